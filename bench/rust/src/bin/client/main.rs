@@ -1,0 +1,110 @@
+//! The client of the socket workloads: one program, in a process of its own, for every peer.
+//!
+//! Usage: `client WORKLOAD [ARGUMENT] PORT SERVER_PID`, or `client calibrate`.
+
+mod pool;
+
+use pool::{Pool, Sample};
+use std::time::{Duration, Instant};
+use yardstick::request::{BLOCK, ECHO, WORK, WORK_MICROS};
+use yardstick::*;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+fn main() {
+    let args: Vec<String> = std::env::args().collect();
+    if workload() == "calibrate" {
+        return calibrate();
+    }
+    let [.., port, pid] = &args[..] else { panic!("usage: client WORKLOAD [ARGUMENT] PORT SERVER_PID") };
+    let port = port.parse().unwrap();
+    // SAFETY: this option takes only an integer. The default slack would send requests 50 us late.
+    unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1 as libc::c_ulong) };
+    match workload().as_str() {
+        "blocked_socket" | "hog_socket" => stall(port),
+        "blocking_server" => blocking_server(port),
+        "idle_connections" => idle_connections(port, pid),
+        "latency" => latency(port, pid, count_arg()),
+        other => panic!("unknown workload {other}"),
+    }
+}
+
+/// Trials are short, so that most of them run uninterrupted.
+fn calibrate() {
+    const ROUNDS: u64 = 100_000;
+    let trial = |_| {
+        let start = Instant::now();
+        churn(ROUNDS);
+        ROUNDS as f64 / (millis(start) * 1e3)
+    };
+    let mut rates: Vec<f64> = (0..2000).map(trial).collect();
+    report(percentile(&mut rates, 50).round(), "rounds/us", &[]);
+}
+
+/// Poisson arrivals, the same in every run. `kind` maps a request's number to the request.
+fn plan(per_second: u64, length: Duration, kind: fn(u64) -> u8) -> Vec<(Duration, u8)> {
+    let mut at = Duration::ZERO;
+    let next = |i| {
+        let uniform = ((scramble(i) >> 11) + 1) as f64 / (1u64 << 53) as f64;
+        at += Duration::from_secs_f64(-uniform.ln() / per_second as f64);
+        (at < length).then_some((at, kind(i)))
+    };
+    (0..).map_while(next).collect()
+}
+
+fn times_of(request: u8, samples: &[Sample]) -> Vec<f64> {
+    samples.iter().filter(|s| s.request == request).map(|s| s.millis).collect()
+}
+
+fn stall(port: u16) {
+    let plan = plan(5000, 2 * SECOND, |_| ECHO);
+    report_stall(times_of(ECHO, &Pool::connect(port, TICKERS, 0).run(&plan)));
+}
+
+fn blocking_server(port: u16) {
+    let plan = plan(2000, 3 * SECOND, |i| if i % 100 == 99 { BLOCK } else { ECHO });
+    let [mut first, mut later] = [(); 2].map(|()| times_of(ECHO, &Pool::connect(port, 100, 0).run(&plan)));
+    let extra = [
+        ("p50", percentile(&mut first, 50)),
+        ("later_p99", percentile(&mut later, 99)),
+        ("later_p50", percentile(&mut later, 50)),
+    ];
+    report(percentile(&mut first, 99), "ms", &extra);
+}
+
+fn idle_connections(port: u16, pid: &str) {
+    const CONNECTIONS: usize = 10_000;
+    const HOT: usize = 16;
+    let base_rss = status_of(pid, "VmRSS");
+    let mut pool = Pool::connect(port, CONNECTIONS - HOT, HOT);
+    let rss = (status_of(pid, "VmRSS") - base_rss) / CONNECTIONS as f64;
+    let plan = plan(1000, 3 * SECOND, |_| ECHO);
+    let (start, before) = (Instant::now(), cpu_seconds(pid));
+    let samples = pool.run(&plan);
+    let (seconds, cpu) = (start.elapsed().as_secs_f64(), cpu_seconds(pid) - before);
+    let p99 =
+        |hot| percentile(&mut Vec::from_iter(samples.iter().filter(|s| s.hot == hot).map(|s| s.millis)), 99);
+    let count = samples.len() as f64;
+    let extra = [("p99", p99(true)), ("idle_p99", p99(false)), ("cpu_us", cpu * 1e6 / count), ("rss", rss)];
+    report(count / seconds, "req/s", &extra);
+}
+
+fn latency(port: u16, pid: &str, load_percent: u64) {
+    let rate = load_percent * workers() as u64 * 10_000 / WORK_MICROS;
+    let mut pool = Pool::connect(port, 64, 0);
+    pool.run(&plan(rate, SECOND / 2, |_| WORK));
+    let before = cpu_seconds(pid);
+    let mut times = times_of(WORK, &pool.run(&plan(rate, 4 * SECOND, |_| WORK)));
+    let extra = [("p50", percentile(&mut times, 50)), ("cpu_s", cpu_seconds(pid) - before)];
+    report(percentile(&mut times, 99), "ms", &extra);
+}
+
+fn cpu_seconds(pid: &str) -> f64 {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: each call writes only through a pointer to a live local.
+    unsafe {
+        assert_eq!(libc::clock_getcpuclockid(pid.parse().unwrap(), &mut clock), 0);
+        assert_eq!(libc::clock_gettime(clock, &mut time), 0);
+    }
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}

@@ -1,0 +1,40 @@
+//! hueless in blocking style: every task is a closure, and every wait is `.wait()`.
+
+mod basic;
+mod join;
+mod programs;
+mod stalls;
+
+use yardstick::*;
+
+fn run(driver: fn()) {
+    let runtime = hueless::Runtime::builder().workers(workers()).build().unwrap();
+    runtime.block_on(runtime.go(driver)).unwrap();
+}
+
+fn main() {
+    match workload().as_str() {
+        "start_stop" => report_start_stop(|| run(|| {})),
+        _ => run(driver),
+    }
+}
+
+fn driver() {
+    let offend = offence();
+    match workload().as_str() {
+        "blocked_socket" | "hog_socket" => stalls::socket(offend),
+        "blocked_channel" | "hog_channel" => stalls::channel(offend),
+        "blocked_announced" | "hog_announced" => basic::stall(move || hueless::blocking(offend)),
+        "blocked_again" | "hog_again" => stalls::again(offend),
+        "burst" => stalls::burst(),
+        "monitor" => stalls::monitor(),
+        "sleepers_mixed" => programs::sleepers_mixed(count_arg()),
+        "pipeline" => programs::pipeline(),
+        "forkjoin" => programs::forkjoin(),
+        "fanout" => programs::fanout(),
+        "outside_wakeups" => programs::outside_wakeups(),
+        "blocking_server" | "idle_connections" | "latency" | "idle" => programs::serve(usize::MAX),
+        "http_two_workers" => basic::http(),
+        _ => basic::run(),
+    }
+}

@@ -1,0 +1,44 @@
+//! hueless in async style, on the same source as tokio.
+
+#[path = "../tasks/mod.rs"]
+mod tasks;
+
+use yardstick::{report_start_stop, workers, workload};
+
+mod channel {
+    pub use hueless::channel::{bounded as many_to_many, bounded as one_to_one};
+}
+
+mod rt {
+    pub use futures_lite::io::{AsyncReadExt, AsyncWriteExt};
+    pub use hueless::net::{TcpListener, TcpStream};
+    pub use hueless::sync::Mutex;
+    pub use hueless::time::sleep;
+    pub use hueless::{JoinHandle as Task, spawn, spawn_blocking, yield_now};
+
+    pub async fn join<T>(task: Task<T>) -> T {
+        task.await.unwrap()
+    }
+
+    pub fn detach(_: Task<()>) {}
+
+    pub fn guard<G>(locked: Result<G, impl std::fmt::Debug>) -> G {
+        locked.unwrap()
+    }
+
+    pub async fn in_time(limit: std::time::Duration, op: impl Future) -> bool {
+        hueless::time::timeout(limit, op).await.is_ok()
+    }
+}
+
+fn run(driver: impl Future<Output = ()> + Send + 'static) {
+    let runtime = hueless::Runtime::builder().workers(workers()).build().unwrap();
+    runtime.block_on(runtime.spawn(driver)).unwrap();
+}
+
+fn main() {
+    match workload().as_str() {
+        "start_stop" => report_start_stop(|| run(async {})),
+        _ => run(tasks::run()),
+    }
+}

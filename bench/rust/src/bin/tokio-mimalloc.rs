@@ -1,0 +1,4 @@
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+include!("tokio.rs");

@@ -1,0 +1,32 @@
+//! What the Rust peers share. The README defines the workloads.
+
+mod load;
+mod procfs;
+mod report;
+pub mod tokio_rt;
+
+pub use load::*;
+pub use procfs::*;
+pub use report::*;
+
+use std::time::{Duration, Instant};
+
+pub const MS: Duration = Duration::from_millis(1);
+pub const REPLY: &[u8] = b"HTTP/1.1 200 OK\r\nContent-Length: 13\r\n\r\nHello, world!";
+pub const BLANK_LINE: &[u8] = b"\r\n\r\n";
+
+pub fn workload() -> String {
+    std::env::args().nth(1).expect("usage: PEER WORKLOAD [N]")
+}
+
+pub fn count_arg() -> u64 {
+    std::env::args().nth(2).map_or(100_000, |n| n.parse().unwrap())
+}
+
+pub fn workers() -> usize {
+    if workload() == "http" { 1 } else { 2 }
+}
+
+pub fn millis(start: Instant) -> f64 {
+    start.elapsed().as_secs_f64() * 1e3
+}
