@@ -1,0 +1,210 @@
+"""Running one peer on one workload."""
+
+import functools
+import json
+import os
+import re
+import resource
+import select
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .peers import CLIENT, ENV, OUT, PEERS, Command, Tool
+from .workloads import WORKLOADS, Method
+
+# One line of the log: "peer", "workload", and either "error" or the figures.
+Result = dict[str, Any]
+
+REPLY = b"HTTP/1.1 200 OK\r\nContent-Length: 13\r\n\r\nHello, world!"
+
+
+class Failure(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Server:
+    pid: int
+    port: int
+    client_prefix: Command  # puts a client on a core of its own, if there is one
+
+
+def needs_client(workload: str) -> bool:
+    return WORKLOADS[workload].method is Method.CLIENT or WORKLOADS[workload].calibrated
+
+
+def missing_tool(workload: str) -> str | None:
+    """Why the workload cannot be measured on this machine, if it cannot."""
+    method = WORKLOADS[workload].method
+    tools = [Tool("wrk")] if method is Method.WRK else []
+    tools += [Tool("taskset")] if method is not Method.SELF else []
+    tools += CLIENT.tools if needs_client(workload) else []
+    return next(filter(None, (tool.problem() for tool in tools)), None)
+
+
+def raise_file_limit() -> None:
+    """The usual soft limit is too low for 10,000 connections."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def summary(stderr: str) -> str:
+    """One short line, without this machine's directories."""
+    return re.sub(r"\S*/", "", " ".join(stderr.split()))[:200]
+
+
+def run_json(command: Command, env: dict[str, str], timeout: float) -> Result:
+    done = subprocess.run(command, env=env, cwd=OUT, capture_output=True, text=True, timeout=timeout)
+    if done.returncode:
+        raise Failure(f"exit {done.returncode}: {summary(done.stderr)}")
+    result: Result = json.loads(done.stdout)
+    return result
+
+
+@functools.cache
+def calibration() -> dict[str, str]:
+    """Measured once, so that every peer does the same number of rounds."""
+    return {"YARDSTICK_ROUNDS_PER_US": str(run_json([*CLIENT.run, "calibrate"], ENV, 30)["value"])}
+
+
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@contextmanager
+def serving(command: Command, env: dict[str, str], workers: int, timeout: float) -> Iterator[Server]:
+    cores = [str(core) for core in sorted(os.sched_getaffinity(0))]
+    command = ["taskset", "-c", ",".join(cores[:workers]), *command]
+    client_prefix = ["taskset", "-c", cores[workers]] if len(cores) > workers else []
+    # A file, since a pipe that filled with stall reports would block the server.
+    with (
+        tempfile.TemporaryFile("w+") as stderr,
+        subprocess.Popen(command, env=env, cwd=OUT, stdout=subprocess.PIPE, stderr=stderr) as server,
+    ):
+        try:
+            assert server.stdout
+            if not (
+                select.select([server.stdout], [], [], timeout)[0] and (line := server.stdout.readline())
+            ):
+                raise Failure("the server announced no port")
+            yield Server(server.pid, int(json.loads(line)["value"]), client_prefix)
+            if server.poll() is not None:
+                raise Failure("the server ended early")
+        except (Failure, OSError) as e:
+            stderr.seek(0)
+            said = summary(stderr.read())
+            raise Failure(f"{e}; the server said: {said}" if said else str(e)) from e
+        finally:
+            server.kill()
+
+
+def wrk(server: Server, seconds: int) -> str:
+    url = f"http://127.0.0.1:{server.port}/"
+    command = [*server.client_prefix, "wrk", "-t1", "-c256", f"-d{seconds}s", "--latency", url]
+    done = subprocess.run(command, env=ENV, capture_output=True, text=True, check=True, timeout=seconds + 10)
+    if error := re.search(r"(Socket errors|Non-2xx).*", done.stdout):
+        raise Failure(error[0])
+    return done.stdout
+
+
+def extract(pattern: str, text: str) -> re.Match[str]:
+    if found := re.search(pattern, text, re.MULTILINE):
+        return found
+    raise Failure(f"wrk printed nothing like {pattern}")
+
+
+def load_with_wrk(server: Server) -> Result:
+    with (
+        socket.create_connection(("127.0.0.1", server.port), timeout=5) as conn,
+        conn.makefile("rb") as replies,
+    ):
+        for _ in range(2):
+            conn.sendall(b"GET / HTTP/1.1\r\nHost: x\r\n\r\n")
+            if replies.read(len(REPLY)) != REPLY:
+                raise Failure("wrong reply")
+    wrk(server, 1)  # warm-up
+    before = cpu_seconds(server.pid)
+    text = wrk(server, 5)
+    cpu = cpu_seconds(server.pid) - before
+    rate = float(extract(r"Requests/sec:\s+(\S+)", text)[1])
+    requests = int(extract(r"(\d+) requests in", text)[1])
+    if not requests:
+        raise Failure("no request was answered")
+    p99, unit = extract(r"^\s+99%\s+([\d.]+)(us|ms|s)", text).groups()
+    return {
+        "value": rate,
+        "unit": "req/s",
+        "p99": float(p99) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit],
+        "cpu_us": cpu / requests * 1e6,
+        "busy_pct": cpu / requests * rate * 100,
+        "cpu_s": cpu,
+    }
+
+
+def context_switches(pid: int) -> dict[str, int]:
+    """By thread."""
+    counts = {}
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        try:
+            status = (thread / "status").read_text()
+        except (FileNotFoundError, ProcessLookupError):
+            continue  # it has just ended
+        counts[thread.name] = sum(map(int, re.findall(r"ctxt_switches:\s+(\d+)", status)))
+    return counts
+
+
+def watch_idle(server: Server) -> Result:
+    # One request first, so that the runtime has been busy and must go back to sleep.
+    with socket.create_connection(("127.0.0.1", server.port), timeout=5) as conn:
+        conn.sendall(b"e")
+        if conn.recv(1) != b"e":
+            raise Failure("wrong reply")
+        time.sleep(0.5)
+        before = context_switches(server.pid)
+        time.sleep(1)
+        after = context_switches(server.pid)
+    ended = len(before.keys() - after.keys())  # each woke at least once to end
+    return {
+        "value": ended + sum(n - before.get(thread, 0) for thread, n in after.items()),
+        "unit": "switches",
+    }
+
+
+def run(peer: str, workload: str, timeout: float) -> Result:
+    spec, arguments = WORKLOADS[workload], workload.split(":")
+    command = [*PEERS[peer].run, *arguments]
+    env = ENV | PEERS[peer].env | (calibration() if spec.calibrated else {})
+    if spec.method is Method.SELF:
+        before = children_cpu_seconds()
+        result = run_json(command, env, timeout)
+        return result | {"cpu_s": round(children_cpu_seconds() - before, 6)}
+    with serving(command, env, spec.workers, timeout) as server:
+        if spec.method is Method.WRK:
+            return load_with_wrk(server)
+        if spec.method is Method.WATCH:
+            return watch_idle(server)
+        client = [*server.client_prefix, *CLIENT.run, *arguments, str(server.port), str(server.pid)]
+        return run_json(client, ENV, timeout)
+
+
+def measure(peer: str, workload: str, timeout: float) -> Result:
+    try:
+        result = run(peer, workload, timeout)
+    except subprocess.TimeoutExpired as e:
+        result = {"error": f"no result in {e.timeout:.3g} s"}
+    except (Failure, OSError, ValueError, subprocess.CalledProcessError) as e:
+        result = {"error": str(e)}
+    return result | {"peer": peer, "workload": workload}

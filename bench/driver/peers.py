@@ -1,0 +1,151 @@
+"""The programs under test: what each needs, how it is built, and which workloads it has."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .workloads import CORE, WORKLOADS, name_of
+
+Command = Sequence[str | Path]
+
+BENCH = Path(__file__).resolve().parent.parent
+TARGET = BENCH / "rust/target"
+CACHE = Path(
+    os.environ.get("YARDSTICK_CACHE") or Path(os.environ.get("TMPDIR") or "/tmp") / "yardstick"
+).resolve()
+OUT = CACHE / "out"
+TOOL_DIRS = ["go/bin", "dotnet/lib/dotnet", "java/lib/jvm/bin", "wrk/bin"]  # searched before PATH
+# Without hueless's own variables, since it is measured with its default settings.
+ENV = {name: value for name, value in os.environ.items() if not name.startswith("HUELESS_")} | {
+    "PATH": os.pathsep.join([str(CACHE / d) for d in TOOL_DIRS] + [os.environ["PATH"]]),
+    "GOCACHE": str(CACHE / "gocache"),
+    "GOPATH": str(CACHE / "gopath"),
+    "GOTOOLCHAIN": "local",
+    "DOTNET_CLI_HOME": str(CACHE / "dotnet-home"),
+    "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
+    "DOTNET_NOLOGO": "1",
+    "DOTNET_EnableDiagnostics": "0",
+    "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
+}
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    oldest: tuple[int, ...] = ()
+    version_flag: str = "--version"
+
+    def problem(self) -> str | None:
+        """Why the tool cannot be used, if it cannot."""
+        if not shutil.which(self.name, path=ENV["PATH"]):
+            return f"{self.name} is not installed"
+        if not self.oldest:
+            return None
+        done = subprocess.run([self.name, self.version_flag], env=ENV, capture_output=True, text=True)
+        found = re.search(r"\d+(\.\d+)*", done.stdout)
+        if done.returncode or not found:
+            return f"`{self.name} {self.version_flag}` gave no version"
+        if tuple(map(int, found[0].split("."))) < self.oldest:
+            return f"{self.name} is {found[0]}, and {'.'.join(map(str, self.oldest))} or later is needed"
+        return None
+
+
+@dataclass(frozen=True)
+class Program:
+    run: Command  # the workload and its argument are appended
+    workloads: frozenset[str]
+    tools: Sequence[Tool] = ()
+    source: str = "."  # the directory under bench/ in which `build_command` runs
+    build_command: Command = ()
+    build_env: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+
+    def has(self, workload: str) -> bool:
+        return name_of(workload) in self.workloads
+
+    def problem(self) -> str | None:
+        return next(filter(None, (tool.problem() for tool in self.tools)), None)
+
+    def build(self) -> None:
+        if self.build_command:
+            env = ENV | self.build_env
+            subprocess.run(
+                self.build_command, cwd=BENCH / self.source, env=env, check=True, stdout=sys.stderr
+            )
+
+
+def rust(
+    binary: str,
+    workloads: frozenset[str],
+    *,
+    feature: str = "",
+    cfg: str = "",
+    env: dict[str, str] | None = None,
+) -> Program:
+    # A cfg changes every crate, so sharing a directory would rebuild them all at each switch.
+    target = TARGET / cfg
+    return Program(
+        [target / "release" / binary],
+        workloads,
+        [Tool("cargo")],
+        "rust",
+        ["cargo", "build", "-q", "--release", "--bin", binary, "--features", feature, "--target-dir", target],
+        {"RUSTFLAGS": f"{ENV.get('RUSTFLAGS', '')} --cfg {cfg}"} if cfg else {},
+        env or {},
+    )
+
+
+ALL = frozenset(map(name_of, WORKLOADS))
+BASIC = frozenset({*CORE, "sleepers", "sleep_precision", "blocked", "hog", "http"})
+COORDINATION = frozenset({"rendezvous", "select", "semaphore", "cancel_tree"})
+STALLS = frozenset(name for name in ALL if name.startswith(("blocked", "hog"))) | {"blocking_server"}
+CHANNELS = frozenset({"pingpong", "mpmc", "pipeline"})
+SCRIPTED = frozenset({"sleepers", "spawn", "blocked"})
+
+PEERS = {
+    "hueless": rust("hueless", ALL - COORDINATION, feature="hueless"),
+    "hueless-fibers": rust("hueless-fibers", ALL - COORDINATION, feature="hueless"),
+    "go": Program(
+        [OUT / "go"],
+        ALL - {"start_stop"},
+        [Tool("go", (1, 26), "version")],
+        "go",
+        ["go", "build", "-buildvcs=false", "-o", OUT / "go", "."],
+    ),
+    "tokio": rust("tokio", ALL - {"monitor"}),
+    "tokio-eager": rust("tokio", STALLS, cfg="tokio_unstable"),
+    "tokio-mimalloc": rust("tokio-mimalloc", ALL - STALLS - {"monitor", "burst"}),
+    "tokio-crossfire": rust("tokio-crossfire", CHANNELS),
+    "tokio-kanal": rust("tokio-kanal", CHANNELS),
+    "may": rust("may", BASIC - {"timeouts"}),
+    "may-pool": rust("may", frozenset({"spawn"}), env={"MAY_POOL": "11000"}),
+    "smol": rust("smol", BASIC),
+    "csharp": Program(
+        ["dotnet", OUT / "csharp/Yardstick.dll"],
+        BASIC,
+        [Tool("dotnet", (10,))],
+        "csharp",
+        [
+            *("dotnet", "build", "-v", "q", "-c", "Release", "--disable-build-servers"),
+            *("--source", OUT, "--artifacts-path", OUT / "csharp-obj", "-o", OUT / "csharp"),
+        ],
+    ),
+    "java": Program(
+        ["java", "--enable-native-access=ALL-UNNAMED", "-XX:-UsePerfData", "-cp", OUT / "java", "Yardstick"],
+        BASIC,
+        [Tool("java", (22,)), Tool("javac", (22,))],
+        "java",
+        ["javac", "-d", OUT / "java", "Yardstick.java"],
+    ),
+    "node": Program(["node", BENCH / "node/main.mjs"], SCRIPTED, [Tool("node", (18,))]),
+    "python": Program([sys.executable, BENCH / "python/main.py"], SCRIPTED),
+    "mio": rust("mio", frozenset({"http"})),
+}
+
+# Not a peer: it loads the servers, and calibrates the unit of work.
+CLIENT = rust("client", frozenset())

@@ -1,0 +1,119 @@
+"""The workloads, how each is measured, and the rows that each adds to the table."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Method(Enum):
+    SELF = auto()  # the peer measures itself
+    WRK = auto()  # the peer serves, and wrk measures
+    CLIENT = auto()  # the peer serves, and our client measures
+    WATCH = auto()  # the peer waits, and the driver counts its context switches
+
+
+class Better(Enum):
+    LOWER = auto()
+    HIGHER = auto()
+    NEITHER = auto()  # the row only explains the others, and gets no ratio
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    better: Better = Better.LOWER
+
+
+@dataclass(frozen=True)
+class Workload:
+    rows: dict[str, Row]  # by field of the JSON line
+    method: Method = Method.SELF
+    calibrated: bool = False  # it computes for a given number of microseconds
+    workers: int = 2
+
+
+def single(label: str) -> Workload:
+    return Workload({"value": Row(label)})
+
+
+CPU = {"cpu_s": Row("CPU s")}
+ASLEEP = {"asleep_pct": Row("% asleep at once", Better.NEITHER)}
+PTE = {"pte": Row("PTE B/task")}
+SLEEPERS = Workload({"value": Row("RSS B/task"), **PTE, "wall_ms": Row("wall ms"), **ASLEEP})
+MICROS = {"value": Row("p50 us"), "p99": Row("p99 us")}
+LATENESS = {"value": Row("max ms"), "p99": Row("p99 ms")}
+STALL = Workload({**LATENESS, "ticks": Row("ticks", Better.HIGHER)})
+WAVES = Workload({"value": Row("second wave max ms"), "first": Row("first wave max ms")})
+REQUESTS = {"value": Row("req/s", Better.HIGHER), "p99": Row("p99 ms"), "cpu_us": Row("server CPU us/req")}
+HTTP = {**REQUESTS, "busy_pct": Row("server CPU %", Better.NEITHER)}
+LATENCY = Workload({"value": Row("p99 ms"), "p50": Row("p50 ms"), **CPU}, Method.CLIENT, calibrated=True)
+
+# Keys are "name" or "name:argument".
+WORKLOADS = {
+    "spawn": single("ns/task"),
+    "yield": single("ns/yield"),
+    "pingpong": single("ns/round trip"),
+    "mpmc": single("ns/message"),
+    "mutex": single("ns/op"),
+    "skynet": Workload({"value": Row("ms"), "rss_mib": Row("peak RSS MiB")}),
+    "timeouts": Workload({"value": Row("ns/op"), "context": Row("ns/op, Go context")}),
+    "rendezvous": single("ns/round trip"),
+    "select": single("ns/message"),
+    "semaphore": single("ns/op"),
+    "cancel_tree:100000": single("ns/leaf"),
+    "cancel_tree:1000000": single("ns/leaf"),
+    "sleepers:100000": SLEEPERS,
+    "sleepers:1000000": SLEEPERS,
+    "sleepers_mixed:100000": Workload(
+        {"value": Row("RSS B/task"), "settled": Row("settled RSS B/task"), **PTE, **ASLEEP}
+    ),
+    "sleep_precision": Workload(MICROS),
+    "blocked": STALL,
+    "hog": STALL,
+    "blocked_socket": Workload(LATENESS, Method.CLIENT),
+    "hog_socket": Workload(LATENESS, Method.CLIENT),
+    "blocked_channel": Workload(LATENESS),
+    "hog_channel": Workload(LATENESS),
+    "blocked_announced": STALL,
+    "hog_announced": STALL,
+    "blocked_again": WAVES,
+    "hog_again": WAVES,
+    "burst": single("ms"),
+    "blocking_server": Workload(
+        {
+            "value": Row("first connections p99 ms"),
+            "p50": Row("first connections p50 ms"),
+            "later_p99": Row("later connections p99 ms"),
+            "later_p50": Row("later connections p50 ms"),
+        },
+        Method.CLIENT,
+    ),
+    "monitor": Workload({"value": Row("% of a core")}, calibrated=True),
+    "idle": Workload({"value": Row("context switches/s")}, Method.WATCH),
+    "start_stop": Workload(MICROS),
+    "http": Workload(HTTP, Method.WRK, workers=1),
+    "http_two_workers": Workload(HTTP, Method.WRK),
+    "pipeline": Workload({"value": Row("ns/item"), **CPU}, calibrated=True),
+    "forkjoin": Workload({"value": Row("ms"), "p99": Row("p99 ms/round"), **CPU}, calibrated=True),
+    "fanout": Workload(
+        {
+            "value": Row("us/request"),
+            "p99": Row("p99 ms"),
+            "missed": Row("deadlines missed", Better.NEITHER),
+            **CPU,
+        },
+        calibrated=True,
+    ),
+    "outside_wakeups": Workload({**MICROS, **CPU}),
+    "idle_connections": Workload(
+        {**REQUESTS, "idle_p99": Row("idle ones p99 ms"), "rss": Row("RSS B/connection")}, Method.CLIENT
+    ),
+    "latency:50": LATENCY,
+    "latency:80": LATENCY,
+}
+
+# The workloads under the geometric mean.
+CORE = ("spawn", "yield", "pingpong", "mpmc", "mutex", "skynet", "timeouts")
+
+
+def name_of(workload: str) -> str:
+    return workload.partition(":")[0]

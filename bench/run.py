@@ -1,0 +1,105 @@
+#!/usr/bin/env python3
+"""Build the peers, run peers x workloads interleaved, print a Markdown table of medians."""
+
+import argparse
+import json
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from driver.chart import draw
+from driver.measure import Result, measure, missing_tool, needs_client, raise_file_limit
+from driver.peers import CLIENT, OUT, PEERS
+from driver.ratios import compare, print_ratios
+from driver.table import Runs, print_table
+from driver.workloads import WORKLOADS
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("-p", "--peers", nargs="+", choices=PEERS, default=list(PEERS), metavar="PEER", help="%(choices)s")
+    add(
+        "-w",
+        "--workloads",
+        nargs="+",
+        choices=WORKLOADS,
+        default=list(WORKLOADS),
+        metavar="NAME",
+        help="%(choices)s",
+    )
+    add("-r", "--reps", type=int, default=3, help="0 runs nothing and prints the log")
+    add("--log", type=Path, help="JSON lines to append to; the table covers the whole file")
+    add("--ranges", action="store_true", help="also show min..max and the number of runs")
+    add("--timeout", type=float, default=30, help="seconds per run")
+    add("--build-only", action="store_true")
+    add("--chart", type=Path, metavar="SVG", help="draw the ratios against Go and tokio into this file")
+    return parser.parse_args()
+
+
+def usable(names: list[str], problem: Callable[[str], str | None]) -> Iterator[str]:
+    for name in names:
+        if reason := problem(name):
+            print(f"skipping {name}: {reason}", file=sys.stderr)
+        else:
+            yield name
+
+
+def build(peers: list[str], workloads: list[str]) -> None:
+    OUT.mkdir(parents=True, exist_ok=True)
+    for name in peers:
+        try:
+            if any(map(PEERS[name].has, workloads)):
+                PEERS[name].build()
+        except (OSError, subprocess.CalledProcessError) as e:
+            sys.exit(f"cannot build {name} (leave it out with --peers): {e}")
+    try:
+        if any(map(needs_client, workloads)):
+            CLIENT.build()
+    except (OSError, subprocess.CalledProcessError) as e:
+        sys.exit(f"cannot build the client: {e}")
+
+
+def record(result: Result, log: Path | None) -> Result:
+    print(json.dumps(result), file=sys.stderr)
+    if log:
+        with log.open("a") as lines:
+            print(json.dumps(result), file=lines)
+    return result
+
+
+def main() -> None:
+    args = parse_arguments()
+    peers, workloads = args.peers, args.workloads
+    if args.reps:
+        peers = list(usable(peers, lambda name: PEERS[name].problem()))
+        workloads = list(usable(workloads, missing_tool))
+        build(peers, workloads)
+    if args.build_only:
+        return
+
+    raise_file_limit()
+    results: list[Result] = []
+    if args.log and args.log.exists():
+        results = [json.loads(line) for line in args.log.read_text().splitlines()]
+    for _ in range(args.reps):
+        for workload in workloads:
+            for peer in peers:
+                if PEERS[peer].has(workload):
+                    results.append(record(measure(peer, workload, args.timeout), args.log))
+
+    runs = Runs(results)
+    # The log may hold runs of a peer that is skipped now.
+    shown = [p for p in args.peers if any(runs.count(w, p) for w in args.workloads)]
+    print_table(runs, shown, args.workloads, args.ranges)
+    comparisons = compare(runs, shown, args.workloads)
+    print_ratios(comparisons)
+    if args.chart:
+        if not comparisons:
+            sys.exit("no chart: it needs a workload that ran on hueless and on Go or tokio")
+        args.chart.write_text(draw(comparisons))
+
+
+if __name__ == "__main__":
+    main()
