@@ -1,1 +1,57 @@
-//! x
+//! A concurrency runtime in which functions have no colour.
+//!
+//! Async tasks and plain blocking-style code run on one scheduler, share every primitive and call each
+//! other freely. Each waiting operation is a future: async code says `.await`, and all other code says
+//! [`.wait()`](Wait::wait).
+//!
+//! ```
+//! use hueless::{prelude::*, time::sleep};
+//! use std::time::Duration;
+//!
+//! fn look_up(id: u32) -> Result<u32, hueless::Cancelled> {
+//!     sleep(Duration::from_millis(10)).wait()?;
+//!     Ok(id * 2)
+//! }
+//!
+//! hueless::run(|| {
+//!     let from_a_closure = hueless::go(|| look_up(1));
+//!     let from_async_code = hueless::spawn(async { look_up(2) });
+//!     assert_eq!(from_a_closure.wait().unwrap(), Ok(2));
+//!     assert_eq!(from_async_code.wait().unwrap(), Ok(4));
+//! });
+//! ```
+//!
+//! While a task is in `.wait()`, others run on its thread and see its thread-locals. Do not hold a std
+//! lock across a wait, and put code that sets a thread-local around one in [`without_switching`].
+#![deny(unsafe_code)]
+
+// Each group uses only the groups above it.
+mod stack;
+mod sys;
+
+pub mod cancel;
+pub mod report;
+mod task;
+
+mod driver;
+
+mod scheduler;
+
+mod park;
+mod runtime;
+
+pub mod time;
+
+pub use cancel::Cancelled;
+pub use runtime::{
+    Builder, Handle, Runtime, TaskBuilder, YieldNow, blocking, go, go_now, run, spawn, spawn_blocking,
+    spawn_now, spawn_thread, yield_now,
+};
+pub use scheduler::{BuildError, Wait, WaitMode, set_label};
+pub use task::context::without_switching;
+pub use task::{JoinError, JoinHandle};
+
+/// What nearly every file needs: `use hueless::prelude::*`.
+pub mod prelude {
+    pub use crate::Wait;
+}

@@ -1,0 +1,13 @@
+//! The sources of wake-ups from outside: the clock, timers and the poller.
+
+mod clock;
+mod poller;
+mod source;
+mod timers;
+mod wheel;
+
+pub use clock::ManualClock;
+pub(crate) use clock::Moment;
+pub(crate) use poller::{Poller, Turn};
+pub(crate) use source::{Direction, Source, Ticket};
+pub(crate) use timers::{Timer, TimerState, Timers};

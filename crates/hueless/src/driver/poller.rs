@@ -1,0 +1,159 @@
+//! One edge-triggered poller for the runtime. One thread at a time takes events from it.
+
+use std::io;
+use std::os::fd::RawFd;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::task::Waker;
+use std::time::Duration;
+
+use mio::unix::SourceFd;
+use mio::{Events, Interest, Token};
+use slab::Slab;
+
+use super::source::Readiness;
+use crate::cancel::{Cancelled, Reason};
+use crate::sys::Lock;
+use crate::sys::alarm::Alarm;
+use crate::task;
+
+/// The token of the interrupt and the alarm, which only end a sleep.
+const NO_SOURCE: Token = Token(usize::MAX);
+const EVENTS_PER_POLL: usize = 1024;
+
+/// Lock order: `desk`, `sources`, a source's readiness.
+pub(crate) struct Poller {
+    desk: Mutex<Desk>,
+    registry: mio::Registry,
+    interrupt: mio::Waker,
+    /// By token; `None` once closed. An event for a token that has been reused is only a false alarm.
+    sources: Lock<Option<Slab<Arc<Readiness>>>>,
+    source_count: AtomicUsize,
+    /// Odd while a thread has the desk.
+    turns: AtomicU64,
+}
+
+struct Desk {
+    poll: mio::Poll,
+    events: Events,
+    alarm: Alarm,
+}
+
+impl Poller {
+    pub(crate) fn new() -> io::Result<Arc<Self>> {
+        let poll = mio::Poll::new()?;
+        let registry = poll.registry().try_clone()?;
+        let interrupt = mio::Waker::new(&registry, NO_SOURCE)?;
+        let alarm = Alarm::new(&registry, NO_SOURCE)?;
+        let desk = Desk { poll, events: Events::with_capacity(EVENTS_PER_POLL), alarm };
+        Ok(Arc::new(Self {
+            desk: Mutex::new(desk),
+            registry,
+            interrupt,
+            sources: Lock::new(Some(Slab::new())),
+            source_count: AtomicUsize::new(0),
+            turns: AtomicU64::new(0),
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn has_sources(&self) -> bool {
+        self.source_count.load(Relaxed) != 0
+    }
+
+    /// Whether nobody has polled since `seen` was last updated here, and nobody is polling now.
+    pub(crate) fn is_neglected(&self, seen: &mut u64) -> bool {
+        let turns = self.turns.load(Relaxed);
+        std::mem::replace(seen, turns) == turns && turns.is_multiple_of(2)
+    }
+
+    /// The right to poll, unless another thread has it.
+    pub(crate) fn try_turn(&self) -> Option<Turn<'_>> {
+        let desk = match self.desk.try_lock() {
+            Ok(desk) => desk,
+            Err(TryLockError::Poisoned(desk)) => desk.into_inner(),
+            Err(TryLockError::WouldBlock) => return None,
+        };
+        self.count_turn();
+        Some(Turn { poller: self, desk })
+    }
+
+    fn count_turn(&self) {
+        self.turns.store(self.turns.load(Relaxed) + 1, Relaxed);
+    }
+
+    /// Ends the current or the next sleep.
+    pub(crate) fn interrupt(&self) {
+        self.interrupt.wake().expect("the poller's own descriptor takes a write");
+    }
+
+    pub(super) fn register(&self, fd: RawFd, readiness: Arc<Readiness>) -> io::Result<usize> {
+        let token = self.sources.lock().as_mut().map(|sources| sources.insert(readiness));
+        let token = token.ok_or(Cancelled(Reason::Shutdown))?;
+        self.source_count.fetch_add(1, Relaxed);
+        let both = Interest::READABLE | Interest::WRITABLE;
+        self.registry.register(&mut SourceFd(&fd), Token(token), both).inspect_err(|_| self.forget(token))?;
+        Ok(token)
+    }
+
+    pub(super) fn deregister(&self, fd: RawFd, token: usize) {
+        // Closing is not enough, since a duplicate of the descriptor would keep the registration.
+        let _ = self.registry.deregister(&mut SourceFd(&fd));
+        self.forget(token);
+    }
+
+    fn forget(&self, token: usize) {
+        let _dropped_unlocked = self.sources.lock().as_mut().map(|sources| sources.remove(token));
+        self.source_count.fetch_sub(1, Relaxed);
+    }
+
+    /// Wakes everything that waits here, so that it can register with another runtime.
+    pub(crate) fn close(&self) {
+        let sources = self.sources.lock().take();
+        let mut woken = Vec::new();
+        sources.into_iter().flatten().for_each(|(_, readiness)| readiness.evict(&mut woken));
+        woken.into_iter().for_each(task::wake);
+    }
+}
+
+pub(crate) struct Turn<'a> {
+    poller: &'a Poller,
+    desk: MutexGuard<'a, Desk>,
+}
+
+impl Turn<'_> {
+    /// Waits for events for at most `limit`. It may return early.
+    pub(crate) fn poll(&mut self, limit: Option<Duration>) {
+        let desk = &mut *self.desk;
+        match desk.poll.poll(&mut desk.events, desk.alarm.limit(limit)) {
+            Err(error) if error.kind() != io::ErrorKind::Interrupted => {
+                panic!("hueless: cannot poll: {error}")
+            }
+            _ => {}
+        }
+    }
+
+    /// Ends the turn, and then wakes those whom the events concern. `woken` is an empty buffer.
+    pub(crate) fn dispatch(mut self, woken: &mut Vec<Waker>) -> bool {
+        let desk = &mut *self.desk;
+        if let Some(sources) = &*self.poller.sources.lock() {
+            for event in &desk.events {
+                if let Some(readiness) = sources.get(event.token().0) {
+                    readiness.deliver(event, woken);
+                }
+            }
+        }
+        desk.events.clear();
+        drop(self);
+        let any = !woken.is_empty();
+        woken.drain(..).for_each(task::wake);
+        any
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.poller.count_turn();
+    }
+}

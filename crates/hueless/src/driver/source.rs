@@ -1,0 +1,216 @@
+//! A non-blocking descriptor, what is known of its readiness, and who waits for it.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
+
+use mio::event::Event;
+use slab::Slab;
+
+use super::Poller;
+use crate::sys::Lock;
+use crate::sys::sync::unpoisoned;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Read,
+    Write,
+}
+
+#[derive(Default)]
+pub(super) struct Readiness(Lock<Sides>);
+
+#[derive(Default)]
+struct Sides {
+    sides: [Side; 2],
+    /// Whether a poller will send events.
+    watched: bool,
+}
+
+#[derive(Default)]
+struct Side {
+    /// Counts events, so that an attempt can tell whether one came while it ran.
+    events: u32,
+    /// An attempt would block, and no event has come since.
+    drained: bool,
+    /// The peer has gone. That is announced once, so a short transfer no longer proves anything.
+    hung_up: bool,
+    /// The waiter of a poll-style trait, which has nowhere to keep a ticket. The latest wins.
+    latest: Option<Waker>,
+    ticketed: Slab<Option<Waker>>,
+}
+
+impl Side {
+    fn signal(&mut self, woken: &mut Vec<Waker>) {
+        self.events = self.events.wrapping_add(1);
+        self.drained = false;
+        woken.extend(self.latest.take());
+        woken.extend(self.ticketed.iter_mut().filter_map(|(_, waker)| waker.take()));
+    }
+}
+
+impl Readiness {
+    pub(super) fn deliver(&self, event: &Event, woken: &mut Vec<Waker>) {
+        let hung_up =
+            [event.is_read_closed(), event.is_write_closed()].map(|closed| closed || event.is_error());
+        let ready = [event.is_readable(), event.is_writable()];
+        for ((side, ready), hung_up) in self.0.lock().sides.iter_mut().zip(ready).zip(hung_up) {
+            side.hung_up |= hung_up;
+            if ready || hung_up {
+                side.signal(woken);
+            }
+        }
+    }
+
+    pub(super) fn evict(&self, woken: &mut Vec<Waker>) {
+        let mut state = self.0.lock();
+        state.watched = false;
+        state.sides.iter_mut().for_each(|side| side.signal(woken));
+    }
+}
+
+/// One operation's place among a source's waiters. Give it back with [`Source::leave`].
+#[derive(Default)]
+pub(crate) struct Ticket(Option<u32>);
+
+/// Owns a non-blocking descriptor. It joins a poller only when an operation first has to wait.
+pub(crate) struct Source<T: AsFd> {
+    // Declared first, so that it leaves the poller before the descriptor is closed.
+    registration: Mutex<Option<Registration>>,
+    readiness: Arc<Readiness>,
+    io: T,
+}
+
+struct Registration {
+    poller: Arc<Poller>,
+    fd: RawFd,
+    token: usize,
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        self.poller.deregister(self.fd, self.token);
+    }
+}
+
+impl<T: AsFd> Source<T> {
+    pub(crate) fn new(io: T) -> Self {
+        Self { registration: Mutex::new(None), readiness: Arc::default(), io }
+    }
+
+    pub(crate) fn get_ref(&self) -> &T {
+        &self.io
+    }
+
+    pub(crate) fn into_inner(self) -> T {
+        self.io
+    }
+
+    /// Runs `attempt` until it does not say `WouldBlock`, and waits for an event in between.
+    ///
+    /// `attempt` also returns whether it has drained the descriptor, as a short read of a stream does.
+    /// That saves the call which would only fail. `poller` gives the poller to join, if one is needed.
+    #[inline]
+    pub(crate) fn poll_io<R>(
+        &self,
+        cx: &mut Context<'_>,
+        direction: Direction,
+        mut ticket: Option<&mut Ticket>,
+        poller: fn() -> Arc<Poller>,
+        mut attempt: impl FnMut(&T) -> io::Result<(R, bool)>,
+    ) -> Poll<io::Result<R>> {
+        loop {
+            let Some(events) = self.ready_or_wait(cx.waker(), direction, ticket.as_deref_mut(), poller)?
+            else {
+                return Poll::Pending;
+            };
+            match attempt(&self.io) {
+                Ok((result, drained)) => {
+                    if drained {
+                        self.note_drained(direction, events, false);
+                    }
+                    return Poll::Ready(Ok(result));
+                }
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    self.note_drained(direction, events, true)
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Poll::Ready(Err(error)),
+            }
+        }
+    }
+
+    /// Returns the count of events if an attempt is worth making, and otherwise leaves `waker`.
+    fn ready_or_wait(
+        &self,
+        waker: &Waker,
+        direction: Direction,
+        mut ticket: Option<&mut Ticket>,
+        poller: fn() -> Arc<Poller>,
+    ) -> io::Result<Option<u32>> {
+        // A waker's `clone` and `drop` are user code, so this is filled and emptied unlocked.
+        let mut swapped = None;
+        loop {
+            let mut state = self.readiness.0.lock();
+            let watched = state.watched;
+            let side = &mut state.sides[direction as usize];
+            if !side.drained {
+                return Ok(Some(side.events));
+            }
+            if watched && swapped.is_some() {
+                let slot = match &mut ticket {
+                    None => &mut side.latest,
+                    Some(Ticket(key)) => {
+                        let key = *key.get_or_insert_with(|| side.ticketed.insert(None) as u32);
+                        &mut side.ticketed[key as usize]
+                    }
+                };
+                std::mem::swap(slot, &mut swapped);
+                return Ok(None);
+            }
+            drop(state);
+            if !watched {
+                self.register(poller())?;
+            }
+            swapped = Some(waker.clone());
+        }
+    }
+
+    fn note_drained(&self, direction: Direction, events: u32, certain: bool) {
+        let side = &mut self.readiness.0.lock().sides[direction as usize];
+        side.drained |= side.events == events && (certain || !side.hung_up);
+    }
+
+    #[cold]
+    fn register(&self, poller: Arc<Poller>) -> io::Result<()> {
+        let mut registration = unpoisoned(self.registration.lock());
+        // Set first, so that a poller which closes meanwhile has the last word.
+        if std::mem::replace(&mut self.readiness.0.lock().watched, true) {
+            return Ok(());
+        }
+        *registration = None;
+        let fd = self.io.as_fd().as_raw_fd();
+        match poller.register(fd, self.readiness.clone()) {
+            Ok(token) => *registration = Some(Registration { poller, fd, token }),
+            Err(error) => {
+                drop(registration);
+                // Others may have begun to wait on the strength of `watched`.
+                let mut woken = Vec::new();
+                self.readiness.evict(&mut woken);
+                woken.into_iter().for_each(crate::task::wake);
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the wait that `ticket` stands for, if there is one.
+    #[inline]
+    pub(crate) fn leave(&self, direction: Direction, ticket: &mut Ticket) {
+        if let Some(key) = ticket.0.take() {
+            let _dropped_unlocked =
+                self.readiness.0.lock().sides[direction as usize].ticketed.remove(key as usize);
+        }
+    }
+}

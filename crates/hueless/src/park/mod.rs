@@ -1,0 +1,12 @@
+//! The one interface that every waiting operation is built on.
+//!
+//! An operation takes effect only inside its own poll. A wake-up is a hint to try again, and never
+//! hands over a value or a lock, so an operation that is cancelled or dropped has done nothing.
+
+mod op;
+mod wait_list;
+
+pub(crate) use op::Op;
+pub(crate) use wait_list::{Place, WaitList, Waiter, Wakes};
+
+pub(crate) use crate::scheduler::current::{arm, now, poller};

@@ -1,0 +1,114 @@
+//! What all our operations share: the cancel check, the budget, and the note of what is waited for.
+
+use std::panic::Location;
+use std::task::{Context, Poll, Waker};
+
+use crate::cancel::{Cancelled, Link, Member, Reason};
+use crate::report::{Report, Site, WaitKind};
+use crate::task::context;
+
+/// One cancellable operation. It can be used again once it has returned `Ready`.
+pub(crate) struct Op {
+    site: Site,
+    /// Has the pending operation woken by a cancel, where the task's own wake-up would not reach it.
+    watch: Link,
+    pending: bool,
+}
+
+impl Op {
+    #[inline]
+    #[track_caller]
+    pub(crate) fn new() -> Self {
+        Self { site: Location::caller(), watch: Link::default(), pending: false }
+    }
+
+    /// Polls `attempt`, which on `Pending` has left the waker with whatever it waits for.
+    ///
+    /// A new operation fails in a cancelled scope. One that was pending gets a last attempt first, so
+    /// that what arrived before the cancel is not passed over. After an error the caller must withdraw
+    /// whatever `attempt` has left behind. `resource` is the address of what is waited for, or zero.
+    #[inline(always)]
+    pub(crate) fn poll<T>(
+        &mut self,
+        cx: &mut Context<'_>,
+        kind: WaitKind,
+        resource: usize,
+        attempt: impl FnOnce(&mut Context<'_>) -> Poll<T>,
+    ) -> Poll<Result<T, Cancelled>> {
+        if !self.pending {
+            if !context::with(context::Context::spend) {
+                return preempt(cx.waker());
+            }
+            if let Some(reason) = context::with(context::Context::cancel_reason) {
+                return Poll::Ready(Err(self.refuse(reason)));
+            }
+        }
+        let result = match attempt(cx) {
+            Poll::Ready(output) => Ok(output),
+            Poll::Pending => match self.pend(cx.waker(), kind, resource) {
+                Ok(()) => return Poll::Pending,
+                Err(reason) => Err(Cancelled(reason)),
+            },
+        };
+        self.reset();
+        Poll::Ready(result)
+    }
+
+    /// Makes the next poll that of a new operation.
+    #[inline]
+    pub(crate) fn reset(&mut self) {
+        if self.pending {
+            self.pending = false;
+            self.watch = Link::default();
+        }
+    }
+
+    #[inline]
+    fn pend(&mut self, waker: &Waker, kind: WaitKind, resource: usize) -> Result<(), Reason> {
+        self.pending = true;
+        context::with(|context| {
+            let task = context.task();
+            task.inspect(|task| task.note_wait(kind, resource, Some(self.site)));
+            match task {
+                Some(task) if context.inner_scope().is_none() && task.is_woken_by(waker) => {
+                    self.watch = Link::default();
+                    task.cancel_reason().map_or(Ok(()), Err)
+                }
+                _ => self.watch_scope(context, waker),
+            }
+        })
+    }
+
+    #[inline(never)]
+    fn watch_scope(&mut self, context: &context::Context, waker: &Waker) -> Result<(), Reason> {
+        match context.scope() {
+            None => self.watch = Link::default(),
+            Some(scope) if self.watch.wakes(scope, waker) => {}
+            Some(scope) => self.watch = scope.admit(Member::Waker(waker.clone()))?,
+        }
+        context.cancel_reason().map_or(Ok(()), Err)
+    }
+
+    #[cold]
+    fn refuse(&self, reason: Reason) -> Cancelled {
+        /// More failed operations than any cleanup would start.
+        const SUSPICIOUS: u16 = 50_000;
+        context::with(|context| {
+            // A task may rightly go through any number of cancelled inner scopes.
+            if let Some(task) = context.task().filter(|task| task.cancel_reason().is_some()) {
+                let refusals = &task.runner().refusals;
+                if refusals.replace(refusals.get().saturating_add(1)) == SUSPICIOUS {
+                    task.owner().report(&Report::IgnoredCancel { task: task.info(), site: self.site });
+                }
+            }
+        });
+        Cancelled(reason)
+    }
+}
+
+#[inline]
+fn preempt<T>(waker: &Waker) -> Poll<T> {
+    context::with(|context| context.preempted.set(true));
+    waker.wake_by_ref();
+    Poll::Pending
+}

@@ -1,0 +1,236 @@
+//! A queue of waiters, for a primitive to keep under its own lock.
+//!
+//! Nothing here calls a waker that is not ours, or drops one. What must be woken or dropped is put in
+//! a [`Wakes`], which the caller declares before it takes the lock, and so drops after releasing it.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+
+use slab::Slab;
+
+use crate::scheduler::thread_depth;
+use crate::task::{self, LEVELS, TaskRef, context};
+
+/// A waker, and the means to tell whether waking it would do any good.
+pub(crate) struct Waiter {
+    waker: Waker,
+    /// `None` for a task's own waker, which tells both its task and its depth.
+    host: Option<Box<Host>>,
+}
+
+/// What polls the waiter, and how many `.wait()` calls deep that was then.
+enum Host {
+    Task(TaskRef, u32),
+    Thread(Arc<AtomicU32>, u32),
+}
+
+impl Waiter {
+    /// It may run user code, so call it with no lock held.
+    #[inline]
+    pub(crate) fn new(waker: &Waker) -> Self {
+        Self::if_ours(waker).unwrap_or_else(|| Self::foreign(waker))
+    }
+
+    /// The usual case, which runs no user code and may be called under a lock.
+    #[inline]
+    pub(crate) fn if_ours(waker: &Waker) -> Option<Self> {
+        task::target(waker)
+            .filter(|&(_, level)| level < LEVELS - 1)
+            .map(|_| Self { waker: waker.clone(), host: None })
+    }
+
+    fn foreign(waker: &Waker) -> Self {
+        let task =
+            context::with(|context| context.task().map(|task| Host::Task(task.to_ref(), task.depth())));
+        let thread = || thread_depth().map(|depth| Host::Thread(depth.clone(), depth.load(Relaxed)));
+        Self { waker: waker.clone(), host: task.or_else(thread).map(Box::new) }
+    }
+
+    /// Whether its host is in a deeper wait, and cannot poll it until that has ended.
+    #[inline]
+    fn is_frozen(&self) -> bool {
+        match self.host.as_deref() {
+            None => task::target(&self.waker).is_some_and(|(task, level)| task.depth() > level.into()),
+            Some(Host::Task(task, depth)) => task.depth() > *depth,
+            Some(Host::Thread(now, depth)) => now.load(Relaxed) > *depth,
+        }
+    }
+}
+
+/// Waiters to wake, and one to forget, when this is dropped.
+#[derive(Default)]
+pub(crate) struct Wakes {
+    first: Option<Waiter>,
+    rest: Vec<Waiter>,
+    forgotten: Option<Waiter>,
+}
+
+impl Wakes {
+    #[inline]
+    fn push(&mut self, waiter: Waiter) {
+        match self.first {
+            None => self.first = Some(waiter),
+            Some(_) => self.rest.push(waiter),
+        }
+    }
+
+    #[inline]
+    fn forget(&mut self, waiter: Waiter) {
+        match self.forgotten {
+            None => self.forgotten = Some(waiter),
+            // A needless wake-up is harmless, and this is rare.
+            Some(_) => self.push(waiter),
+        }
+    }
+}
+
+impl Drop for Wakes {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(first) = self.first.take() {
+            task::wake(first.waker);
+            if !self.rest.is_empty() {
+                self.rest.drain(..).for_each(|waiter| task::wake(waiter.waker));
+            }
+        }
+    }
+}
+
+/// An operation's entry in one list, from its first wait until it leaves. It must leave.
+#[derive(Debug, Default)]
+pub(crate) struct Place(Option<NonZeroU32>);
+
+impl Place {
+    #[inline]
+    pub(crate) fn is_taken(&self) -> bool {
+        self.0.is_some()
+    }
+
+    #[inline]
+    fn key(&self) -> Option<u32> {
+        self.0.map(|key| key.get() - 1)
+    }
+}
+
+const NIL: u32 = u32::MAX;
+
+struct Entry {
+    /// `None` once it has been woken, and is out of the queue.
+    waiter: Option<Waiter>,
+    previous: u32,
+    next: u32,
+}
+
+pub(crate) struct WaitList {
+    entries: Slab<Entry>,
+    first: u32,
+    last: u32,
+}
+
+impl WaitList {
+    pub(crate) const fn new() -> Self {
+        Self { entries: Slab::new(), first: NIL, last: NIL }
+    }
+
+    /// Whether any waiter has yet to be woken.
+    #[inline]
+    pub(crate) fn has_sleepers(&self) -> bool {
+        self.first != NIL
+    }
+
+    /// The places taken, woken or not.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether the operation has been woken since it last waited.
+    #[inline]
+    pub(crate) fn is_woken(&self, place: &Place) -> bool {
+        place.key().is_some_and(|key| self.entries[key as usize].waiter.is_none())
+    }
+
+    /// Queues a new waiter at the back. One that was woken in vain goes to the front, where it was.
+    #[inline]
+    pub(crate) fn wait(&mut self, place: &mut Place, waiter: Waiter, wakes: &mut Wakes) {
+        match place.key() {
+            None => {
+                let key =
+                    self.entries.insert(Entry { waiter: Some(waiter), previous: NIL, next: NIL }) as u32;
+                place.0 = NonZeroU32::new(key + 1);
+                self.link(key, self.last, NIL);
+            }
+            Some(key) => match self.entries[key as usize].waiter.replace(waiter) {
+                Some(outdated) => wakes.forget(outdated),
+                None => self.link(key, NIL, self.first),
+            },
+        }
+    }
+
+    /// Gives up the place. Returns whether it had been woken: an operation that leaves without using
+    /// what it was woken for must wake another.
+    #[inline]
+    pub(crate) fn leave(&mut self, place: &mut Place, wakes: &mut Wakes) -> bool {
+        /// Below this the list keeps its memory.
+        const KEPT: usize = 1024;
+        let Some(key) = std::mem::take(place).key() else { return false };
+        let Entry { waiter, previous, next } = self.entries.remove(key as usize);
+        let woken = waiter.is_none();
+        if let Some(waiter) = waiter {
+            self.join(previous, next);
+            wakes.forget(waiter);
+        }
+        if self.entries.capacity() > KEPT && self.entries.is_empty() {
+            self.entries = Slab::new();
+        }
+        woken
+    }
+
+    /// Wakes the first waiter that can act on it, and the frozen ones before that.
+    #[inline]
+    pub(crate) fn wake_one(&mut self, wakes: &mut Wakes) {
+        while let Some(waiter) = self.pop() {
+            let frozen = self.has_sleepers() && waiter.is_frozen();
+            wakes.push(waiter);
+            if !frozen {
+                break;
+            }
+        }
+    }
+
+    pub(crate) fn wake_all(&mut self, wakes: &mut Wakes) {
+        while let Some(waiter) = self.pop() {
+            wakes.push(waiter);
+        }
+    }
+
+    #[inline]
+    fn pop(&mut self) -> Option<Waiter> {
+        let entry = self.entries.get_mut(self.first as usize)?;
+        let (waiter, next) = (entry.waiter.take(), entry.next);
+        self.join(NIL, next);
+        waiter
+    }
+
+    #[inline]
+    fn link(&mut self, key: u32, previous: u32, next: u32) {
+        self.join(previous, key);
+        self.join(key, next);
+    }
+
+    /// Makes `next` follow `previous`, where `NIL` stands for an end of the queue.
+    #[inline]
+    fn join(&mut self, previous: u32, next: u32) {
+        *self.entries.get_mut(previous as usize).map_or(&mut self.first, |entry| &mut entry.next) = next;
+        *self.entries.get_mut(next as usize).map_or(&mut self.last, |entry| &mut entry.previous) = previous;
+    }
+}
+
+impl Default for WaitList {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,113 @@
+//! What the runtime tells you when something has gone wrong.
+//!
+//! A [`Report`] goes to the hook set with [`Builder::on_report`](crate::Builder::on_report), or else to
+//! standard error, starting `hueless:`.
+//!
+//! ```
+//! use hueless::{Runtime, report::Report};
+//!
+//! let runtime = Runtime::builder()
+//!     .on_report(|report| match report {
+//!         Report::Stall { task, .. } => eprintln!("slow code spawned at {}", task.site),
+//!         other => eprintln!("{other}"),
+//!     })
+//!     .build()?;
+//! # Ok::<(), hueless::BuildError>(())
+//! ```
+
+mod reporter;
+mod task_info;
+mod text;
+
+use std::panic::Location;
+use std::time::Duration;
+
+pub use reporter::PanicPolicy;
+pub(crate) use reporter::{Reporter, panic_message};
+pub(crate) use task_info::Tags;
+pub use task_info::{TaskId, TaskInfo, WaitKind};
+
+/// A place in the user's source.
+pub(crate) type Site = &'static Location<'static>;
+
+/// Something that the program's author should know. `Display` says what happened, where, and what to do.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Report {
+    /// A task panicked, and its handle was dropped without being joined.
+    #[non_exhaustive]
+    UnobservedPanic {
+        /// The task.
+        task: TaskInfo,
+        /// The panic's message.
+        message: String,
+    },
+    /// A waker that the runtime called has panicked.
+    #[non_exhaustive]
+    WakerPanic {
+        /// The panic's message.
+        message: String,
+    },
+    /// A task has kept its thread for longer than the stall threshold, without waiting through us.
+    #[non_exhaustive]
+    Stall {
+        /// The task.
+        task: TaskInfo,
+        /// What its thread is doing.
+        kind: StallKind,
+        /// The system call that the thread is in, if the system tells.
+        system_call: Option<String>,
+        /// How long it had lasted when it was reported.
+        duration: Duration,
+        /// The fibers that live on that thread, and so cannot run until it ends.
+        fibers_behind: Vec<TaskInfo>,
+    },
+    /// A wait that could not switch stacks has kept ready fibers from their thread for the grace period.
+    #[non_exhaustive]
+    Stranded {
+        /// The task that waits, unless the wait is in a waker or a hook.
+        task: Option<TaskInfo>,
+        /// Where it waits.
+        site: &'static Location<'static>,
+        /// The fibers that live on that thread.
+        fibers_behind: Vec<TaskInfo>,
+    },
+    /// A cancelled task goes on starting operations, each of which fails at once.
+    #[non_exhaustive]
+    IgnoredCancel {
+        /// The task.
+        task: TaskInfo,
+        /// The operation that failed last.
+        site: &'static Location<'static>,
+    },
+    /// No stack could be had, so waits block their threads for now.
+    #[non_exhaustive]
+    NoStack {
+        /// The limit that was met, and how to raise it.
+        cause: String,
+    },
+    /// A thread was needed and could not be started, so work waits for the threads there are.
+    #[non_exhaustive]
+    NoThread {
+        /// The limit that was met, or the system's error.
+        cause: String,
+    },
+    /// Tasks outlived the grace period at shutdown.
+    #[non_exhaustive]
+    LeftAtShutdown {
+        /// How many. Async tasks among them are dropped; fibers and blocked threads are leaked.
+        count: usize,
+        /// Those of them that had started.
+        tasks: Vec<TaskInfo>,
+    },
+}
+
+/// What a stalled thread is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StallKind {
+    /// It sleeps in the kernel.
+    Blocked,
+    /// It uses the processor.
+    Computing,
+}

@@ -1,0 +1,46 @@
+//! Delivers reports.
+
+use std::any::Any;
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use super::Report;
+
+pub(crate) type Hook = Arc<dyn Fn(&Report) + Send + Sync>;
+
+/// What follows the report of a panic that nobody joined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PanicPolicy {
+    /// The program goes on.
+    #[default]
+    Report,
+    /// The process exits with code 101, as when `main` panics.
+    Exit,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Reporter {
+    pub(crate) hook: Option<Hook>,
+    pub(crate) panic_policy: PanicPolicy,
+}
+
+impl Reporter {
+    /// Never unwinds. A report whose hook panics goes to standard error instead.
+    pub(crate) fn deliver(&self, report: &Report) {
+        let call = |hook: &Hook| catch_unwind(AssertUnwindSafe(|| hook(report))).map_err(std::mem::forget);
+        if self.hook.as_ref().is_none_or(|hook| call(hook).is_err()) {
+            // One write keeps the lines together. With standard error closed there is nobody to tell.
+            let _ = std::io::stderr().write_all(format!("hueless: {report}\n").as_bytes());
+        }
+        if self.panic_policy == PanicPolicy::Exit && matches!(report, Report::UnobservedPanic { .. }) {
+            std::process::exit(101);
+        }
+    }
+}
+
+pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> String {
+    let text = payload.downcast_ref::<&str>().copied().or_else(|| Some(payload.downcast_ref::<String>()?));
+    text.unwrap_or("a value that is not text").to_owned()
+}

@@ -1,0 +1,106 @@
+//! A runtime's settings.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Handle, Runtime};
+use crate::driver::ManualClock;
+use crate::report::{PanicPolicy, Report};
+use crate::scheduler::{BuildError, Settings, Shared, WaitMode};
+
+/// The settings of a [`Runtime`]. One that is made here wins over its environment variable.
+#[derive(Clone, Default)]
+#[must_use = "a builder does nothing until `build`"]
+pub struct Builder {
+    settings: Settings,
+}
+
+impl Builder {
+    /// How many threads run tasks at once (`HUELESS_WORKERS`).
+    ///
+    /// The default is the number of cores that the process may use, within its container's limit.
+    pub fn workers(mut self, workers: usize) -> Self {
+        self.settings.workers = Some(workers);
+        self
+    }
+
+    /// The most threads that run tasks, with those that are stuck in one (`HUELESS_MAX_THREADS`).
+    ///
+    /// The default is 512, or twice the workers if that is more. At the cap, work waits for a thread.
+    pub fn max_threads(mut self, cap: usize) -> Self {
+        self.settings.max_threads = Some(cap);
+        self
+    }
+
+    /// The most threads in the pool of [`blocking`](crate::blocking) and
+    /// [`spawn_blocking`](crate::spawn_blocking) (`HUELESS_MAX_BLOCKING_THREADS`). The default is 512.
+    pub fn max_blocking_threads(mut self, cap: usize) -> Self {
+        self.settings.max_blocking_threads = Some(cap);
+        self
+    }
+
+    /// The size of each stack, in bytes (`HUELESS_STACK_SIZE`, which also takes forms such as `8M`).
+    ///
+    /// The default is 1 MiB, or 2 MiB in a debug build. Only the pages in use take memory.
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.settings.stack_size = Some(bytes);
+        self
+    }
+
+    /// Whether waits switch stacks or block threads (`HUELESS_WAIT_MODE`: `switch` or `block`).
+    pub fn wait_mode(mut self, mode: WaitMode) -> Self {
+        self.settings.wait_mode = Some(mode);
+        self
+    }
+
+    /// How long cancelled tasks get to end at shutdown, and how long a wait that blocks its thread may
+    /// keep ready fibers from it. The default is 2 s.
+    pub fn grace_period(mut self, period: Duration) -> Self {
+        self.settings.grace_period = Some(period);
+        self
+    }
+
+    /// How long a task may keep its thread before that is reported. The default is 100 ms.
+    ///
+    /// Its other tasks are rescued much sooner, whatever this is.
+    pub fn stall_threshold(mut self, threshold: Duration) -> Self {
+        self.settings.stall_threshold = Some(threshold);
+        self
+    }
+
+    /// How long an extra thread stays after its last work. The default is 10 s.
+    pub fn keep_alive(mut self, idle: Duration) -> Self {
+        self.settings.keep_alive = Some(idle);
+        self
+    }
+
+    /// Makes timers follow `clock` in place of the system's.
+    pub fn clock(mut self, clock: ManualClock) -> Self {
+        self.settings.clock = Some(clock);
+        self
+    }
+
+    /// Sends reports to `hook`, on any thread, in place of standard error.
+    pub fn on_report(mut self, hook: impl Fn(&Report) + Send + Sync + 'static) -> Self {
+        self.settings.reporter.hook = Some(Arc::new(hook));
+        self
+    }
+
+    /// What follows the report of a panic that nobody joined.
+    pub fn panic_policy(mut self, policy: PanicPolicy) -> Self {
+        self.settings.reporter.panic_policy = policy;
+        self
+    }
+
+    /// Checks the settings and starts the threads. The error names a setting that is wrong.
+    pub fn build(self) -> Result<Runtime, BuildError> {
+        Ok(Runtime { handle: Handle { shared: Shared::start(&self.settings)? } })
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder").field("workers", &self.settings.workers).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,71 @@
+//! A way to reach one runtime from anywhere.
+
+use std::fmt;
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+
+use crate::scheduler::{Shared, Start, current, wait_at};
+use crate::task::JoinHandle;
+
+/// Starts tasks on a runtime. After that has shut down, they are dropped and join as cancelled.
+#[derive(Clone)]
+pub struct Handle {
+    pub(crate) shared: Arc<Shared>,
+}
+
+impl UnwindSafe for Handle {}
+impl RefUnwindSafe for Handle {}
+
+impl Handle {
+    /// The runtime that the caller is in, or else the default one, which starts at first use.
+    pub fn current() -> Self {
+        Self { shared: current::with(Shared::to_arc) }
+    }
+
+    /// Runs `main` on the calling thread, with this as the runtime of all that it starts.
+    pub fn run<T>(&self, main: impl FnOnce() -> T) -> T {
+        self.shared.enter(main)
+    }
+
+    /// Runs a future to its end on the calling thread, with this as the runtime of all that it starts.
+    #[track_caller]
+    pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
+        let site = Location::caller();
+        self.run(|| wait_at(future.into_future(), site))
+    }
+
+    /// As [`spawn`](crate::spawn), on this runtime.
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: IntoFuture<IntoFuture: Send + 'static, Output: Send + 'static>,
+    {
+        self.shared.future(future.into_future(), Location::caller()).start(Start::Queued)
+    }
+
+    /// As [`go`](crate::go), on this runtime.
+    #[track_caller]
+    pub fn go<T: Send + 'static>(&self, closure: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+        self.shared.closure(closure, Location::caller()).start(Start::Queued)
+    }
+
+    /// As [`spawn_blocking`](crate::spawn_blocking), on this runtime.
+    #[track_caller]
+    pub fn spawn_blocking<T: Send + 'static>(
+        &self,
+        closure: impl FnOnce() -> T + Send + 'static,
+    ) -> JoinHandle<T> {
+        self.shared.closure(closure, Location::caller()).start(Start::Pool)
+    }
+
+    /// How many threads run tasks at once.
+    pub fn workers(&self) -> usize {
+        self.shared.config.workers
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Handle").field("workers", &self.workers()).finish_non_exhaustive()
+    }
+}

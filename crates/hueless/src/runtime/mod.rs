@@ -1,0 +1,105 @@
+//! The public face of the scheduler: runtimes, and the ways to start a task.
+
+mod blocking;
+mod builder;
+mod handle;
+mod spawn;
+mod task_builder;
+mod yield_now;
+
+use std::fmt;
+use std::ops::Deref;
+
+pub use blocking::blocking;
+pub use builder::Builder;
+pub use handle::Handle;
+pub use spawn::{go, go_now, spawn, spawn_blocking, spawn_now, spawn_thread};
+pub use task_builder::TaskBuilder;
+pub use yield_now::{YieldNow, yield_now};
+
+use crate::scheduler::BuildError;
+
+/// Runs a program's main on the calling thread, in a runtime of its own, and then shuts that down.
+///
+/// Tasks that are left are cancelled, and reported if they do not end within the grace period.
+///
+/// ```
+/// use hueless::prelude::*;
+///
+/// let sum = hueless::run(|| {
+///     let (a, b) = (hueless::go(|| 1), hueless::spawn(async { 2 }));
+///     a.wait().unwrap() + b.wait().unwrap()
+/// });
+/// assert_eq!(sum, 3);
+/// ```
+///
+/// # Panics
+/// If the runtime cannot be built, for instance with `HUELESS_WORKERS=abc`. [`Runtime::new`] returns
+/// that as an error.
+#[track_caller]
+pub fn run<T>(main: impl FnOnce() -> T) -> T {
+    match Runtime::new() {
+        Ok(runtime) => runtime.run(main),
+        Err(error) => panic!("hueless: {error}"),
+    }
+}
+
+/// A scheduler and its threads. Its methods are those of [`Handle`].
+///
+/// Dropping it cancels every task and waits for them, for at most the grace period. Then it reports
+/// those that are left, drops the async ones and leaks the others. Dropped from one of its own tasks,
+/// it does all that in the background.
+///
+/// ```
+/// let runtime = hueless::Runtime::builder().workers(2).build()?;
+/// assert_eq!(runtime.block_on(async { hueless::go(|| 42).await }).unwrap(), 42);
+/// # Ok::<(), hueless::BuildError>(())
+/// ```
+pub struct Runtime {
+    handle: Handle,
+}
+
+impl Runtime {
+    /// A runtime with the settings of the environment, and otherwise the defaults.
+    pub fn new() -> Result<Self, BuildError> {
+        Self::builder().build()
+    }
+
+    /// Begins the settings of a runtime.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// A handle, which can be cloned and sent, and does not keep the runtime running.
+    pub fn handle(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl Deref for Runtime {
+    type Target = Handle;
+
+    fn deref(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        let shared = &self.handle.shared;
+        if shared.owns_this_thread() {
+            let shared = shared.clone();
+            let background = std::thread::Builder::new().name("hueless-shutdown".into());
+            if background.spawn(move || shared.shut_down()).is_ok() {
+                return;
+            }
+        }
+        shared.shut_down();
+    }
+}
+
+impl fmt::Debug for Runtime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Runtime").field(&self.handle).finish()
+    }
+}

@@ -1,0 +1,112 @@
+//! Threads for closures that say they block: an elastic pool, and threads of their own.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::io;
+use std::sync::{Arc, Condvar, Mutex};
+
+use super::shared::Shared;
+use crate::report::Report;
+use crate::sys::sync::unpoisoned;
+use crate::task::Runnable;
+
+thread_local!(static MAY_BLOCK: Cell<bool> = const { Cell::new(false) });
+
+/// Whether this thread exists to be blocked.
+pub(crate) fn on_blocking_thread() -> bool {
+    MAY_BLOCK.get()
+}
+
+#[derive(Default)]
+pub(super) struct BlockingPool {
+    state: Mutex<State>,
+    work: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    queue: VecDeque<Runnable>,
+    threads: usize,
+    /// Threads that are not in a job, and so will each take one from the queue.
+    ready: usize,
+    closed: bool,
+}
+
+impl BlockingPool {
+    /// Ends the idle threads, and returns the closures that have not started.
+    pub(super) fn close(&self) -> VecDeque<Runnable> {
+        let mut state = unpoisoned(self.state.lock());
+        state.closed = true;
+        self.work.notify_all();
+        std::mem::take(&mut state.queue)
+    }
+}
+
+impl Shared {
+    pub(super) fn run_on_pool(&self, closure: Runnable) {
+        let pool = &self.blocking;
+        let mut state = unpoisoned(pool.state.lock());
+        if state.closed {
+            drop(state);
+            return self.run_here(closure);
+        }
+        state.queue.push_back(closure);
+        if state.queue.len() <= state.ready {
+            drop(state);
+            return pool.work.notify_one();
+        }
+        if state.threads >= self.config.max_blocking_threads {
+            return;
+        }
+        state.threads += 1;
+        state.ready += 1;
+        drop(state);
+        if let Err(error) = self.start_thread("hueless-blocking", Self::serve_pool) {
+            let mut state = unpoisoned(pool.state.lock());
+            state.threads -= 1;
+            state.ready -= 1;
+            let orphans = if state.threads == 0 { std::mem::take(&mut state.queue) } else { VecDeque::new() };
+            drop(state);
+            self.do_without_thread(&error, orphans);
+        }
+    }
+
+    fn serve_pool(&self) {
+        MAY_BLOCK.set(true);
+        let pool = &self.blocking;
+        let mut state = unpoisoned(pool.state.lock());
+        loop {
+            let idle = |state: &mut State| state.queue.is_empty() && !state.closed;
+            state = unpoisoned(pool.work.wait_timeout_while(state, self.config.keep_alive, idle)).0;
+            state.ready -= 1;
+            let Some(closure) = state.queue.pop_front() else { break };
+            drop(state);
+            self.run_here(closure);
+            state = unpoisoned(pool.state.lock());
+            state.ready += 1;
+        }
+        state.threads -= 1;
+    }
+
+    pub(super) fn run_on_own_thread(&self, closure: Runnable) {
+        // Shared, so that the closure is still ours if the thread does not start.
+        let slot = Arc::new(Mutex::new(Some(closure)));
+        let take = move || unpoisoned(slot.lock()).take();
+        let take_there = take.clone();
+        let started = self.start_thread("hueless-thread", move |shared| {
+            MAY_BLOCK.set(true);
+            take_there().into_iter().for_each(|closure| shared.run_here(closure));
+        });
+        if let Err(error) = started {
+            self.do_without_thread(&error, take());
+        }
+    }
+
+    /// Runs closures as ordinary tasks, which is slow for their neighbours and better than never.
+    fn do_without_thread(&self, error: &io::Error, closures: impl IntoIterator<Item = Runnable>) {
+        closures.into_iter().for_each(|closure| self.inject(closure));
+        if self.bell.no_thread.allows() {
+            self.owner.report(&Report::NoThread { cause: error.to_string() });
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The runtime that the calling code is in, and its clock, timers and poller.
+#![allow(unsafe_code)]
+
+use std::sync::{Arc, LazyLock};
+use std::task::Waker;
+
+use super::config::Settings;
+use super::local::Local;
+use super::shared::Shared;
+use crate::driver::{Moment, Poller, Timer};
+use crate::task::context::{self, Context};
+
+/// For code that is in no runtime. It starts at first use and never shuts down.
+static DEFAULT: LazyLock<Result<Arc<Shared>, String>> =
+    LazyLock::new(|| Shared::start(&Settings::default()).map_err(|error| error.to_string()));
+
+fn default_runtime() -> &'static Shared {
+    DEFAULT.as_ref().unwrap_or_else(|error| panic!("hueless: {error}"))
+}
+
+#[inline]
+pub(crate) fn try_with<R>(body: impl FnOnce(Option<&Shared>) -> R) -> R {
+    // SAFETY: whoever set the context's runtime keeps it alive, further up this stack.
+    body(context::with(Context::runtime).map(|owner| unsafe { Shared::from_owner(owner) }))
+}
+
+#[inline]
+pub(crate) fn with<R>(body: impl FnOnce(&Shared) -> R) -> R {
+    try_with(|shared| body(shared.unwrap_or_else(|| default_runtime())))
+}
+
+#[inline]
+pub(crate) fn now() -> Moment {
+    try_with(|shared| shared.map_or_else(Moment::now, Shared::now))
+}
+
+/// Has `waker` woken at `deadline`. Returns `None` if that is known to have passed.
+#[inline]
+pub(crate) fn arm(deadline: Moment, waker: &Waker) -> Option<Timer> {
+    with(|shared| {
+        if let Some(clock) = &shared.config.clock {
+            return clock.timers().arm(deadline, waker);
+        }
+        Local::with(|local| match local {
+            Some(local) if local.serves(shared) && context::with(|context| context.may_switch.get()) => {
+                local.worker.timers.arm(deadline, waker)
+            }
+            _ => arm_for_monitor(shared, deadline, waker),
+        })
+    })
+}
+
+fn arm_for_monitor(shared: &Shared, deadline: Moment, waker: &Waker) -> Option<Timer> {
+    let timer = shared.timers.arm(deadline, waker);
+    // Asked afterwards, so that a timer is either evicted by the shutdown or moved here.
+    if shared.is_stopped() { default_runtime().timers.arm(deadline, waker) } else { timer }
+}
+
+pub(crate) fn poller() -> Arc<Poller> {
+    with(|shared| if shared.is_stopped() { default_runtime() } else { shared }.poller.clone())
+}

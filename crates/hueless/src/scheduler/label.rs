@@ -1,0 +1,20 @@
+//! Changing what the running task is called.
+
+use std::sync::Arc;
+
+use super::local::Local;
+use crate::report::Tags;
+use crate::task::context;
+
+/// Gives the current task a [label](crate::TaskBuilder::label), or none, and returns the one it had.
+///
+/// It is for a task that learns what its work is only after it has started. Outside a task it does nothing.
+pub fn set_label(label: Option<Arc<str>>) -> Option<Arc<str>> {
+    context::with(|context| {
+        let task = context.task()?;
+        let Tags { name, label: previous } = task.tags();
+        task.set_tags(Tags { name, label });
+        Local::with(|local| local.map(|local| local.worker.activity.publish_tags(&task)));
+        previous
+    })
+}

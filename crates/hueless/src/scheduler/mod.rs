@@ -1,0 +1,41 @@
+//! Runs tasks and fibers on a pool of threads. `docs/architecture.md` gives the reasons.
+
+mod activity;
+mod blocking;
+mod config;
+mod crew;
+pub(crate) mod current;
+mod deadline;
+mod injector;
+mod label;
+mod local;
+mod monitor;
+mod pacing;
+mod placement;
+mod queue;
+mod roster;
+mod schedule;
+mod search;
+mod serve;
+mod shared;
+mod shutdown;
+mod sites;
+mod spawn;
+mod strand;
+mod strand_pool;
+mod thread_wait;
+mod threads;
+mod verdict;
+mod wait;
+mod worker;
+
+pub(crate) use blocking::on_blocking_thread;
+pub(crate) use config::Settings;
+pub use config::{BuildError, WaitMode};
+pub(crate) use deadline::{ChildScope, cancel_at};
+pub use label::set_label;
+pub(crate) use shared::Shared;
+pub(crate) use spawn::{NewTask, Start};
+pub(crate) use thread_wait::thread_depth;
+pub use wait::Wait;
+pub(crate) use wait::wait_at;

@@ -1,0 +1,195 @@
+//! A worker's loop.
+
+use super::local::Local;
+use super::pacing::Class;
+use super::queue::Lane;
+use super::roster::Side;
+use super::shared::Shared;
+use super::worker::attention;
+use crate::driver::Moment;
+use crate::stack::overflow::SignalStack;
+use crate::sys::probe::Probe;
+use crate::task::{Ran, Runnable, context};
+
+/// A worker thread's whole life.
+pub(super) fn work(shared: &Shared, index: u32) {
+    let local = Local::new(shared, shared.worker(index));
+    *local.worker.probe.lock() = Some(Probe::current());
+    let _signal_stack = SignalStack::install();
+    local.wake_up();
+    local.worker.remind(attention::STANDING);
+    // Suspended stacks point at `local`, so a fault of ours must not unwind past it.
+    let served = std::panic::AssertUnwindSafe(|| local.install(|| local.host_strands()));
+    if std::panic::catch_unwind(served).is_err() {
+        std::process::abort();
+    }
+}
+
+/// Why [`Local::serve_one`] cannot be called again.
+pub(super) enum Stop {
+    /// A task kept this stack for a while, and meanwhile the loop has moved to another.
+    Replaced,
+    Retired,
+}
+
+impl Local<'_> {
+    /// Gives one task its turn, waiting for one if need be.
+    #[inline(always)]
+    pub(super) fn serve_one(&self) -> Result<(), Stop> {
+        let task = self.next().ok_or(Stop::Retired)?;
+        self.pacing.count_turn();
+        if task.thread().is_some() {
+            self.resume(task);
+        } else if let Some(task) = self.admit(task)
+            && self.run(task)
+        {
+            return Err(Stop::Replaced);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn next(&self) -> Option<Runnable> {
+        loop {
+            if self.worker.attention() != 0 {
+                self.attend();
+            }
+            if self.pacing.upkeep_is_due() {
+                self.upkeep();
+            }
+            if let Some(task) = self.carried.take().or_else(|| self.pick()) {
+                return Some(task);
+            }
+            if !self.wait_for_work() {
+                return None;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn pick(&self) -> Option<Runnable> {
+        let fiber = || self.fibers.borrow_mut().pop_front();
+        let first = self.pacing.first();
+        if first == Class::Fibers
+            && let Some(fiber) = fiber()
+        {
+            return Some(fiber);
+        }
+        self.worker.queue.pop(first == Class::Fresh).or_else(fiber)
+    }
+
+    /// Polls a task on the current stack. Returns whether it kept that stack for a while.
+    #[inline(always)]
+    pub(super) fn run(&self, task: Runnable) -> bool {
+        let mut was_fiber = false;
+        self.worker.activity.begin(&task);
+        let ran = task.run(|task| was_fiber = self.take_back_stack(task));
+        self.worker.activity.end();
+        match ran {
+            Ran::Parked => {}
+            Ran::Finished => self.worker.counts.finished.add(1),
+            Ran::Yielded(task) => {
+                if self.worker.queue.load().woken() == 0 {
+                    self.pacing.stand_back(Class::Woken);
+                }
+                self.push(task, Lane::Woken);
+            }
+        }
+        was_fiber
+    }
+
+    #[inline(never)]
+    fn attend(&self) {
+        let reasons = self.worker.take_attention();
+        if reasons & attention::INBOX != 0 {
+            let mut batch = self.batch.take();
+            self.worker.collect(&mut batch);
+            self.fibers.borrow_mut().extend(batch.drain(..));
+            self.batch.set(batch);
+        }
+        if reasons & attention::CROWDED != 0 {
+            self.shared.roster.relieve(self.shared, self.worker);
+        }
+        if reasons & attention::STANDING != 0 {
+            let now = self.shared.roster.check_in(self.shared, self.worker);
+            let before = self.assignment.replace(now);
+            if before.seated && before.side == Side::Main && !now.seated {
+                // We may have been the one in the poller when the others went to sleep.
+                self.shared.main.notify();
+            }
+        }
+        if reasons & attention::TIME != 0 {
+            self.upkeep();
+        }
+    }
+
+    /// Everything that must not wait for the queues to empty.
+    #[inline(never)]
+    fn upkeep(&self) {
+        let now = Moment::now();
+        self.pacing.measure(now, &self.worker.hints.turn_cost);
+        self.pacing.rotate(now);
+        self.worker.queue.rotate(self.pacing.oldest_fresh.take(now));
+        self.fiber_floor.set(0);
+        self.gather(now);
+    }
+
+    /// Takes in work from the timers, the poller and the injector. Returns whether there may be any.
+    pub(super) fn gather(&self, now: Moment) -> bool {
+        let mut any = self.dispatch(|| self.worker.timers.fire(now));
+        if let Some(side) = self.assignment.get().crew() {
+            let poller = &self.shared.poller;
+            if side == Side::Main
+                && poller.has_sources()
+                && self.pacing.io.take(now)
+                && let Some(mut turn) = poller.try_turn()
+            {
+                turn.poll(Some(std::time::Duration::ZERO));
+                any |= self.dispatch_io(turn);
+            }
+            any |= self.take_injected(side);
+        }
+        self.tidy(now);
+        any
+    }
+
+    pub(super) fn dispatch(&self, wake: impl FnOnce() -> bool) -> bool {
+        context::holding(&self.dispatching, true, wake)
+    }
+
+    pub(super) fn dispatch_io(&self, turn: crate::driver::Turn<'_>) -> bool {
+        let mut wakers = self.wakers.take();
+        let any = self.dispatch(|| turn.dispatch(&mut wakers));
+        self.wakers.set(wakers);
+        any
+    }
+
+    pub(super) fn take_injected(&self, side: Side) -> bool {
+        /// With more than this of its own, a worker takes just enough to keep the injector moving.
+        const BATCH: usize = 128;
+        let crew = self.shared.crew(side);
+        if crew.injector.len() == 0 {
+            return false;
+        }
+        let mut batch = self.batch.take();
+        if side == Side::Main {
+            crew.injector.take(
+                crew.size(),
+                BATCH.saturating_sub(self.worker.queue.load().woken()).max(1),
+                &mut batch,
+            );
+        } else if let Some(carried) = self.carried.take() {
+            batch.push(carried);
+        } else {
+            // Any of these may stall the thread, so none waits behind another.
+            crew.injector.take(1, 1, &mut batch);
+        }
+        let any = !batch.is_empty();
+        match side {
+            Side::Main => self.push_all(&mut batch, Lane::Woken),
+            Side::Apart => self.carried.set(batch.pop()),
+        }
+        self.batch.set(batch);
+        any
+    }
+}

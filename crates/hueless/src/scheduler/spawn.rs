@@ -1,0 +1,135 @@
+//! Makes tasks and sets them going.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::local::Local;
+use super::queue::Lane;
+use super::roster::Side;
+use super::shared::Shared;
+use crate::report::Site;
+use crate::task::{self, Closure, JoinHandle, Progress, Runnable, TaskRef, context};
+
+/// How a new task gets its first turn.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Start {
+    Queued,
+    /// At once, on this thread, if that can be done; otherwise queued.
+    Now,
+    /// On the blocking pool. For closures only, as is the next.
+    Pool,
+    OwnThread,
+}
+
+/// A task that has yet to be started, and can be tagged or put in a scope first. It must be started.
+#[must_use]
+pub(crate) struct NewTask<'a, T> {
+    shared: &'a Shared,
+    runnable: Runnable,
+    handle: JoinHandle<T>,
+}
+
+impl Shared {
+    #[inline]
+    pub(crate) fn future<F>(&self, future: F, site: Site) -> NewTask<'_, F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        // SAFETY: it borrows nothing.
+        unsafe { self.borrowing_future(future, site) }
+    }
+
+    #[inline]
+    pub(crate) fn closure<T, F>(&self, closure: F, site: Site) -> NewTask<'_, T>
+    where
+        T: Send + 'static,
+        F: FnOnce() -> T + Send + 'static,
+    {
+        // SAFETY: it borrows nothing.
+        unsafe { self.borrowing_closure(closure, site) }
+    }
+
+    /// # Safety
+    /// What the future borrows stays valid until it has been dropped, and what its output borrows
+    /// until that has. The task's completion proves the first, and for a detached task the second.
+    #[inline]
+    pub(crate) unsafe fn borrowing_future<F>(&self, future: F, site: Site) -> NewTask<'_, F::Output>
+    where
+        F: Future<Output: Send> + Send,
+    {
+        let parent = context::with(|context| context.task().map(|task| task.id));
+        // SAFETY: the caller's promise. A runtime with a counted, unfinished task is never freed.
+        let (runnable, handle) = unsafe { task::allocate(future, self.as_owner(), site, parent) };
+        NewTask { shared: self, runnable, handle }
+    }
+
+    /// # Safety
+    /// As for [`borrowing_future`](Self::borrowing_future).
+    #[inline]
+    pub(crate) unsafe fn borrowing_closure<T, F>(&self, closure: F, site: Site) -> NewTask<'_, T>
+    where
+        T: Send,
+        F: FnOnce() -> T + Send,
+    {
+        // SAFETY: the caller's promise.
+        let new = unsafe { self.borrowing_future(Closure::new(closure), site) };
+        new.runnable.runner().progress.set(Progress::LocalClosure);
+        new
+    }
+
+    #[inline(never)]
+    fn launch(&self, task: Runnable, start: Start) {
+        Local::with(|local| {
+            let local = local.filter(|local| local.serves(self));
+            match local {
+                Some(local) => local.worker.counts.spawned.add(1),
+                None => _ = self.outside.spawned.fetch_add(1, SeqCst),
+            }
+            match (start, local) {
+                (Start::Queued, Some(local)) => local.push(task, Lane::Fresh),
+                (Start::Now, Some(local)) => local.start_eagerly(task),
+                (Start::Pool, _) => self.run_on_pool(task),
+                (Start::OwnThread, _) => self.run_on_own_thread(task),
+                (Start::Queued | Start::Now, None) => {
+                    if task.runner().progress.get() == Progress::LocalClosure {
+                        task.runner().progress.set(Progress::OutsideClosure);
+                    }
+                    self.inject(task);
+                }
+            }
+        });
+    }
+}
+
+impl<T> NewTask<'_, T> {
+    pub(crate) fn task(&self) -> &TaskRef {
+        self.handle.task()
+    }
+
+    #[inline]
+    pub(crate) fn start(self, start: Start) -> JoinHandle<T> {
+        self.shared.launch(self.runnable, start);
+        self.handle
+    }
+}
+
+impl Local<'_> {
+    #[inline(never)]
+    fn start_eagerly(&self, task: Runnable) {
+        /// Each level holds a stack, and keeps all the levels above it from running.
+        const MOST_DEPTH: u32 = 32;
+        let depth = self.eager_depth.get();
+        let allowed = context::with(|context| context.may_switch.get())
+            && depth < MOST_DEPTH
+            && !std::thread::panicking()
+            && self.assignment.get().crew() == Some(Side::Main)
+            && !self.shared.marks.holds(&task);
+        if !allowed {
+            return self.push(task, Lane::Fresh);
+        }
+        self.worker.activity.end();
+        let started = context::holding(&self.eager_depth, depth + 1, || self.start_now(task));
+        context::with(|context| context.task().map(|parent| self.worker.activity.begin(&parent)));
+        started.unwrap_or_else(|task| self.push(task, Lane::Fresh));
+    }
+}

@@ -1,0 +1,264 @@
+//! The stacks that a worker runs on, and every switch between them.
+//!
+//! A *strand* is a coroutine that does one job after another. The loop is such a job, and polls tasks
+//! with no switch. A task that waits keeps the strand, loop and all, and is then a *fiber*:
+//!
+//! ```text
+//!  thread's stack --Serve--> strand A: loop, poll, wait --Parked--> thread's stack
+//!  thread's stack --Serve--> strand B: loop --Resume--> A: the poll ends --Idle--> B pools A
+//! ```
+//!
+//! 1. A strand is made, run and freed by one thread.
+//! 2. It is in the pool, or running (perhaps as the parent of another), or recorded in a parked or
+//!    ready task. Only the holder of that task's `Runnable` resumes it.
+//! 3. The context allows a switch only on a strand, and that strand is `Strands::running`.
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, UnsafeCell};
+use std::fmt;
+use std::ptr::NonNull;
+
+use corosensei::{Coroutine, CoroutineResult, Yielder};
+
+use super::config::WaitMode;
+use super::local::Local;
+use super::pacing::Class;
+use super::roster::Side;
+use super::serve::Stop;
+pub(super) use super::strand_pool::Strands;
+use super::strand_pool::Upkeep;
+use super::worker::attention;
+use crate::stack::{Bounds, Stack};
+use crate::task::Runnable;
+use crate::task::context::{self, Running};
+
+enum Job {
+    Serve,
+    /// Give this task its first turn.
+    Start(Runnable),
+    Resume,
+    End,
+}
+
+#[derive(PartialEq, Eq)]
+enum Pause {
+    /// A task has kept the strand.
+    Parked,
+    Idle,
+    /// The loop is over, and the thread should end.
+    Retired,
+}
+
+pub(super) struct Strand {
+    coroutine: UnsafeCell<Coroutine<Job, Pause, (), Stack>>,
+    /// On the strand's own stack; set when it first runs.
+    yielder: Cell<Option<NonNull<Yielder<Job, Pause>>>>,
+    bounds: Bounds,
+    /// While a task holds it suspended, no address below this is in use; otherwise zero.
+    floor: Cell<usize>,
+    pub(super) upkeep: Upkeep,
+}
+
+/// A strand with no job. Dropping it frees its stack.
+pub(super) struct IdleStrand(NonNull<Strand>);
+
+impl IdleStrand {
+    pub(super) fn new(stack: Stack) -> Self {
+        let bounds = stack.bounds();
+        let coroutine = Coroutine::with_stack(stack, |yielder, job| {
+            Local::with(|local| local.expect("rule 1").do_jobs(yielder, job));
+        });
+        let (yielder, floor, upkeep) = Default::default();
+        Self(
+            Box::leak(Box::new(Strand { coroutine: coroutine.into(), yielder, bounds, floor, upkeep }))
+                .into(),
+        )
+    }
+}
+
+impl Drop for IdleStrand {
+    fn drop(&mut self) {
+        // SAFETY: it came from a box, and by rule 2 nothing else refers to an idle strand.
+        let mut strand = unsafe { Box::from_raw(self.0.as_ptr()) };
+        if strand.coroutine.get_mut().started() {
+            strand.coroutine.get_mut().resume(Job::End);
+        }
+    }
+}
+
+impl Strand {
+    /// Gives back the pages that earlier, deeper calls have dirtied, if a task holds it suspended.
+    pub(super) fn trim(&self) {
+        // SAFETY: see `floor`; zero is in no stack.
+        unsafe { self.bounds.discard_below(self.floor.get()) };
+    }
+}
+
+impl Local<'_> {
+    /// Runs on the thread's own stack, and starts the loop again whenever a task keeps its strand.
+    pub(super) fn host_strands(&self) {
+        let switches = self.shared.config.wait_mode == WaitMode::Switch;
+        loop {
+            let retired = match switches.then(|| self.idle_strand()).flatten() {
+                Some(strand) => self.start(strand, Job::Serve) == Pause::Retired,
+                None => self.serve_one().is_err(),
+            };
+            if retired {
+                return self.strands.free_all();
+            }
+        }
+    }
+
+    /// Gives a task its first turn now, on a strand of its own, or gives it back if there is none.
+    pub(super) fn start_now(&self, task: Runnable) -> Result<(), Runnable> {
+        let Some(strand) = self.idle_strand() else { return Err(task) };
+        self.start(strand, Job::Start(task));
+        Ok(())
+    }
+
+    fn start(&self, strand: IdleStrand, job: Job) -> Pause {
+        let strand = std::mem::ManuallyDrop::new(strand).0;
+        // SAFETY: it was idle, and is ours alone.
+        unsafe { self.switch_to(strand, job) }
+    }
+
+    /// Continues a fiber until it waits again or its poll ends.
+    #[inline]
+    pub(super) fn resume(&self, fiber: Runnable) {
+        assert!(fiber.thread() == Some(self.worker.index), "a fiber never changes thread");
+        if self.shared.marks.any() {
+            self.shared.marks.credit(&fiber);
+        }
+        self.worker.activity.begin(&fiber);
+        let strand = fiber.runner().stack.get().expect("a fiber has a stack").cast();
+        // SAFETY: rule 2. The strand is suspended, since its thread is here.
+        unsafe { self.switch_to(strand, Job::Resume) };
+    }
+
+    /// # Safety
+    /// `strand` is this thread's, is suspended, and is the caller's to resume with `job`.
+    #[inline(always)]
+    unsafe fn switch_to(&self, pointer: NonNull<Strand>, job: Job) -> Pause {
+        let parent = self.strands.running.replace(Some(pointer));
+        // SAFETY: the caller's promise. Nothing else touches the coroutine while it runs.
+        let (strand, coroutine) = unsafe { (pointer.as_ref(), &mut *pointer.as_ref().coroutine.get()) };
+        let paused = context::with(|context| context.preserve(|| coroutine.resume(job)));
+        self.strands.running.set(parent);
+        self.worker.activity.end();
+        let CoroutineResult::Yield(pause) = paused else { unreachable!("only `Job::End` ends a strand") };
+        if pause == Pause::Parked {
+            // SAFETY: it stays alive until it is pooled, just below, on a later switch.
+            unsafe { self.strands.note_parked(strand, self.worker.fibers()) };
+        } else {
+            self.strands.put(strand, IdleStrand(pointer));
+        }
+        pause
+    }
+
+    /// The body of every strand.
+    fn do_jobs(&self, yielder: &Yielder<Job, Pause>, mut job: Job) {
+        self.running_strand().expect("`switch_to` has set it").yielder.set(Some(yielder.into()));
+        loop {
+            if matches!(job, Job::End) {
+                return;
+            }
+            // SAFETY: the runtime outlives its threads' work, and our parent restores the context.
+            context::with(|context| unsafe { context.reset(Some(self.shared.as_owner()), true) });
+            let pause = match job {
+                Job::Serve => self.serve(),
+                Job::Start(task) => self.give_first_turn(task),
+                Job::Resume | Job::End => unreachable!("an idle strand has nothing to resume"),
+            };
+            job = yielder.suspend(pause);
+        }
+    }
+
+    fn serve(&self) -> Pause {
+        loop {
+            match self.serve_one() {
+                Ok(()) => {}
+                Err(Stop::Replaced) => return Pause::Idle,
+                Err(Stop::Retired) => return Pause::Retired,
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn give_first_turn(&self, task: Runnable) -> Pause {
+        self.run(task);
+        Pause::Idle
+    }
+
+    #[inline]
+    fn running_strand(&self) -> Option<&Strand> {
+        // SAFETY: a running strand is not freed.
+        self.strands.running.get().map(|strand| unsafe { strand.as_ref() })
+    }
+
+    /// Parks the current task at `level` with its stack, and returns when it has been woken.
+    ///
+    /// # Safety
+    /// `task` is the context's, the context allows a switch, and `level` is not zero.
+    #[inline(always)]
+    pub(super) unsafe fn suspend(&self, task: Running<'_>, level: u8) {
+        /// More than the switch pushes below this frame, even unoptimised, with the red zone.
+        const SWITCH_FRAMES: usize = 1024;
+        let strand = self.running_strand().expect("rule 3");
+        if task.runner().stack.replace(self.strands.running.get().map(NonNull::cast)).is_none() {
+            task.set_thread(Some(self.worker.index));
+            self.worker.counts.fibers.add(1);
+            if self.assignment.get().side == Side::Apart {
+                self.worker.remind(attention::CROWDED);
+            }
+        }
+        // SAFETY: the stack is recorded. A wake that comes at once only queues the task for this thread.
+        if let Some(ready) = unsafe { task.park(level) } {
+            let mut fibers = self.fibers.borrow_mut();
+            if fibers.is_empty() {
+                self.pacing.stand_back(Class::Fibers);
+            }
+            fibers.push_back(ready);
+        }
+        strand.floor.set(below_the_callers_frame() - SWITCH_FRAMES);
+        // SAFETY: by rule 3 we are running on the yielder's coroutine.
+        let yielder = unsafe { strand.yielder.get().expect("set before any job").as_ref() };
+        context::with(|context| context.preserve(|| _ = yielder.suspend(Pause::Parked)));
+        strand.floor.set(0);
+    }
+
+    /// At the end of a poll, makes the task stackless again. Returns whether it had been a fiber.
+    #[inline(always)]
+    pub(super) fn take_back_stack(&self, task: Running<'_>) -> bool {
+        let was_fiber = task.runner().stack.get().is_some();
+        if was_fiber {
+            task.runner().stack.set(None);
+            task.set_thread(None);
+            self.worker.counts.fibers.add(-1);
+        }
+        was_fiber
+    }
+}
+
+#[inline(never)]
+fn below_the_callers_frame() -> usize {
+    let marker = 0u8;
+    std::hint::black_box(&raw const marker).addr()
+}
+
+pub(super) fn explain_overflow(address: usize, out: &mut dyn fmt::Write) -> bool {
+    let bounds = Local::with(|local| Some(local?.running_strand()?.bounds));
+    let Some(bounds) = bounds.filter(|bounds| bounds.guard_contains(address)) else { return false };
+    let _ = context::with(|context| {
+        match context.task() {
+            Some(task) => {
+                write!(out, "\nhueless: task {}", task.id)?;
+                task.with_name(|name| write!(out, " {name:?}")).transpose()?;
+                write!(out, " (spawned at {})", task.site)?;
+            }
+            None => out.write_str("\nhueless: a waker or a hook")?,
+        }
+        writeln!(out, " has overflowed its stack of {} KiB", bounds.size() / 1024)?;
+        out.write_str("  Look for endless recursion, or raise the size with HUELESS_STACK_SIZE or `Builder::stack_size`.\n")
+    });
+    true
+}

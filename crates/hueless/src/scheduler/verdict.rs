@@ -1,0 +1,77 @@
+//! Tells a thread that is blocked from one that computes, and both from one that only lacks a core.
+
+use std::time::Duration;
+
+use super::activity::Tick;
+use crate::driver::Moment;
+use crate::sys::probe::Probe;
+
+/// Without `/proc`, a thread whose clock has stood this long counts as blocked. A wait for a core is
+/// usually shorter.
+const BLIND_PATIENCE: Duration = Duration::from_millis(5);
+
+/// The monitor's notes on one worker's current turn.
+#[derive(Default)]
+pub(super) struct Watch {
+    tick: Tick,
+    began: Sample,
+    previous: Sample,
+    latest: Sample,
+    /// When the thread's clock was last seen to move.
+    moved_at: Moment,
+    pub(super) marked: bool,
+    pub(super) reported: bool,
+    /// It lost a seat in the apart crew by computing.
+    pub(super) hogs_apart: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sample {
+    at: Moment,
+    cpu: Duration,
+}
+
+impl Watch {
+    /// Notes the worker's tick, and returns whether it is in the same task as at the last look.
+    pub(super) fn is_same_turn(&mut self, tick: Tick, probe: Probe, now: Moment) -> bool {
+        let same = tick == self.tick && tick.is_in_task();
+        if !same {
+            self.sample(probe, now);
+            *self = Self {
+                tick,
+                began: self.latest,
+                previous: self.previous,
+                latest: self.latest,
+                moved_at: now,
+                ..Self::default()
+            };
+        }
+        same
+    }
+
+    pub(super) fn sample(&mut self, probe: Probe, now: Moment) {
+        let cpu = probe.cpu_time().unwrap_or_default();
+        self.previous = std::mem::replace(&mut self.latest, Sample { at: now, cpu });
+        if cpu != self.previous.cpu {
+            self.moved_at = now;
+        }
+    }
+
+    /// How long the turn has been seen to last.
+    pub(super) fn age(&self, now: Moment) -> Duration {
+        now - self.began.at
+    }
+
+    /// The processor time that the turn has been seen to use, at the last sample.
+    pub(super) fn computed(&self) -> Duration {
+        self.latest.cpu.saturating_sub(self.began.cpu)
+    }
+
+    /// Asks `/proc` only if the thread has been off its core since the sample before, as that is dear.
+    pub(super) fn is_blocked(&self, probe: Probe) -> bool {
+        let (wall, cpu) =
+            (self.latest.at - self.previous.at, self.latest.cpu.saturating_sub(self.previous.cpu));
+        cpu < wall - wall / 8
+            && probe.is_blocked().unwrap_or(self.latest.at - self.moved_at >= BLIND_PATIENCE)
+    }
+}

@@ -1,0 +1,350 @@
+//! What the running code is part of: its runtime, task and cancel scope.
+//!
+//! This is the only per-task state kept in a thread-local. It is set for the length of a call and put
+//! back afterwards, and a stack switch saves and restores it whole, so each pointer in it refers to
+//! something that a caller further up the *current* stack keeps alive.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::task::Waker;
+
+use super::header::{Header, RunnerOnly};
+use super::{Owner, Phase, Runnable, TaskRef, waker};
+use crate::cancel::{Node, Reason};
+use crate::report::{Report, Reporter};
+
+/// Operations that a task may complete in one turn before it is made to yield.
+const BUDGET: u8 = 128;
+
+pub(crate) const NO_EXPIRY: u64 = u64::MAX;
+
+pub(crate) struct Context {
+    /// The runtime that `spawn` and timers use; the default one if `None`.
+    runtime: Cell<Option<NonNull<Owner>>>,
+    task: Cell<Option<NonNull<Header>>>,
+    /// The innermost cancel scope; the task's own if `None`.
+    scope: Cell<Option<NonNull<Arc<Node>>>>,
+    /// The earliest deadline of the `timeout`s being polled, in the clock's nanoseconds. It becomes a
+    /// scope only if a nested wait needs one.
+    pub(crate) expiry: Cell<u64>,
+    /// Whether a wait in a task may take the stack it runs on.
+    pub(crate) may_switch: Cell<bool>,
+    budget: Cell<u8>,
+    /// Set when an operation returns `Pending` only because the budget ran out.
+    pub(crate) preempted: Cell<bool>,
+}
+
+thread_local! {
+    // It has no destructor, so it works in those of other thread-locals.
+    static CONTEXT: Context = const {
+        Context {
+            runtime: Cell::new(None),
+            task: Cell::new(None),
+            scope: Cell::new(None),
+            expiry: Cell::new(NO_EXPIRY),
+            may_switch: Cell::new(false),
+            budget: Cell::new(BUDGET),
+            preempted: Cell::new(false),
+        }
+    };
+}
+
+#[inline(always)]
+pub(crate) fn with<R>(use_context: impl FnOnce(&Context) -> R) -> R {
+    // Keeps the caller's closure out of `LocalKey::with`, which is otherwise often left a real call.
+    let context = CONTEXT.with(std::ptr::from_ref);
+    // SAFETY: it has no destructor, so it lives as long as the thread, which a stack never leaves.
+    use_context(unsafe { &*context })
+}
+
+/// The context of a stack that is not running.
+#[derive(Clone, Copy)]
+pub(crate) struct Saved {
+    runtime: Option<NonNull<Owner>>,
+    task: Option<NonNull<Header>>,
+    scope: Option<NonNull<Arc<Node>>>,
+    expiry: u64,
+    may_switch: bool,
+}
+
+pub(super) struct Outer(Option<NonNull<Header>>);
+
+impl Context {
+    #[inline]
+    pub(crate) fn task(&self) -> Option<Running<'_>> {
+        self.task.get().map(|task| Running(task, PhantomData))
+    }
+
+    #[inline]
+    pub(crate) fn runtime(&self) -> Option<NonNull<Owner>> {
+        self.runtime.get()
+    }
+
+    /// The innermost scope, unless that is the task's own.
+    #[inline]
+    pub(crate) fn inner_scope(&self) -> Option<&Arc<Node>> {
+        // SAFETY: see the module's documentation. The borrow cannot outlast the caller's `with`.
+        self.scope.get().map(|scope| unsafe { scope.as_ref() })
+    }
+
+    /// The innermost scope as a node; `None` where nothing could cancel it.
+    pub(crate) fn scope(&self) -> Option<&Arc<Node>> {
+        self.inner_scope().or_else(|| self.task().map(Running::scope))
+    }
+
+    #[inline]
+    pub(crate) fn cancel_reason(&self) -> Option<Reason> {
+        match self.inner_scope() {
+            Some(scope) => scope.reason(),
+            None => self.task()?.cancel_reason(),
+        }
+    }
+
+    /// Spends one operation. When none is left it refills the budget and returns false, so that a
+    /// foreign `block_on` inside a task still gets on.
+    #[inline]
+    pub(crate) fn spend(&self) -> bool {
+        let left = self.budget.get().checked_sub(1);
+        self.budget.set(left.unwrap_or(BUDGET));
+        left.is_some() || self.task.get().is_none()
+    }
+
+    #[inline]
+    pub(super) fn enter(&self, task: Running<'_>) -> Outer {
+        self.budget.set(BUDGET);
+        Outer(self.task.replace(Some(task.0)))
+    }
+
+    #[inline]
+    pub(super) fn leave(&self, outer: Outer) {
+        self.task.set(outer.0);
+    }
+
+    /// Runs `switch`, which leaves this stack and comes back to it, and then restores the context.
+    #[inline]
+    pub(crate) fn preserve<R>(&self, switch: impl FnOnce() -> R) -> R {
+        let saved = Saved {
+            runtime: self.runtime.get(),
+            task: self.task.get(),
+            scope: self.scope.get(),
+            expiry: self.expiry.get(),
+            may_switch: self.may_switch.get(),
+        };
+        let result = switch();
+        self.runtime.set(saved.runtime);
+        self.task.set(saved.task);
+        self.scope.set(saved.scope);
+        self.expiry.set(saved.expiry);
+        self.may_switch.set(saved.may_switch);
+        self.budget.set(BUDGET);
+        result
+    }
+
+    /// Starts afresh, outside any task or scope. Call it under [`preserve`](Self::preserve), or as a
+    /// thread begins and ends.
+    ///
+    /// # Safety
+    /// `runtime` is a scheduler's owner, and stays alive until the context is reset or restored.
+    #[inline]
+    pub(crate) unsafe fn reset(&self, runtime: Option<NonNull<Owner>>, may_switch: bool) {
+        self.runtime.set(runtime);
+        self.task.set(None);
+        self.scope.set(None);
+        self.expiry.set(NO_EXPIRY);
+        self.may_switch.set(may_switch);
+    }
+}
+
+/// Sets `cell` for the length of `body`, however that ends.
+#[inline]
+pub(crate) fn holding<T: Copy, R>(cell: &Cell<T>, value: T, body: impl FnOnce() -> R) -> R {
+    struct Restore<'a, T: Copy>(&'a Cell<T>, T);
+    impl<T: Copy> Drop for Restore<'_, T> {
+        #[inline]
+        fn drop(&mut self) {
+            self.0.set(self.1);
+        }
+    }
+    let _restore = Restore(cell, cell.replace(value));
+    body()
+}
+
+/// Runs `body` in `scope`, which replaces the current scope and any pending `timeout`.
+#[inline]
+pub(crate) fn in_scope<R>(scope: &Arc<Node>, body: impl FnOnce() -> R) -> R {
+    with(|context| holding(&context.scope, Some(scope.into()), || holding(&context.expiry, NO_EXPIRY, body)))
+}
+
+/// Runs `body` with `runtime` as the current one.
+///
+/// # Safety
+/// `runtime` is a scheduler's owner, and is alive for the length of the call.
+pub(crate) unsafe fn in_runtime<R>(runtime: NonNull<Owner>, body: impl FnOnce() -> R) -> R {
+    with(|context| holding(&context.runtime, Some(runtime), body))
+}
+
+/// Runs `body` so that a `.wait()` in it blocks the thread, and no other task runs there meanwhile.
+///
+/// Use it around a call that relies on a thread-local or holds a std lock, and that may wait. Async
+/// and unstarted tasks move to another thread; fibers that live on this one wait for it.
+///
+/// ```
+/// use hueless::prelude::*;
+///
+/// thread_local!(static USER: std::cell::Cell<u32> = const { std::cell::Cell::new(0) });
+///
+/// let task = hueless::go(|| {
+///     hueless::without_switching(|| {
+///         USER.set(7);
+///         hueless::yield_now().wait();
+///         USER.replace(0)
+///     })
+/// });
+/// assert_eq!(task.wait().unwrap(), 7);
+/// ```
+pub fn without_switching<R>(body: impl FnOnce() -> R) -> R {
+    with(|context| holding(&context.may_switch, false, body))
+}
+
+/// Sends `report` to the current runtime's hook, or to standard error outside any.
+#[cold]
+pub(crate) fn report(report: &Report) {
+    match with(Context::runtime) {
+        // SAFETY: see the module's documentation.
+        Some(runtime) => unsafe { runtime.as_ref() }.report(report),
+        None => Reporter::default().deliver(report),
+    }
+}
+
+#[inline]
+pub(super) fn is_running(task: NonNull<Header>) -> bool {
+    with(|context| context.task.get() == Some(task))
+}
+
+/// The task whose code this is. It is incomplete, and its runner-only fields are ours.
+#[derive(Clone, Copy)]
+pub(crate) struct Running<'a>(NonNull<Header>, PhantomData<&'a Header>);
+
+impl<'a> Running<'a> {
+    /// # Safety
+    /// The caller has the right to run the task, for as long as it uses the result.
+    #[inline]
+    pub(super) unsafe fn new(task: NonNull<Header>) -> Self {
+        Self(task, PhantomData)
+    }
+
+    #[inline]
+    fn header(self) -> &'a Header {
+        // SAFETY: an incomplete task holds a reference to itself.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline]
+    pub(crate) fn runner(self) -> &'a RunnerOnly {
+        &self.header().runner
+    }
+
+    #[inline]
+    pub(crate) fn owner(self) -> &'a Owner {
+        // SAFETY: an owner outlives its incomplete tasks.
+        unsafe { self.header().owner.as_ref() }
+    }
+
+    #[inline]
+    pub(super) fn raw(self) -> NonNull<Header> {
+        self.0
+    }
+
+    pub(crate) fn to_ref(self) -> TaskRef {
+        // SAFETY: the task is alive.
+        unsafe { TaskRef::retain(self.0) }
+    }
+
+    #[inline]
+    pub(crate) fn waker(self, level: u8) -> impl Deref<Target = Waker> + 'a {
+        // SAFETY: the task is alive for `'a`, and the waker cannot be moved out of what we return.
+        let waker: ManuallyDrop<Waker> = unsafe { waker::borrowed(self.0, level) };
+        waker
+    }
+
+    /// Whether `waker` is this task's, at any level.
+    #[inline]
+    pub(crate) fn is_woken_by(self, waker: &Waker) -> bool {
+        waker::target(waker).is_some_and(|(task, _)| NonNull::from(task) == self.0)
+    }
+
+    #[inline]
+    pub(crate) fn cancel_reason(self) -> Option<Reason> {
+        // Shutdown cannot reach a task that has never parked, so the task looks for itself.
+        let closing = || (self.owner().phase() != Phase::Open).then_some(Reason::Shutdown);
+        Reason::from_code(self.state.load().reason_code()).or_else(closing)
+    }
+
+    fn scope(self) -> &'a Arc<Node> {
+        self.enrol();
+        self.header().scope()
+    }
+
+    /// Makes the task visible to shutdown and to reports.
+    #[inline]
+    pub(crate) fn enrol(self) {
+        if self.runner.shard.get() == 0 {
+            self.owner().enrol(self);
+        }
+    }
+
+    /// Enters a wait, until the guard is dropped.
+    #[inline]
+    pub(crate) fn nest(self) -> Nested<'a> {
+        let depth = self.depth() + 1;
+        self.set_depth(depth);
+        Nested { task: self.header(), depth }
+    }
+
+    /// Forgets, and returns, whether the task has woken `level` itself.
+    #[inline]
+    pub(crate) fn take_self_wake(self, level: u8) -> bool {
+        let woken = self.runner.self_woken.get();
+        self.runner.self_woken.set(woken & !(1 << level));
+        woken & (1 << level) != 0
+    }
+
+    /// Parks at `level`, or returns the task as ready if that level has been woken already.
+    ///
+    /// # Safety
+    /// At level 0 the poll has returned, and `self` is not used again. At any other the caller has
+    /// recorded its stack in the task and suspends it next.
+    #[inline]
+    pub(crate) unsafe fn park(self, level: u8) -> Option<Runnable> {
+        self.enrol();
+        let parked = !self.take_self_wake(level) && self.state.park(level);
+        // SAFETY: a task that did not park is still the caller's.
+        (!parked).then(|| unsafe { Runnable::from_raw(self.0) })
+    }
+}
+
+impl Deref for Running<'_> {
+    type Target = Header;
+
+    #[inline]
+    fn deref(&self) -> &Header {
+        self.header()
+    }
+}
+
+pub(crate) struct Nested<'a> {
+    task: &'a Header,
+    pub(crate) depth: u32,
+}
+
+impl Drop for Nested<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.task.set_depth(self.depth - 1);
+    }
+}

@@ -1,0 +1,21 @@
+//! The task cell: one allocation, one state word, and the context that its code runs in.
+
+mod cell;
+pub(crate) mod context;
+mod error;
+mod header;
+mod join;
+mod owner;
+mod registry;
+mod runnable;
+mod state;
+mod waker;
+
+pub(crate) use cell::{Closure, allocate};
+pub use error::JoinError;
+pub(crate) use header::{Header, Progress, TaskRef, kind_key};
+pub use join::JoinHandle;
+pub(crate) use owner::{Owner, Phase};
+pub(crate) use runnable::{Ran, Runnable};
+pub(crate) use state::LEVELS;
+pub(crate) use waker::{target, wake};

@@ -1,0 +1,72 @@
+//! What a task needs from whatever runs it.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::{Acquire, SeqCst};
+
+use super::context::{self, Running};
+use super::registry::Registry;
+use super::{Runnable, TaskRef};
+use crate::cancel::Reason;
+use crate::report::{Report, Reporter};
+
+/// How far a shutdown has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Phase {
+    Open,
+    /// Every task is cancelled.
+    Cancelling,
+    /// Every future is dropped in place of its next poll.
+    Aborting,
+}
+
+/// Tasks point here without counting, so an owner must be leaked if any of them is incomplete.
+pub(crate) struct Owner {
+    phase: AtomicU8,
+    /// Queues a woken task. It may assume that the task is this owner's.
+    pub(super) schedule: unsafe fn(Runnable),
+    pub(crate) reporter: Reporter,
+    pub(crate) registry: Registry,
+}
+
+impl Owner {
+    pub(crate) fn new(schedule: unsafe fn(Runnable), reporter: Reporter, threads: usize) -> Self {
+        Self { phase: AtomicU8::new(Phase::Open as u8), schedule, reporter, registry: Registry::new(threads) }
+    }
+
+    #[inline]
+    pub(crate) fn phase(&self) -> Phase {
+        match self.phase.load(Acquire) {
+            0 => Phase::Open,
+            1 => Phase::Cancelling,
+            _ => Phase::Aborting,
+        }
+    }
+
+    /// Moves on to `phase`, and applies it to every task.
+    pub(crate) fn advance(&self, phase: Phase) {
+        self.phase.store(phase as u8, SeqCst);
+        self.registry.for_each(|task| self.apply_phase(task));
+    }
+
+    pub(super) fn enrol(&self, task: Running<'_>) {
+        self.registry.insert(task);
+        // The shard's lock orders this with `advance`: it finds the task, or we see its phase.
+        if self.phase() != Phase::Open {
+            self.apply_phase(&task.to_ref());
+        }
+    }
+
+    fn apply_phase(&self, task: &TaskRef) {
+        match self.phase() {
+            Phase::Open => {}
+            Phase::Cancelling => task.cancel(Reason::Shutdown),
+            Phase::Aborting => task.abort(Reason::Shutdown),
+        }
+    }
+
+    #[cold]
+    pub(crate) fn report(&self, report: &Report) {
+        context::without_switching(|| self.reporter.deliver(report));
+    }
+}

@@ -1,0 +1,109 @@
+//! A task's wakers: its address, with the level in the low bits.
+#![allow(unsafe_code)]
+
+use std::mem::ManuallyDrop;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::NonNull;
+use std::task::{RawWaker, RawWakerVTable, Waker};
+
+use super::header::Header;
+use super::state::{LEVELS, Then};
+use super::{Runnable, TaskRef, context};
+use crate::report::{Report, panic_message};
+
+const LEVEL_BITS: usize = LEVELS as usize - 1;
+
+static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake_and_release, wake_by_ref, release);
+
+/// A waker that holds no reference.
+///
+/// # Safety
+/// The task outlives it.
+#[inline]
+pub(super) unsafe fn borrowed(task: NonNull<Header>, level: u8) -> ManuallyDrop<Waker> {
+    let data = task.as_ptr().map_addr(|address| address | (usize::from(level) & LEVEL_BITS));
+    // SAFETY: the functions below keep `RawWaker`'s contract, and this one is never dropped.
+    ManuallyDrop::new(unsafe { Waker::new(data.cast(), &VTABLE) })
+}
+
+/// The task and level that `waker` stands for, if it is one of ours.
+#[inline]
+pub(crate) fn target(waker: &Waker) -> Option<(&Header, u8)> {
+    // SAFETY: a waker with our vtable keeps its task alive.
+    std::ptr::eq(waker.vtable(), &VTABLE).then(|| unsafe {
+        let (task, level) = split(waker.data());
+        (task.as_ref(), level)
+    })
+}
+
+/// Wakes on the runtime's behalf. A waker that is not ours cannot switch stacks or unwind into us.
+#[inline]
+pub(crate) fn wake(waker: Waker) {
+    if std::ptr::eq(waker.vtable(), &VTABLE) {
+        // SAFETY: it is ours, and its reference is passed on.
+        unsafe { wake_and_release(ManuallyDrop::new(waker).data()) };
+    } else {
+        wake_foreign(waker);
+    }
+}
+
+#[inline(never)]
+fn wake_foreign(waker: Waker) {
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(|| context::without_switching(|| waker.wake()))) {
+        context::report(&Report::WakerPanic { message: panic_message(&*payload) });
+        // Its destructor might panic too.
+        std::mem::forget(payload);
+    }
+}
+
+/// # Safety
+/// Here and below, `data` comes from a live waker with our vtable.
+#[inline]
+unsafe fn split(data: *const ()) -> (NonNull<Header>, u8) {
+    let task = data.cast::<Header>().cast_mut().map_addr(|address| address & !LEVEL_BITS);
+    // SAFETY: it was made from a `NonNull`.
+    (unsafe { NonNull::new_unchecked(task) }, (data.addr() & LEVEL_BITS) as u8)
+}
+
+unsafe fn clone(data: *const ()) -> RawWaker {
+    // SAFETY: the waker keeps the task alive.
+    unsafe { split(data).0.as_ref() }.state.retain();
+    RawWaker::new(data, &VTABLE)
+}
+
+#[inline]
+unsafe fn wake_and_release(data: *const ()) {
+    // SAFETY: the waker's reference is ours to give up.
+    unsafe { notify(data, true) };
+}
+
+unsafe fn wake_by_ref(data: *const ()) {
+    // SAFETY: the waker keeps the task alive.
+    unsafe {
+        let (task, level) = split(data);
+        if context::is_running(task) {
+            let woken = &task.as_ref().runner.self_woken;
+            woken.set(woken.get() | (1 << level));
+        } else {
+            notify(data, false);
+        }
+    }
+}
+
+#[inline]
+unsafe fn notify(data: *const (), release: bool) {
+    // SAFETY: the task is alive up to the transition, which says what we may do with it afterwards.
+    unsafe {
+        let (task, level) = split(data);
+        match task.as_ref().state.wake(level, release) {
+            Then::Nothing => {}
+            Then::Schedule => Runnable::from_raw(task).schedule(),
+            Then::Free => (task.as_ref().vtable.free)(task),
+        }
+    }
+}
+
+unsafe fn release(data: *const ()) {
+    // SAFETY: the waker's reference is ours to give up.
+    drop(TaskRef(unsafe { split(data).0 }));
+}
