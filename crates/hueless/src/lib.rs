@@ -40,6 +40,7 @@ mod scheduler;
 mod park;
 mod runtime;
 
+pub mod channel;
 pub mod time;
 
 pub use cancel::Cancelled;
