@@ -41,6 +41,7 @@ mod park;
 mod runtime;
 
 pub mod channel;
+pub mod sync;
 pub mod time;
 
 pub use cancel::Cancelled;

@@ -109,29 +109,44 @@ impl Place {
         self.0.is_some()
     }
 
+    /// Names the entry, until it leaves.
     #[inline]
-    fn key(&self) -> Option<u32> {
+    pub(crate) fn key(&self) -> Option<u32> {
         self.0.map(|key| key.get() - 1)
     }
 }
 
 const NIL: u32 = u32::MAX;
 
-struct Entry {
+struct Entry<N> {
     /// `None` once it has been woken, and is out of the queue.
     waiter: Option<Waiter>,
     previous: u32,
     next: u32,
+    note: N,
 }
 
-pub(crate) struct WaitList {
-    entries: Slab<Entry>,
+/// Each entry has a note `N`, for a primitive whose waiters do not all want the same.
+pub(crate) struct WaitList<N = ()> {
+    entries: Slab<Entry<N>>,
     first: u32,
     last: u32,
 }
 
 impl WaitList {
     pub(crate) const fn new() -> Self {
+        Self::with_notes()
+    }
+
+    /// Queues a new waiter at the back. One that was woken in vain goes to the front, where it was.
+    #[inline]
+    pub(crate) fn wait(&mut self, place: &mut Place, waiter: Waiter, wakes: &mut Wakes) {
+        self.wait_with(place, waiter, (), wakes);
+    }
+}
+
+impl<N> WaitList<N> {
+    pub(crate) const fn with_notes() -> Self {
         Self { entries: Slab::new(), first: NIL, last: NIL }
     }
 
@@ -153,13 +168,30 @@ impl WaitList {
         place.key().is_some_and(|key| self.entries[key as usize].waiter.is_none())
     }
 
-    /// Queues a new waiter at the back. One that was woken in vain goes to the front, where it was.
+    /// The key of the waiter that is next to be woken.
     #[inline]
-    pub(crate) fn wait(&mut self, place: &mut Place, waiter: Waiter, wakes: &mut Wakes) {
+    pub(crate) fn first_sleeper(&self) -> Option<u32> {
+        self.has_sleepers().then_some(self.first)
+    }
+
+    #[inline]
+    pub(crate) fn note(&mut self, key: u32) -> &mut N {
+        &mut self.entries[key as usize].note
+    }
+
+    /// Whether the waiter sleeps, and could not act on a wake-up because its host is in a deeper wait.
+    #[inline]
+    pub(crate) fn is_frozen(&self, key: u32) -> bool {
+        self.entries[key as usize].waiter.as_ref().is_some_and(Waiter::is_frozen)
+    }
+
+    /// As [`wait`](WaitList::wait). A waiter that already has a place keeps the note that it has.
+    #[inline]
+    pub(crate) fn wait_with(&mut self, place: &mut Place, waiter: Waiter, note: N, wakes: &mut Wakes) {
         match place.key() {
             None => {
-                let key =
-                    self.entries.insert(Entry { waiter: Some(waiter), previous: NIL, next: NIL }) as u32;
+                let entry = Entry { waiter: Some(waiter), previous: NIL, next: NIL, note };
+                let key = self.entries.insert(entry) as u32;
                 place.0 = NonZeroU32::new(key + 1);
                 self.link(key, self.last, NIL);
             }
@@ -177,7 +209,7 @@ impl WaitList {
         /// Below this the list keeps its memory.
         const KEPT: usize = 1024;
         let Some(key) = std::mem::take(place).key() else { return false };
-        let Entry { waiter, previous, next } = self.entries.remove(key as usize);
+        let Entry { waiter, previous, next, .. } = self.entries.remove(key as usize);
         let woken = waiter.is_none();
         if let Some(waiter) = waiter {
             self.join(previous, next);
@@ -198,6 +230,17 @@ impl WaitList {
             if !frozen {
                 break;
             }
+        }
+    }
+
+    /// Wakes one waiter, wherever it is in the queue, unless it has been woken already.
+    #[inline]
+    pub(crate) fn wake(&mut self, key: u32, wakes: &mut Wakes) {
+        let Entry { waiter, previous, next, .. } = &mut self.entries[key as usize];
+        let (previous, next) = (*previous, *next);
+        if let Some(waiter) = waiter.take() {
+            self.join(previous, next);
+            wakes.push(waiter);
         }
     }
 

@@ -1,0 +1,83 @@
+//! The future of every wait for permits.
+
+use std::ops::Deref;
+use std::pin::Pin;
+use std::ptr;
+use std::task::{Context, Poll, ready};
+
+use super::{Permits, RESERVED};
+use crate::park::{Op, Place};
+use crate::report::WaitKind;
+use crate::sync::AcquireError;
+
+pub(in crate::sync) trait HasPermits {
+    fn permits(&self) -> &Permits;
+}
+
+/// Takes permits from what `P` points to, and gives the pointer to `F`, which makes a guard of it.
+pub(in crate::sync) struct Acquire<P: Deref<Target: HasPermits>, F> {
+    /// `None` once it has finished.
+    source: Option<P>,
+    wanted: usize,
+    kind: WaitKind,
+    place: Place,
+    op: Op,
+    finish: F,
+}
+
+impl<P: Deref<Target: HasPermits>, F> Acquire<P, F> {
+    #[inline]
+    #[track_caller]
+    pub(in crate::sync) fn new<R>(source: P, wanted: usize, kind: WaitKind, finish: F) -> Self
+    where
+        F: Fn(Result<P, AcquireError>) -> R,
+    {
+        Self { source: Some(source), wanted, kind, place: Place::default(), op: Op::new(), finish }
+    }
+}
+
+impl<P: Deref<Target: HasPermits>, F> Unpin for Acquire<P, F> {}
+
+impl<P: Deref<Target: HasPermits>, F: Fn(Result<P, AcquireError>) -> R, R> Future for Acquire<P, F> {
+    type Output = R;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<R> {
+        const FINISHED: &str = "a wait for a lock or a permit was polled after it had finished";
+        let Self { source, wanted, kind, place, op, finish } = self.get_mut();
+        let (wanted, kind) = (*wanted, *kind);
+        let owner = source.as_deref().expect(FINISHED);
+        let permits = owner.permits();
+        let taken = ready!(op.poll(cx, kind, ptr::from_ref(owner).addr(), |cx| {
+            let at_once = !place.is_taken()
+                && match kind {
+                    WaitKind::Mutex | WaitKind::WriteLock => permits.take_all(wanted),
+                    _ => permits.take(wanted, RESERVED).is_ok(),
+                };
+            if at_once {
+                return Poll::Ready(true);
+            }
+            // Locks are mostly held for moments, and other permits across waits.
+            let may_spin = matches!(kind, WaitKind::Mutex | WaitKind::ReadLock | WaitKind::WriteLock);
+            permits.poll_take(wanted, may_spin, place, cx.waker())
+        }));
+        if taken.is_err() {
+            permits.leave(place);
+        }
+        let source = source.take().expect(FINISHED);
+        Poll::Ready(finish(match taken {
+            Ok(true) => Ok(source),
+            Ok(false) => Err(AcquireError::Closed),
+            Err(cancelled) => Err(cancelled.into()),
+        }))
+    }
+}
+
+impl<P: Deref<Target: HasPermits>, F> Drop for Acquire<P, F> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(source) = &self.source {
+            source.permits().leave(&mut self.place);
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! A count of permits and a queue for them: all the waiting of a mutex, a read-write lock, a semaphore
+//! and a once-cell.
+//!
+//! Permits are taken and given back in one atomic word. The queue only decides whom to wake, and never
+//! holds a permit, so exclusion rests on that word alone and no waiter can keep the others out for long.
+
+mod acquire;
+mod queue;
+mod watchdog;
+
+use std::sync::{Arc, OnceLock};
+use std::task::{Poll, Waker};
+
+pub(super) use acquire::{Acquire, HasPermits};
+
+use self::queue::{NO_THRESHOLD, Queue, Turn};
+use super::TryAcquireError;
+use crate::park::{Place, Waiter, Wakes};
+use crate::sys::Lock;
+use crate::sys::sync::atomic::AtomicUsize;
+use crate::sys::sync::atomic::Ordering::{self, AcqRel, Relaxed};
+use crate::sys::sync::const_unless_loom;
+
+/// Only the waiter that has the queue's reservation may take permits. Written under the queue's lock.
+const RESERVED: usize = 1;
+/// Nobody may take permits, ever again. Written under the queue's lock.
+const CLOSED: usize = 2;
+/// The rest of the state is the number of free permits.
+const ONE: usize = 4;
+
+pub(super) struct Permits {
+    state: AtomicUsize,
+    /// A release that leaves this many permits free must look at the queue. Written under its lock.
+    threshold: AtomicUsize,
+    /// Made at the first wait, and shared with the watchdog.
+    queue: OnceLock<Arc<Lock<Queue>>>,
+}
+
+impl Permits {
+    pub(super) const MAX: usize = usize::MAX / ONE / 2;
+
+    const_unless_loom! {
+        pub(super) fn new(count: usize) -> Self {
+            let permits = Self {
+                state: AtomicUsize::new(count * ONE),
+                threshold: AtomicUsize::new(NO_THRESHOLD),
+                queue: OnceLock::new(),
+            };
+            // loom cannot see the ordering that std's cell gives.
+            #[cfg(hueless_loom)]
+            permits.queue();
+            permits
+        }
+    }
+
+    pub(super) fn available(&self) -> usize {
+        self.state.load(Ordering::Acquire) / ONE
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.state.load(Ordering::Acquire) & CLOSED != 0
+    }
+
+    #[inline]
+    pub(super) fn try_take(&self, wanted: usize) -> Result<(), TryAcquireError> {
+        let mut taken = self.take(wanted, RESERVED);
+        if taken.is_err_and(|state| state & RESERVED != 0) {
+            // The reservation may be due to lapse.
+            self.review();
+            taken = self.take(wanted, RESERVED);
+        }
+        taken.map_err(|state| match state & CLOSED {
+            0 => TryAcquireError::NoPermits,
+            _ => TryAcquireError::Closed,
+        })
+    }
+
+    /// Gives back permits that were taken.
+    #[inline]
+    pub(super) fn release(&self, count: usize) {
+        // Releases to the next `take`, and acquires the threshold from `settle`.
+        let before = self.state.fetch_add(count * ONE, AcqRel);
+        self.announce(before / ONE + count);
+    }
+
+    /// Makes new permits, unless more than [`MAX`](Self::MAX) would then be free.
+    pub(super) fn add(&self, count: usize) -> bool {
+        let more = |state| (count <= Self::MAX.saturating_sub(state / ONE)).then(|| state + count * ONE);
+        self.state
+            .fetch_update(AcqRel, Relaxed, more)
+            .map(|before| self.announce(before / ONE + count))
+            .is_ok()
+    }
+
+    pub(super) fn close(&self) {
+        self.update(|queue, wakes| {
+            self.state.fetch_or(CLOSED, AcqRel);
+            queue.close(wakes);
+        });
+    }
+
+    #[inline]
+    fn announce(&self, available: usize) {
+        if available >= self.threshold.load(Relaxed) {
+            self.review();
+        }
+    }
+
+    /// Takes permits unless closed or `barred` by a flag. The error is the state that prevented it.
+    #[inline]
+    fn take(&self, wanted: usize, barred: usize) -> Result<(), usize> {
+        let fewer =
+            |state| (state & (barred | CLOSED) == 0 && state / ONE >= wanted).then(|| state - wanted * ONE);
+        self.state.fetch_update(Ordering::Acquire, Relaxed, fewer).map(drop)
+    }
+
+    /// Takes all the `count` permits that there are, without the cost of reading the state first.
+    #[inline]
+    fn take_all(&self, count: usize) -> bool {
+        self.state.compare_exchange(count * ONE, 0, Ordering::Acquire, Relaxed).is_ok()
+    }
+
+    /// Tries for a few microseconds, in case the holder is running and nearly done.
+    fn take_spinning(&self, wanted: usize) -> bool {
+        /// Long pauses let the holder do many operations while the cache line is still its own.
+        const PAUSES: &[u32] = if cfg!(hueless_loom) { &[] } else { &[32, 64, 128] };
+        PAUSES.iter().take_while(|_| self.state.load(Relaxed) & RESERVED == 0).any(|&pauses| {
+            (0..pauses).for_each(|_| std::hint::spin_loop());
+            self.take(wanted, RESERVED).is_ok()
+        })
+    }
+
+    /// Takes permits, or arranges for `waker` to be woken. Gives false if closed. Once it is ready the
+    /// place has been given up.
+    #[inline(never)]
+    fn poll_take(&self, wanted: usize, may_spin: bool, place: &mut Place, waker: &Waker) -> Poll<bool> {
+        // That others sleep is a sign that spinning has not paid.
+        let spins = may_spin && (place.is_taken() || self.threshold.load(Relaxed) == NO_THRESHOLD);
+        if self.take(wanted, RESERVED).is_ok() || (spins && self.take_spinning(wanted)) {
+            self.leave(place);
+            return Poll::Ready(true);
+        }
+        let mut waiter = Some(Waiter::new(waker));
+        let polled = self.update(|queue, wakes| {
+            let turn = queue.turn(place);
+            let taken = self.take(wanted, if turn == Turn::Now { 0 } else { RESERVED });
+            if taken.is_err_and(|state| state & CLOSED == 0) {
+                if let Some(waiter) = waiter.take_if(|_| turn != Turn::Soon) {
+                    queue.wait(place, wanted, waiter, wakes);
+                }
+                return Poll::Pending;
+            }
+            queue.leave(place, wakes);
+            Poll::Ready(taken.is_ok())
+        });
+        if polled.is_pending() && !place.is_taken() {
+            waker.wake_by_ref();
+        }
+        polled
+    }
+
+    #[inline]
+    fn leave(&self, place: &mut Place) {
+        if place.is_taken() {
+            self.leave_queue(place);
+        }
+    }
+
+    #[inline(never)]
+    fn leave_queue(&self, place: &mut Place) {
+        self.update(|queue, wakes| queue.leave(place, wakes));
+    }
+
+    #[inline(never)]
+    fn review(&self) {
+        self.update(|_, _| ());
+    }
+
+    fn queue(&self) -> &Arc<Lock<Queue>> {
+        self.queue.get_or_init(|| Arc::new(Lock::new(Queue::new())))
+    }
+
+    /// Changes the queue, and then wakes whoever can now go on.
+    fn update<R>(&self, change: impl FnOnce(&mut Queue, &mut Wakes) -> R) -> R {
+        let mut wakes = Wakes::default();
+        let mut queue = self.queue().lock();
+        let result = change(&mut queue, &mut wakes);
+        self.settle(&mut queue, &mut wakes);
+        let starts_watch = queue.starts_watch();
+        drop(queue);
+        drop(wakes);
+        if starts_watch {
+            watchdog::watch(self.queue().clone());
+        }
+        result
+    }
+
+    /// Calls the waiters that the free permits will do for, and publishes the threshold and the flag.
+    fn settle(&self, queue: &mut Queue, wakes: &mut Wakes) {
+        let mut state = self.state.load(Relaxed);
+        loop {
+            let available = state / ONE;
+            let threshold = queue.dispatch(available, wakes);
+            if queue.is_reserved() != (state & RESERVED != 0) {
+                self.state.fetch_xor(RESERVED, Relaxed);
+            }
+            let before = self.threshold.load(Relaxed);
+            self.threshold.store(threshold, Relaxed);
+            if threshold >= before {
+                return;
+            }
+            // A write, so that each release either comes before it and is seen here, or comes after it
+            // and sees the lower threshold.
+            state = self.state.fetch_add(0, AcqRel);
+            if state / ONE <= available {
+                return;
+            }
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The thread that passes on a wake-up which its waiter has swallowed.
+//!
+//! A future that is woken may never be polled: its task has lost interest without dropping it, or is a
+//! fiber on a stalled thread. No code of ours runs then, and those behind it would sleep beside a free
+//! lock. A runtime's timer will not do, since there may be no runtime.
+
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
+use std::{mem, thread};
+
+use super::queue::Queue;
+use crate::park::Wakes;
+use crate::sys::Lock;
+use crate::sys::sync::unpoisoned;
+
+/// Longer than a woken task usually waits to run, so that the order of a queue is seldom disturbed.
+const ROUND: Duration = Duration::from_millis(5);
+/// How long the thread stays with nothing to watch.
+const KEEP_ALIVE: Duration = Duration::from_secs(1);
+
+struct Inbox {
+    queues: Vec<Arc<Lock<Queue>>>,
+    has_thread: bool,
+}
+
+static INBOX: Mutex<Inbox> = Mutex::new(Inbox { queues: Vec::new(), has_thread: false });
+static ADDED: Condvar = Condvar::new();
+
+/// Has the queue's rounds counted, for as long as it asks.
+#[cold]
+pub(super) fn watch(queue: Arc<Lock<Queue>>) {
+    // Models must get on without it.
+    if cfg!(hueless_loom) {
+        return;
+    }
+    let mut inbox = unpoisoned(INBOX.lock());
+    inbox.queues.push(queue);
+    if inbox.has_thread {
+        drop(inbox);
+        ADDED.notify_one();
+    } else {
+        // If no thread can be had, the next queue tries again.
+        inbox.has_thread = thread::Builder::new().name("hueless-locks".into()).spawn(run).is_ok();
+    }
+}
+
+fn run() {
+    let mut watched = Vec::new();
+    while collect(&mut watched) {
+        thread::sleep(ROUND);
+        watched.retain(|queue| {
+            let mut wakes = Wakes::default();
+            let mut queue = queue.lock();
+            queue.next_round(&mut wakes)
+        });
+    }
+}
+
+/// Adds the new queues to `watched`. Returns false if the thread is to end.
+fn collect(watched: &mut Vec<Arc<Lock<Queue>>>) -> bool {
+    let idle = |inbox: &mut Inbox| watched.is_empty() && inbox.queues.is_empty();
+    let (mut inbox, _) = unpoisoned(ADDED.wait_timeout_while(unpoisoned(INBOX.lock()), KEEP_ALIVE, idle));
+    watched.extend(mem::take(&mut inbox.queues));
+    inbox.has_thread = !watched.is_empty();
+    inbox.has_thread
+}
