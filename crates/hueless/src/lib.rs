@@ -44,6 +44,10 @@ pub mod channel;
 pub mod sync;
 pub mod time;
 
+pub mod io;
+
+pub mod net;
+
 pub use cancel::Cancelled;
 pub use runtime::{
     Builder, Handle, Runtime, TaskBuilder, YieldNow, blocking, go, go_now, run, spawn, spawn_blocking,

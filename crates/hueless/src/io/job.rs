@@ -1,0 +1,85 @@
+//! A system call that blocks, made on the blocking pool, that can be called off until it begins.
+
+use std::future::poll_fn;
+use std::io;
+use std::panic::resume_unwind;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, ready};
+
+use crate::cancel::{Cancelled, Reason};
+use crate::park::Op;
+use crate::report::{Site, WaitKind};
+use crate::scheduler::{Start, current};
+use crate::task::{JoinError, JoinHandle};
+
+/// Dropping it calls it off, if it has not begun.
+pub(crate) struct Job<T> {
+    task: JoinHandle<Option<T>>,
+    /// Set by whichever comes first: the thread that makes the call, or the owner that calls it off.
+    decided: Arc<AtomicBool>,
+}
+
+impl<T: Send + 'static> Job<T> {
+    pub(crate) fn start(site: Site, call: impl FnOnce() -> T + Send + 'static) -> Self {
+        let decided = Arc::new(AtomicBool::new(false));
+        let decided_there = decided.clone();
+        let call = move || (!decided_there.swap(true, Relaxed)).then(call);
+        Self { task: current::with(|runtime| runtime.closure(call, site).start(Start::Pool)), decided }
+    }
+}
+
+impl<T> Job<T> {
+    /// Returns true if the call will never be made. Ask only once.
+    pub(crate) fn call_off(&self) -> bool {
+        !self.decided.swap(true, Relaxed)
+    }
+
+    /// Fails if the runtime shut down before the call began.
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<T, Cancelled>> {
+        Poll::Ready(match ready!(Pin::new(&mut self.task).poll(cx)).map_err(JoinError::try_into_panic) {
+            Ok(Some(output)) => Ok(output),
+            Err(Ok(panic)) => resume_unwind(panic),
+            Ok(None) | Err(Err(_)) => Err(Cancelled(Reason::Shutdown)),
+        })
+    }
+}
+
+impl<T> Drop for Job<T> {
+    fn drop(&mut self) {
+        self.call_off();
+    }
+}
+
+/// What a cancel does to a call that has begun.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Begun {
+    /// The call changes nothing, so nobody need wait for it.
+    Abandon,
+    /// The caller must learn what the call did.
+    Finish,
+}
+
+/// Makes `call` on the pool, as one cancellable operation.
+pub(crate) async fn offload<T: Send + 'static>(
+    op: &mut Op,
+    site: Site,
+    kind: WaitKind,
+    begun: Begun,
+    call: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    let (mut call, mut job) = (Some(call), None);
+    let outcome = poll_fn(|cx| {
+        op.poll(cx, kind, 0, |cx| {
+            job.get_or_insert_with(|| Job::start(site, call.take().expect("it starts once"))).poll(cx)
+        })
+    });
+    match (outcome.await, job) {
+        (Err(_), Some(mut job)) if begun == Begun::Finish && !job.call_off() => {
+            poll_fn(|cx| job.poll(cx)).await?
+        }
+        (outcome, _) => outcome??,
+    }
+}

@@ -1,0 +1,191 @@
+//! The traits and methods that many public types have in common.
+//!
+//! Each type here is a tuple struct whose first field is, or points to, its device.
+
+/// `Read`, `AsyncRead` and the view's reads, for a [`Stream`](super::Stream) and a reference to it.
+macro_rules! stream_reads {
+    ($name:ident) => {
+        $crate::io::stream_reads!(@traits $name);
+        $crate::io::stream_reads!(@traits &$name);
+
+        impl $crate::io::Reads for &$name {
+            #[inline]
+            fn read(
+                &mut self,
+                op: &mut $crate::park::Op,
+                buf: &mut [u8],
+            ) -> impl Future<Output = std::io::Result<usize>> + Send {
+                self.0.operate(op, $crate::report::WaitKind::Read, |end| end.read(buf))
+            }
+        }
+    };
+    (@traits $type:ty) => {
+        impl std::io::Read for $type {
+            #[inline]
+            #[track_caller]
+            fn read(&mut self, buf: &mut [u8]) -> std::io::Result<usize> {
+                if buf.is_empty() {
+                    return Ok(0);
+                }
+                let (op, kind) = ($crate::park::Op::new(), $crate::report::WaitKind::Read);
+                $crate::Wait::wait(self.0.operate(op, kind, |end| end.read(buf)))
+            }
+
+            #[track_caller]
+            fn read_vectored(&mut self, bufs: &mut [std::io::IoSliceMut<'_>]) -> std::io::Result<usize> {
+                let (op, kind) = ($crate::park::Op::new(), $crate::report::WaitKind::Read);
+                $crate::Wait::wait(self.0.operate(op, kind, |end| end.read_vectored(bufs)))
+            }
+        }
+
+        impl futures_io::AsyncRead for $type {
+            #[inline]
+            fn poll_read(
+                self: std::pin::Pin<&mut Self>,
+                cx: &mut std::task::Context<'_>,
+                buf: &mut [u8],
+            ) -> std::task::Poll<std::io::Result<usize>> {
+                if buf.is_empty() {
+                    return std::task::Poll::Ready(Ok(0));
+                }
+                self.0.poll(cx, $crate::report::WaitKind::Read, |end| end.read(buf))
+            }
+
+            fn poll_read_vectored(
+                self: std::pin::Pin<&mut Self>,
+                cx: &mut std::task::Context<'_>,
+                bufs: &mut [std::io::IoSliceMut<'_>],
+            ) -> std::task::Poll<std::io::Result<usize>> {
+                self.0.poll(cx, $crate::report::WaitKind::Read, |end| end.read_vectored(bufs))
+            }
+        }
+    };
+}
+
+/// `Write`, `AsyncWrite` and the view's writes, for a [`Stream`](super::Stream) and a reference to it.
+macro_rules! stream_writes {
+    ($name:ident) => {
+        $crate::io::stream_writes!(@traits $name);
+        $crate::io::stream_writes!(@traits &$name);
+
+        impl $crate::io::Writes for &$name {
+            #[inline]
+            fn write(
+                &mut self,
+                op: &mut $crate::park::Op,
+                bufs: &[std::io::IoSlice<'_>],
+            ) -> impl Future<Output = std::io::Result<usize>> + Send {
+                self.0.operate(op, $crate::report::WaitKind::Write, |end| end.write_vectored(bufs))
+            }
+        }
+    };
+    (@traits $type:ty) => {
+        impl std::io::Write for $type {
+            #[inline]
+            #[track_caller]
+            fn write(&mut self, buf: &[u8]) -> std::io::Result<usize> {
+                let (op, kind) = ($crate::park::Op::new(), $crate::report::WaitKind::Write);
+                $crate::Wait::wait(self.0.operate(op, kind, |end| end.write(buf)))
+            }
+
+            #[track_caller]
+            fn write_vectored(&mut self, bufs: &[std::io::IoSlice<'_>]) -> std::io::Result<usize> {
+                let (op, kind) = ($crate::park::Op::new(), $crate::report::WaitKind::Write);
+                $crate::Wait::wait(self.0.operate(op, kind, |end| end.write_vectored(bufs)))
+            }
+
+            fn flush(&mut self) -> std::io::Result<()> {
+                Ok(())
+            }
+        }
+
+        impl futures_io::AsyncWrite for $type {
+            #[inline]
+            fn poll_write(
+                self: std::pin::Pin<&mut Self>,
+                cx: &mut std::task::Context<'_>,
+                buf: &[u8],
+            ) -> std::task::Poll<std::io::Result<usize>> {
+                self.0.poll(cx, $crate::report::WaitKind::Write, |end| end.write(buf))
+            }
+
+            #[inline]
+            fn poll_write_vectored(
+                self: std::pin::Pin<&mut Self>,
+                cx: &mut std::task::Context<'_>,
+                bufs: &[std::io::IoSlice<'_>],
+            ) -> std::task::Poll<std::io::Result<usize>> {
+                self.0.poll(cx, $crate::report::WaitKind::Write, |end| end.write_vectored(bufs))
+            }
+
+            fn poll_flush(
+                self: std::pin::Pin<&mut Self>,
+                _: &mut std::task::Context<'_>,
+            ) -> std::task::Poll<std::io::Result<()>> {
+                std::task::Poll::Ready(Ok(()))
+            }
+
+            fn poll_close(
+                self: std::pin::Pin<&mut Self>,
+                _: &mut std::task::Context<'_>,
+            ) -> std::task::Poll<std::io::Result<()>> {
+                std::task::Poll::Ready(self.0.get_ref().close_write())
+            }
+        }
+    };
+}
+
+/// `AsFd`, `AsRawFd` and `Debug`.
+macro_rules! descriptor_traits {
+    ($name:ident) => {
+        impl std::os::fd::AsFd for $name {
+            fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
+                std::os::fd::AsFd::as_fd(self.0.get_ref())
+            }
+        }
+
+        impl std::os::fd::AsRawFd for $name {
+            fn as_raw_fd(&self) -> std::os::fd::RawFd {
+                std::os::fd::AsRawFd::as_raw_fd(&std::os::fd::AsFd::as_fd(self))
+            }
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).field("fd", &std::os::fd::AsRawFd::as_raw_fd(self)).finish()
+            }
+        }
+    };
+}
+
+/// The setter and getter of each timeout named.
+macro_rules! timeout_methods {
+    ($($direction:ident),+) => { $($crate::io::timeout_methods!(@$direction);)+ };
+    (@Read) => { $crate::io::timeout_methods!(@both Read, "read", set_read_timeout, read_timeout); };
+    (@Write) => { $crate::io::timeout_methods!(@both Write, "write", set_write_timeout, write_timeout); };
+    (@both $direction:ident, $word:literal, $set:ident, $get:ident) => {
+        #[doc = concat!("Limits how long each ", $word, " waits. It then fails with `WouldBlock`, as std's does.")]
+        ///
+        /// Zero is an error. The `futures-io` traits ignore the limit.
+        pub fn $set(&self, timeout: Option<std::time::Duration>) -> std::io::Result<()> {
+            self.0.set_timeout($crate::driver::Direction::$direction, timeout)
+        }
+
+        #[doc = concat!("How long each ", $word, " may wait.")]
+        pub fn $get(&self) -> std::io::Result<Option<std::time::Duration>> {
+            Ok(self.0.timeout($crate::driver::Direction::$direction))
+        }
+    };
+}
+
+/// `as_async`, for a type that is read or written through a shared reference.
+macro_rules! view_method {
+    () => {
+        /// Its operations as futures that can be cancelled, whichever traits are in scope.
+        pub fn as_async(&self) -> $crate::io::AsyncView<&Self> {
+            $crate::io::AsyncView(self)
+        }
+    };
+}
+
+pub(crate) use {descriptor_traits, stream_reads, stream_writes, timeout_methods, view_method};

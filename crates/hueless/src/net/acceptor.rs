@@ -1,0 +1,74 @@
+//! Accepting connections, for TCP and Unix sockets alike.
+
+use std::future::poll_fn;
+use std::io;
+use std::os::fd::AsFd;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use rustix::io::Errno;
+use socket2::{SockAddr, Socket, Type};
+
+use crate::driver::Moment;
+use crate::io::Device;
+use crate::park::{self, Op};
+use crate::report::WaitKind;
+use crate::time::Countdown;
+
+/// No event tells that a descriptor has been freed. Asking this often costs nothing to speak of.
+const PAUSE_WHEN_EXHAUSTED: Duration = Duration::from_millis(20);
+
+pub(super) struct Acceptor<L: AsFd> {
+    device: Device<L>,
+    /// The moment before which no accept is tried, or zero.
+    paused_until: AtomicU64,
+}
+
+impl<L: AsFd> Acceptor<L> {
+    pub(super) fn new(listener: L) -> Self {
+        Self { device: Device::new(listener), paused_until: AtomicU64::new(0) }
+    }
+
+    pub(super) fn get_ref(&self) -> &L {
+        self.device.get_ref()
+    }
+
+    pub(super) fn into_inner(self) -> L {
+        self.device.into_inner()
+    }
+
+    pub(super) async fn accept<C>(&self, mut op: Op, accept: impl Fn(&L) -> io::Result<C>) -> io::Result<C> {
+        let paused_until = self.paused_until.load(Relaxed);
+        if paused_until != 0 {
+            let mut pause = Countdown::new(Moment(paused_until));
+            poll_fn(|cx| op.poll(cx, WaitKind::Accept, 0, |cx| pause.poll_exactly(cx.waker()))).await?;
+            let _ = self.paused_until.compare_exchange(paused_until, 0, Relaxed, Relaxed);
+        }
+        let attempt = |listener: &L| accept(listener).map_err(|error| self.triage(error));
+        self.device.retry(op, WaitKind::Accept, attempt).await
+    }
+
+    fn triage(&self, error: io::Error) -> io::Error {
+        match Errno::from_io_error(&error) {
+            // A peer that gave up in the queue is no fault of the listener. This has the next one tried.
+            Some(Errno::CONNABORTED) => return io::ErrorKind::Interrupted.into(),
+            Some(Errno::MFILE | Errno::NFILE | Errno::NOBUFS | Errno::NOMEM) => {
+                self.paused_until.store((park::now() + PAUSE_WHEN_EXHAUSTED).0, Relaxed);
+            }
+            _ => {}
+        }
+        error
+    }
+}
+
+/// A non-blocking socket that listens at `address`.
+pub(super) fn listen(address: &SockAddr) -> io::Result<Socket> {
+    let socket = Socket::new(address.domain(), Type::STREAM, None)?;
+    socket.set_nonblocking(true)?;
+    socket.set_reuse_address(!address.is_unix())?;
+    socket.bind(address)?;
+    // The system lowers it to the most that it allows.
+    socket.listen(i32::MAX)?;
+    Ok(socket)
+}

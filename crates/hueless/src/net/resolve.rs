@@ -1,0 +1,132 @@
+//! Name look-ups, on a bounded share of the blocking pool.
+
+use std::future::poll_fn;
+use std::io;
+use std::net::{SocketAddr, ToSocketAddrs as _};
+use std::panic::Location;
+use std::sync::Mutex;
+use std::task::{Poll, Waker};
+
+use super::address::{Target, ToSocketAddrs};
+use crate::io::{Begun, offload};
+use crate::park::{Op, Place, WaitList, Waiter, Wakes};
+use crate::report::{Site, WaitKind};
+use crate::scheduler::current;
+use crate::sys::sync::unpoisoned;
+
+/// Enough to hide a resolver's latency, and few enough not to flood it.
+const MOST_LOOKUPS: usize = 64;
+
+/// The addresses that `host` stands for, in the system's order of preference.
+///
+/// A name goes to the system's resolver, on the blocking pool. At most 64 look-ups run at once, and
+/// they take at most half of the pool, so a slow resolver does not hold up files. A cancel ends the
+/// wait at once.
+///
+/// ```
+/// use hueless::prelude::*;
+///
+/// let mut addresses = hueless::net::lookup_host("localhost:80").wait()?;
+/// assert!(addresses.all(|address| address.ip().is_loopback()));
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[track_caller]
+pub fn lookup_host<A: ToSocketAddrs>(
+    host: A,
+) -> impl Future<Output = io::Result<impl Iterator<Item = SocketAddr> + use<A>>> + Send {
+    let addresses = resolve(host);
+    async move { Ok(addresses.await?.into_iter()) }
+}
+
+/// Fails in a cancelled scope, even if there is nothing to look up.
+#[track_caller]
+pub(super) fn resolve(host: impl ToSocketAddrs) -> impl Future<Output = io::Result<Vec<SocketAddr>>> + Send {
+    let (target, mut op, site) = (host.target(), Op::new(), Location::caller());
+    async move {
+        match target? {
+            Target::Known(addresses) => {
+                poll_fn(|cx| op.poll(cx, WaitKind::Connect, 0, |_| Poll::Ready(()))).await?;
+                Ok(addresses)
+            }
+            // Boxed, so that a task which connects to a plain address does not carry it.
+            Target::Named(host, port) => Box::pin(look_up(op, site, host, port)).await,
+        }
+    }
+}
+
+/// The error of an operation that had no address to try.
+pub(super) fn no_address() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, "there is no address to try")
+}
+
+/// The first success of `attempt`, or else its last error.
+pub(super) fn first_that_works<T>(
+    addresses: Vec<SocketAddr>,
+    mut attempt: impl FnMut(SocketAddr) -> io::Result<T>,
+) -> io::Result<T> {
+    let mut failure = None;
+    let success =
+        addresses.into_iter().find_map(|to| attempt(to).map_err(|error| failure = Some(error)).ok());
+    success.ok_or_else(|| failure.unwrap_or_else(no_address))
+}
+
+async fn look_up(mut op: Op, site: Site, host: String, port: u16) -> io::Result<Vec<SocketAddr>> {
+    let limit = current::with(|runtime| runtime.config.max_blocking_threads / 2).clamp(1, MOST_LOOKUPS);
+    let mut queued = Queued(Place::default());
+    let turn = poll_fn(|cx| op.poll(cx, WaitKind::Connect, 0, |cx| queued.poll(cx.waker(), limit))).await?;
+    offload(&mut op, site, WaitKind::Connect, Begun::Abandon, move || {
+        // An abandoned look-up still has a thread, so it keeps its turn.
+        let _turn = turn;
+        Ok((host, port).to_socket_addrs()?.collect())
+    })
+    .await
+}
+
+/// The look-ups of the whole process, as they share one resolver.
+static LOOKUPS: Mutex<Lookups> = Mutex::new(Lookups { running: 0, waiting: WaitList::new() });
+
+struct Lookups {
+    running: usize,
+    waiting: WaitList,
+}
+
+struct Queued(Place);
+
+impl Queued {
+    fn poll(&mut self, waker: &Waker, limit: usize) -> Poll<Turn> {
+        let (waiter, mut wakes) = (Waiter::new(waker), Wakes::default());
+        let mut lookups = unpoisoned(LOOKUPS.lock());
+        if lookups.running >= limit {
+            lookups.waiting.wait(&mut self.0, waiter, &mut wakes);
+            return Poll::Pending;
+        }
+        lookups.running += 1;
+        lookups.waiting.leave(&mut self.0, &mut wakes);
+        if lookups.running < limit {
+            // A waiter with a lower limit may have used up a wake-up in vain.
+            lookups.waiting.wake_one(&mut wakes);
+        }
+        Poll::Ready(Turn)
+    }
+}
+
+impl Drop for Queued {
+    fn drop(&mut self) {
+        let mut wakes = Wakes::default();
+        let mut lookups = unpoisoned(LOOKUPS.lock());
+        if lookups.waiting.leave(&mut self.0, &mut wakes) {
+            lookups.waiting.wake_one(&mut wakes);
+        }
+    }
+}
+
+struct Turn;
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        let mut wakes = Wakes::default();
+        let mut lookups = unpoisoned(LOOKUPS.lock());
+        lookups.running -= 1;
+        lookups.waiting.wake_one(&mut wakes);
+    }
+}
