@@ -277,3 +277,6 @@ impl Default for WaitList {
         Self::new()
     }
 }
+
+#[cfg(all(test, not(hueless_loom)))]
+mod tests;

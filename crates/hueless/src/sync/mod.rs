@@ -16,10 +16,32 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod error;
-mod guard;
-mod mutex;
+// The two ways to wait, on which the rest are built.
+mod gate;
 mod permits;
 
+mod barrier;
+mod condvar;
+mod error;
+mod event;
+mod guard;
+mod mutex;
+mod once_cell;
+mod rw_lock;
+mod semaphore;
+mod wait_group;
+
+pub use barrier::{Barrier, BarrierWaitResult};
+pub use condvar::Condvar;
 pub use error::{AcquireError, TryAcquireError};
+pub use event::Event;
 pub use mutex::{Mutex, MutexGuard, OwnedMutexGuard};
+pub use once_cell::OnceCell;
+pub use rw_lock::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
+pub use semaphore::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+pub use wait_group::{WaitGroup, WaitGroupGuard};
+
+#[cfg(all(test, hueless_loom))]
+mod models;
+#[cfg(all(test, not(hueless_loom)))]
+mod tests;

@@ -63,6 +63,15 @@ impl<T: ?Sized> Mutex<T> {
     #[inline]
     #[track_caller]
     pub fn lock(&self) -> impl Future<Output = Result<MutexGuard<'_, T>, Cancelled>> + Unpin {
+        self.acquire()
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(super) fn acquire<'a>(
+        &'a self,
+    ) -> Acquire<&'a Self, impl Fn(Result<&'a Self, AcquireError>) -> Result<MutexGuard<'a, T>, Cancelled>>
+    {
         Acquire::new(self, 1, WaitKind::Mutex, |locked| {
             locked.map(|mutex| MutexGuard { mutex }).map_err(AcquireError::into_cancelled)
         })
@@ -141,7 +150,13 @@ impl<T: ?Sized + fmt::Debug> fmt::Debug for Mutex<T> {
 /// ```
 #[must_use = "the mutex is unlocked as soon as its guard is dropped"]
 pub struct MutexGuard<'a, T: ?Sized> {
-    pub(super) mutex: &'a Mutex<T>,
+    mutex: &'a Mutex<T>,
+}
+
+impl<'a, T: ?Sized> MutexGuard<'a, T> {
+    pub(super) fn source(guard: &Self) -> &'a Mutex<T> {
+        guard.mutex
+    }
 }
 
 /// A [`MutexGuard`] that keeps its mutex alive.

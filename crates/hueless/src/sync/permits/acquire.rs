@@ -34,6 +34,12 @@ impl<P: Deref<Target: HasPermits>, F> Acquire<P, F> {
     {
         Self { source: Some(source), wanted, kind, place: Place::default(), op: Op::new(), finish }
     }
+
+    /// Lets a finished wait be used again, with the site that it has.
+    pub(in crate::sync) fn restart(&mut self, source: P) {
+        debug_assert!(!self.place.is_taken());
+        self.source = Some(source);
+    }
 }
 
 impl<P: Deref<Target: HasPermits>, F> Unpin for Acquire<P, F> {}

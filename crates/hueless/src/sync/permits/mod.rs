@@ -109,6 +109,8 @@ impl Permits {
     /// Takes permits unless closed or `barred` by a flag. The error is the state that prevented it.
     #[inline]
     fn take(&self, wanted: usize, barred: usize) -> Result<(), usize> {
+        // A request for nothing overtakes nobody, and must never have to queue.
+        let barred = if wanted == 0 { 0 } else { barred };
         let fewer =
             |state| (state & (barred | CLOSED) == 0 && state / ONE >= wanted).then(|| state - wanted * ONE);
         self.state.fetch_update(Ordering::Acquire, Relaxed, fewer).map(drop)
@@ -218,3 +220,6 @@ impl Permits {
         }
     }
 }
+
+#[cfg(all(test, not(hueless_loom)))]
+mod tests;

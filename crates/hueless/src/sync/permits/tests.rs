@@ -1,0 +1,149 @@
+//! The queue's rules, with no watchdog to cover for a mistake in them.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Wake, Waker};
+use std::thread::sleep;
+use std::time::Duration;
+
+use super::queue::{NO_THRESHOLD, Queue, Turn};
+use crate::Wait;
+use crate::park::{Place, Waiter, Wakes};
+
+/// Longer than the queue's patience, and than its first grace.
+const A_WHILE: Duration = Duration::from_millis(2);
+
+#[derive(Default)]
+struct Bell(AtomicBool);
+
+impl Wake for Bell {
+    fn wake(self: Arc<Self>) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+struct Sleeper {
+    wanted: usize,
+    place: Place,
+    bell: Arc<Bell>,
+}
+
+impl Sleeper {
+    fn new(queue: &mut Queue, wanted: usize) -> Self {
+        let mut sleeper = Self { wanted, place: Place::default(), bell: Arc::default() };
+        sleeper.wait(queue);
+        sleeper
+    }
+
+    fn wait(&mut self, queue: &mut Queue) {
+        self.bell.0.store(false, Relaxed);
+        let waiter = Waiter::new(&Waker::from(self.bell.clone()));
+        queue.wait(&mut self.place, self.wanted, waiter, &mut Wakes::default());
+    }
+
+    fn leave(&mut self, queue: &mut Queue) {
+        queue.leave(&mut self.place, &mut Wakes::default());
+    }
+
+    fn is_called(&self) -> bool {
+        self.bell.0.load(Relaxed)
+    }
+}
+
+fn dispatch(queue: &mut Queue, available: usize) -> usize {
+    queue.dispatch(available, &mut Wakes::default())
+}
+
+/// A queue whose only waiter wants one permit, sleeps, and has the reservation.
+fn reserved() -> (Queue, Sleeper) {
+    let mut queue = Queue::new();
+    let mut starved = Sleeper::new(&mut queue, 1);
+    dispatch(&mut queue, 1);
+    starved.wait(&mut queue);
+    sleep(A_WHILE);
+    assert_eq!(dispatch(&mut queue, 0), 1);
+    assert!(queue.is_reserved());
+    (queue, starved)
+}
+
+#[test]
+fn only_as_many_are_called_as_the_permits_will_do_for() {
+    let mut queue = Queue::new();
+    let mut sleepers = [2, 1, 1].map(|wanted| Sleeper::new(&mut queue, wanted));
+    for _ in 0..2 {
+        assert_eq!(dispatch(&mut queue, 3), 4);
+        assert_eq!(sleepers.each_ref().map(Sleeper::is_called), [true, true, false]);
+    }
+    sleepers[1].leave(&mut queue);
+    assert_eq!(dispatch(&mut queue, 3), NO_THRESHOLD);
+    assert!(sleepers[2].is_called());
+}
+
+#[test]
+fn a_frozen_waiter_is_woken_and_not_counted() {
+    let mut queue = Queue::new();
+    let frozen = Sleeper::new(&mut queue, 5);
+    let in_a_deeper_wait = async {
+        let next = Sleeper::new(&mut queue, 1);
+        dispatch(&mut queue, 1);
+        assert!(frozen.is_called() && next.is_called());
+    };
+    in_a_deeper_wait.wait();
+}
+
+#[test]
+fn a_call_that_is_ignored_for_a_whole_round_goes_to_the_next() {
+    let mut queue = Queue::new();
+    let [mut deaf, mut next] = [1, 1].map(|wanted| Sleeper::new(&mut queue, wanted));
+    dispatch(&mut queue, 0);
+    assert!(!queue.starts_watch());
+    dispatch(&mut queue, 1);
+    assert!(queue.starts_watch() && !queue.starts_watch());
+    assert!(queue.next_round(&mut Wakes::default()) && !next.is_called());
+    assert!(!queue.next_round(&mut Wakes::default()) && next.is_called());
+
+    // Neither is expected once it has left, whichever round it was called in.
+    deaf.leave(&mut queue);
+    next.leave(&mut queue);
+    let _last = Sleeper::new(&mut queue, 1);
+    assert_eq!(dispatch(&mut queue, 0), 1);
+}
+
+#[test]
+fn a_reservation_lasts_while_its_holder_has_to_wait() {
+    let (mut queue, mut starved) = reserved();
+    sleep(A_WHILE);
+    assert!(queue.turn(&Place::default()) == Turn::Later);
+    assert!(queue.turn(&starved.place) == Turn::Now);
+    starved.leave(&mut queue);
+    assert!(!queue.is_reserved());
+}
+
+#[test]
+fn a_reservation_lapses_if_its_holder_does_not_come() {
+    let (mut queue, starved) = reserved();
+    let behind = Sleeper::new(&mut queue, 1);
+    dispatch(&mut queue, 1);
+    assert!(starved.is_called() && !behind.is_called());
+    assert!(queue.turn(&Place::default()) != Turn::Later, "a newcomer does not sleep meanwhile");
+    sleep(A_WHILE);
+    assert!(queue.turn(&Place::default()) == Turn::Now);
+}
+
+#[test]
+fn a_sleeper_is_called_when_the_reservation_before_it_is_overdue() {
+    let (mut queue, _starved) = reserved();
+    let behind = Sleeper::new(&mut queue, 1);
+    dispatch(&mut queue, 1);
+    assert!(queue.starts_watch());
+    sleep(A_WHILE);
+    queue.next_round(&mut Wakes::default());
+    assert!(behind.is_called() && queue.turn(&behind.place) == Turn::Now);
+}
+
+#[test]
+fn a_reservation_lapses_at_once_if_its_holder_is_frozen() {
+    let (mut queue, _starved) = reserved();
+    assert!(async { queue.turn(&Place::default()) }.wait() == Turn::Now);
+}
