@@ -1,14 +1,17 @@
 //! What the test programs share.
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod process;
+pub mod tasks;
+
 use std::panic::resume_unwind;
 use std::process::{Command, Output};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Condvar, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hueless::report::Report;
-use hueless::{Builder, Runtime};
+use hueless::{Builder, Runtime, WaitMode};
 
 /// Only a hang takes this long.
 pub const HANG: Duration = Duration::from_secs(120);
@@ -33,6 +36,26 @@ pub fn run<T: Send + 'static>(workers: usize, test: impl FnOnce() -> T + Send + 
 
 pub fn run_with<T: Send + 'static>(builder: Builder, test: impl FnOnce() -> T + Send + 'static) -> T {
     guarded(move || builder.build().unwrap().run(test))
+}
+
+/// A runtime whose waits make fibers, whatever the environment says.
+pub fn switching(workers: usize) -> Builder {
+    Runtime::builder().workers(workers).wait_mode(WaitMode::Switch)
+}
+
+/// A runtime in which all tasks are neighbours: no thread can be added, even after a stall.
+pub fn one_thread() -> Builder {
+    switching(1).max_threads(1)
+}
+
+/// Blocks the thread until `holds` is true, for a change that signals nobody.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < HANG / 2, "it never came true");
+        std::thread::sleep(MS);
+    }
 }
 
 /// Whether the suite is being run with waits that block threads, where scale tests do not apply.
@@ -77,4 +100,14 @@ pub fn in_child(variables: &[(&str, &str)], body: impl FnOnce() + Send + 'static
     let mut child = Command::new(std::env::current_exe().unwrap());
     child.args([&test, "--exact", "--nocapture"]).env(IS_CHILD, "1").envs(variables.iter().copied());
     child.output().unwrap()
+}
+
+/// As [`in_child`], for a test that needs the process to itself. Returns the child's standard error.
+#[track_caller]
+pub fn alone(variables: &[(&str, &str)], body: impl FnOnce() + Send + 'static) -> String {
+    let output = in_child(variables, body);
+    let errors = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert!(output.status.success(), "{} with {variables:?}:\n{errors}", output.status);
+    assert!(String::from_utf8_lossy(&output.stdout).contains("running 1 test"), "the child ran no test");
+    errors
 }

@@ -1,0 +1,134 @@
+//! Where fibers live, and their stacks.
+
+use std::collections::HashMap;
+use std::hint::black_box;
+use std::os::unix::process::ExitStatusExt;
+use std::rc::Rc;
+
+use hueless::{TaskBuilder, go, prelude::*, spawn, yield_now};
+
+use crate::support::tasks::{Colour, Count, Gate, join_all, thread_id};
+use crate::support::{eventually, in_child, one_thread, run_with, switching};
+
+#[test]
+fn s4_no_fiber_changes_thread() {
+    const FIBERS: usize = if cfg!(debug_assertions) { 2000 } else { 10_000 };
+    thread_local!(static SHARED: Rc<()> = Rc::new(()));
+    run_with(switching(4), || {
+        let fiber = || {
+            let (home, mine) = (thread_id(), SHARED.with(Rc::clone));
+            for _ in 0..100 {
+                let again = SHARED.with(Rc::clone);
+                yield_now().wait();
+                assert!(thread_id() == home && Rc::ptr_eq(&mine, &again));
+            }
+        };
+        join_all((0..FIBERS).map(|_| go(fiber)));
+    });
+}
+
+/// Starts fibers that park at once, and returns how many of them the fullest thread has.
+fn most_on_one_thread(fibers: usize, start: fn(Box<dyn FnOnce() + Send>)) -> usize {
+    let (release, parked, (tell, homes)) = (Gate::new(), Count::default(), std::sync::mpsc::channel());
+    let (released, count) = (release.clone(), parked.clone());
+    start(Box::new(move || {
+        for _ in 0..fibers {
+            let (released, count, tell) = (released.opened(), count.clone(), tell.clone());
+            go(move || {
+                tell.send(thread_id()).unwrap();
+                count.add();
+                released.wait();
+            });
+        }
+    }));
+    eventually(|| parked.get() == fibers);
+    release.open();
+    let mut residents = HashMap::new();
+    homes.try_iter().for_each(|home| *residents.entry(home).or_insert(0) += 1);
+    residents.into_values().max().unwrap()
+}
+
+#[test]
+fn fibers_that_park_first_are_spread_over_the_workers() {
+    let starts: [fn(Box<dyn FnOnce() + Send>); 2] = [|parent| parent(), |parent| drop(go(parent))];
+    for start in starts {
+        let most = run_with(switching(2).max_threads(2), move || most_on_one_thread(1000, start));
+        assert!(most <= 800, "one of two workers has {most} of 1000 fibers");
+    }
+}
+
+#[test]
+fn a_task_that_has_waited_goes_on_as_an_async_one() {
+    run_with(switching(2), || {
+        let task = |number: usize| async move {
+            let mut sum = 0;
+            for _ in 0..50 {
+                sum += spawn(async move { number }).wait().unwrap();
+                sum += go(move || number).await.unwrap();
+            }
+            sum
+        };
+        let sums = join_all((0..40).map(|number| spawn(task(number))));
+        assert_eq!(sums, (0..40).map(|number| number * 100).collect::<Vec<_>>());
+    });
+}
+
+#[test]
+fn a_parked_fibers_stack_is_its_own() {
+    run_with(one_thread(), || {
+        let release = Gate::new();
+        let fiber = |byte: u8| {
+            let released = release.opened();
+            Colour::Plain.park(async move {
+                let check = |data: &[u8]| data.iter().all(|&found| found == byte);
+                let data = black_box([byte; 8192]);
+                released.await;
+                check(black_box(&data))
+            })
+        };
+        let fibers: Vec<_> = (0..=255).map(fiber).collect();
+        release.open();
+        assert_eq!(join_all(fibers), [true; 256]);
+    });
+}
+
+/// Uses at least `frames` KiB of stack.
+fn recurse(frames: usize) -> usize {
+    let frame = black_box([1u8; 1024]);
+    if frames == 0 { 0 } else { recurse(frames - 1) + usize::from(black_box(&frame)[0]) }
+}
+
+#[test]
+fn a_larger_stack_can_be_asked_for() {
+    let depth = run_with(switching(1).stack_size(64 << 20), || go(|| recurse(8192)).wait().unwrap());
+    assert_eq!(depth, 8192);
+}
+
+#[test]
+fn s6_an_overflow_aborts_with_the_name_the_size_and_the_cure() {
+    for when in ["before a wait", "after a wait"] {
+        let output = in_child(&[("OVERFLOW", when)], || {
+            run_with(switching(1).stack_size(256 << 10), || {
+                let endless = TaskBuilder::new().name("deep thought").go(|| {
+                    if std::env::var("OVERFLOW").unwrap() == "after a wait" {
+                        yield_now().wait();
+                    }
+                    recurse(usize::MAX)
+                });
+                endless.wait().unwrap();
+            });
+        });
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.signal(), Some(libc::SIGABRT), "{errors}");
+        for part in ["hueless:", "\"deep thought\"", file!(), "256 KiB", "HUELESS_STACK_SIZE"] {
+            assert!(errors.contains(part), "no {part} in {errors}");
+        }
+    }
+}
+
+#[test]
+fn an_overflow_of_another_stack_goes_to_the_handler_that_was_there_before() {
+    let output = in_child(&[], || _ = run_with(switching(1), || recurse(usize::MAX)));
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(errors.contains("has overflowed its stack") && !errors.contains("hueless:"), "{errors}");
+}

@@ -1,0 +1,18 @@
+//! Tasks, waits, cancellation, time and the life of a runtime.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod cancel;
+mod default_runtime;
+mod eager;
+mod fairness;
+mod fibers;
+mod intervals;
+mod join;
+mod panics;
+mod settings;
+mod shutdown;
+mod timeouts;
+mod timers;
+mod waits;
