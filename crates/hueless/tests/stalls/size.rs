@@ -1,0 +1,145 @@
+//! How many threads there are, and that they rest. Each test counts in a process of its own.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use hueless::net::TcpListener;
+use hueless::time::sleep;
+use hueless::{Builder, Runtime, go, prelude::*, spawn, spawn_blocking, spawn_thread};
+use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::offender::{KINDS, Offence};
+use crate::support::process::{switches_if_asleep, threads};
+use crate::support::tasks::{COLOURS, Colour, join_all, thread_id};
+use crate::support::{FOR_EVER, MS, alone, eventually, run_with, switching};
+
+/// Runs `test`, and then sees the runtime return to the threads that it began with.
+fn returns_to_size(builder: Builder, test: impl FnOnce() + Send + 'static) {
+    alone(&[], || {
+        run_with(builder.keep_alive(50 * MS).on_report(|_| ()), || {
+            let before = threads();
+            test();
+            eventually(|| threads() == before);
+        });
+    });
+}
+
+#[test]
+fn b2_a_flood_of_blockers_keeps_to_the_cap_and_the_threads_retire() {
+    returns_to_size(Runtime::builder().workers(2).max_threads(64), || {
+        let (blocked, most) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+        let blocker = |number: usize| {
+            let (blocked, most) = (blocked.clone(), most.clone());
+            COLOURS[number % 2].start(async move {
+                most.fetch_max(blocked.fetch_add(1, SeqCst) + 1, SeqCst);
+                std::thread::sleep(20 * MS);
+                blocked.fetch_sub(1, SeqCst);
+            })
+        };
+        join_all((0..3000).map(blocker));
+        assert!((3..=64).contains(&most.load(SeqCst)), "{most:?} were blocked at once");
+    });
+}
+
+#[test]
+fn the_first_worker_has_its_seat_back_after_a_stall() {
+    returns_to_size(Runtime::builder().workers(1), || {
+        let worker = || spawn(async { thread_id() }).wait().unwrap();
+        let first = std::iter::repeat_with(|| spawn(async { std::thread::current() }).wait().unwrap())
+            .find(|thread| thread.name() == Some("hueless-0"))
+            .unwrap();
+        for kind in KINDS {
+            let offence = Offence::new(kind);
+            let offender = hueless::TaskBuilder::new().label(format!("{kind:?}")).go(offence.job());
+            offence.wait_for_offenders(1);
+            worker();
+            offence.release();
+            offender.wait().unwrap();
+            eventually(|| worker() == first.id());
+        }
+    });
+}
+
+/// Runs `meanwhile` while the only worker is stuck.
+fn during_a_stall<T>(meanwhile: impl FnOnce() -> T) -> T {
+    let offence = Offence::blocking();
+    let offender = go(offence.job());
+    offence.wait_for_offenders(1);
+    let result = meanwhile();
+    offence.release();
+    offender.wait().unwrap();
+    result
+}
+
+#[test]
+fn a_spare_thread_stays_for_its_fiber_and_then_retires() {
+    returns_to_size(switching(1), || {
+        let fiber = during_a_stall(|| Colour::Plain.park(async { (sleep(FOR_EVER).await, sleep(MS).await) }));
+        sleep(150 * MS).wait().unwrap();
+        fiber.cancel();
+        fiber.wait().unwrap().0.unwrap_err();
+    });
+}
+
+#[test]
+fn pool_threads_retire() {
+    returns_to_size(Runtime::builder().workers(1), || {
+        let offence = Offence::blocking();
+        let jobs: Vec<_> =
+            (0..20).flat_map(|_| [spawn_blocking(offence.job()), spawn_thread(offence.job())]).collect();
+        offence.wait_for_offenders(40);
+        offence.release();
+        join_all(jobs);
+    });
+}
+
+fn assert_that_load_is_not_blocking(workers: usize) {
+    let job = || {
+        let used = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
+        let end = used() + 2 * MS;
+        while used() < end {}
+        thread_id()
+    };
+    let used = run_with(Runtime::builder().workers(workers), move || join_all((0..500).map(|_| go(job))));
+    let used = used.into_iter().collect::<HashSet<_>>().len();
+    // A wait for a page or for the allocator's lock is real blocking, and may bring in a few.
+    assert!(used <= 2 * workers + 2, "{used} threads did the work of {workers}");
+}
+
+#[test]
+fn b5_load_is_not_blocking() {
+    alone(&[], || assert_that_load_is_not_blocking(2));
+}
+
+#[test]
+fn b5_waiting_for_a_core_is_not_blocking() {
+    alone(&[], || {
+        let mut one_core = CpuSet::new();
+        one_core.set(sched_getcpu());
+        sched_setaffinity(None, &one_core).unwrap();
+        assert_that_load_is_not_blocking(4);
+    });
+}
+
+#[test]
+fn an_idle_runtime_makes_no_wake_ups() {
+    returns_to_size(switching(2), || {
+        let listener = TcpListener::bind("127.0.0.1:0").wait().unwrap();
+        Colour::Async.park(async move { listener.accept().await });
+        let sleepers: Vec<_> = (0..100).map(|number| COLOURS[number % 2].park(sleep(FOR_EVER))).collect();
+        // It leaves a mark to fade, a spare to retire and idle stacks to free.
+        go(|| std::thread::sleep(30 * MS)).wait().unwrap();
+        join_all((0..100).map(|_| go(|| sleep(5 * MS).wait())));
+        eventually(|| {
+            let before = switches_if_asleep();
+            // Longer than the period of any chore.
+            std::thread::sleep(if before.is_some() { 1200 * MS } else { MS });
+            before.is_some() && before == switches_if_asleep()
+        });
+        sleepers.iter().for_each(hueless::JoinHandle::cancel);
+    });
+}
