@@ -197,3 +197,6 @@ impl<T> Wheel<T> {
         std::mem::replace(&mut self.slots[place], EMPTY_SLOT).first
     }
 }
+
+#[cfg(all(test, not(hueless_loom)))]
+mod tests;
