@@ -27,8 +27,10 @@ fn s4_no_fiber_changes_thread() {
     });
 }
 
+type Job = Box<dyn FnOnce() + Send>;
+
 /// Starts fibers that park at once, and returns how many of them the fullest thread has.
-fn most_on_one_thread(fibers: usize, start: fn(Box<dyn FnOnce() + Send>)) -> usize {
+fn most_on_one_thread(fibers: usize, start: fn(Job)) -> usize {
     let (release, parked, (tell, homes)) = (Gate::new(), Count::default(), std::sync::mpsc::channel());
     let (released, count) = (release.clone(), parked.clone());
     start(Box::new(move || {
@@ -50,7 +52,7 @@ fn most_on_one_thread(fibers: usize, start: fn(Box<dyn FnOnce() + Send>)) -> usi
 
 #[test]
 fn fibers_that_park_first_are_spread_over_the_workers() {
-    let starts: [fn(Box<dyn FnOnce() + Send>); 2] = [|parent| parent(), |parent| drop(go(parent))];
+    let starts: [fn(Job); 2] = [|parent| parent(), |parent| drop(go(parent))];
     for start in starts {
         let most = run_with(switching(2).max_threads(2), move || most_on_one_thread(1000, start));
         assert!(most <= 800, "one of two workers has {most} of 1000 fibers");

@@ -49,7 +49,7 @@ fn a_joined_panic_is_an_error_and_no_report() {
                 }
                 panic!("boom")
             });
-            let error: JoinError = task.wait().map(|()| ()).unwrap_err();
+            let error: JoinError = task.wait().unwrap_err();
             assert!(error.is_panic() && !error.is_cancelled());
             assert!(error.to_string().contains("boom") && error.to_string().contains(file!()), "{error}");
             assert_eq!(message(error), "boom");

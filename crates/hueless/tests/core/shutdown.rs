@@ -147,9 +147,9 @@ fn the_report_says_what_each_task_waits_for() {
 
 #[test]
 fn tasks_that_spawn_for_ever_do_not_keep_the_shutdown_from_ending() {
-    fn breed(generations: Count, heirloom: impl Send + 'static) {
+    fn breed(generations: Count, _heirloom: impl Send + 'static) {
         generations.add();
-        go(move || breed(generations, heirloom));
+        go(move || breed(generations, _heirloom));
     }
     let (generations, drops) = (Count::default(), Count::default());
     let heirloom = drops.on_drop();
@@ -252,7 +252,7 @@ fn wakers_and_handles_outlive_the_runtime() {
         (spawn(own_waker()).wait().unwrap(), go(|| 5), go(|| panic!("found late")))
     });
     waker.wake_by_ref();
-    waker.clone().wake();
+    waker.wake();
     finished.abort();
     assert_eq!(finished.wait().unwrap(), 5);
     drop(panicked);

@@ -50,7 +50,7 @@ fn blocking_leaves_the_worker_to_its_fibers() {
 #[test]
 fn a_panic_in_blocking_is_the_callers() {
     run(1, || {
-        let caller = go(|| catch_unwind(|| blocking(|| panic!("on the pool"))).map(|()| ()));
+        let caller = go(|| catch_unwind(|| blocking(|| panic!("on the pool"))));
         assert_eq!(caller.wait().unwrap().unwrap_err().downcast_ref(), Some(&"on the pool"));
         assert_eq!(blocking(|| 1), 1);
     });
@@ -111,7 +111,7 @@ fn a_spawned_closure_joins_panics_and_is_cancelled_as_a_task_is() {
     run(3, || {
         assert_eq!(join_all(both(|| || go(|| Handle::current().workers()).wait().unwrap())), [3, 3]);
         for task in both(|| || panic!("on a thread")) {
-            assert!(task.wait().map(|()| ()).unwrap_err().is_panic());
+            assert!(task.wait().unwrap_err().is_panic());
         }
         for task in both(|| || sleep(FOR_EVER).wait()) {
             sleep(2 * MS).wait().unwrap();

@@ -52,7 +52,7 @@ fn s5_a_wait_while_unwinding_hands_its_work_on() {
                 let _waits = on_drop(|| tell.send(go(std::thread::panicking).wait().unwrap()).unwrap());
                 panic!("unwinds")
             });
-            assert!(task.wait().map(|()| ()).unwrap_err().is_panic());
+            assert!(task.wait().unwrap_err().is_panic());
             assert_eq!(answer.recv(), Ok(false));
         });
     }
@@ -79,7 +79,7 @@ fn s5b_a_wait_for_a_stranded_fibers_lock_fails_and_is_reported() {
         let Report::Stranded { task, site, fibers_behind, .. } = &report else { unreachable!() };
         assert_eq!((task.as_ref().map(|task| task.id), site.file()), (Some(victim.id()), file!()));
         assert!(matches!(&fibers_behind[..], [fiber] if fiber.id == holder.id()), "{report}");
-        assert!(victim.wait().map(|()| ()).unwrap_err().is_panic());
+        assert!(victim.wait().unwrap_err().is_panic());
         holder.wait().unwrap();
     });
 }
@@ -152,7 +152,7 @@ fn the_blocking_mode_keeps_a_thread_local_from_neighbours() {
 fn switching_resumes_after_the_section_even_if_it_panics() {
     run_with(one_thread(), || {
         let task = go(|| {
-            std::panic::catch_unwind(|| without_switching(|| panic!("inside"))).map(|()| ()).unwrap_err();
+            std::panic::catch_unwind(|| without_switching(|| panic!("inside"))).unwrap_err();
             // With one thread the child can only run if this wait switches.
             go(|| 1).wait().unwrap()
         });
