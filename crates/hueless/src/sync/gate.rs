@@ -7,10 +7,10 @@ use std::pin::Pin;
 use std::ptr;
 use std::task::{Context, Poll, Waker, ready};
 
+use super::Lock;
 use crate::cancel::Cancelled;
 use crate::park::{Op, Place, WaitList, Waiter, Wakes};
 use crate::report::WaitKind;
-use crate::sys::Lock;
 use crate::sys::sync::const_unless_loom;
 
 /// A gate's state, and what it means. The methods that take it run under the gate's lock.

@@ -42,6 +42,11 @@ pub use semaphore::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 pub use wait_group::{WaitGroup, WaitGroupGuard};
 
 #[cfg(all(test, hueless_loom))]
+use self::models::Lock;
+#[cfg(not(all(test, hueless_loom)))]
+use crate::sys::Lock;
+
+#[cfg(all(test, hueless_loom))]
 mod models;
 #[cfg(all(test, not(hueless_loom)))]
 mod tests;

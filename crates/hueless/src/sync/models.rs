@@ -11,9 +11,22 @@ use loom::thread::{self, JoinHandle};
 use super::{AcquireError, Barrier, Condvar, Event, Mutex, OnceCell, RwLock, Semaphore, WaitGroup};
 use crate::sys::Parker;
 
+/// Stands in for the spin lock of each queue: loom cannot explore two threads that spin at once.
+pub(super) struct Lock<T>(loom::sync::Mutex<T>);
+
+impl<T> Lock<T> {
+    pub(super) fn new(value: T) -> Self {
+        Self(loom::sync::Mutex::new(value))
+    }
+
+    pub(super) fn lock(&self) -> loom::sync::MutexGuard<'_, T> {
+        self.0.lock().unwrap()
+    }
+}
+
 fn model(body: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(2);
+    builder.preemption_bound.get_or_insert(3);
     builder.check(body);
 }
 

@@ -14,9 +14,8 @@ use std::task::{Poll, Waker};
 pub(super) use acquire::{Acquire, HasPermits};
 
 use self::queue::{NO_THRESHOLD, Queue, Turn};
-use super::TryAcquireError;
+use super::{Lock, TryAcquireError};
 use crate::park::{Place, Waiter, Wakes};
-use crate::sys::Lock;
 use crate::sys::sync::atomic::AtomicUsize;
 use crate::sys::sync::atomic::Ordering::{self, AcqRel, Relaxed};
 use crate::sys::sync::const_unless_loom;

@@ -10,7 +10,7 @@ use std::{mem, thread};
 
 use super::queue::Queue;
 use crate::park::Wakes;
-use crate::sys::Lock;
+use crate::sync::Lock;
 use crate::sys::sync::unpoisoned;
 
 /// Longer than a woken task usually waits to run, so that the order of a queue is seldom disturbed.
