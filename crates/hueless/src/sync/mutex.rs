@@ -13,6 +13,8 @@ use crate::cancel::Cancelled;
 use crate::report::WaitKind;
 use crate::sys::sync::const_unless_loom;
 
+type Locked<'a, T> = Result<MutexGuard<'a, T>, Cancelled>;
+
 /// A lock that may be held across `.await` and `.wait()`.
 ///
 /// A running task may take it ahead of those that wait, but the first of them is passed over for only
@@ -70,8 +72,7 @@ impl<T: ?Sized> Mutex<T> {
     #[track_caller]
     pub(super) fn acquire<'a>(
         &'a self,
-    ) -> Acquire<&'a Self, impl Fn(Result<&'a Self, AcquireError>) -> Result<MutexGuard<'a, T>, Cancelled>>
-    {
+    ) -> Acquire<&'a Self, impl Fn(Result<&'a Self, AcquireError>) -> Locked<'a, T>> {
         Acquire::new(self, 1, WaitKind::Mutex, |locked| {
             locked.map(|mutex| MutexGuard { mutex }).map_err(AcquireError::into_cancelled)
         })
