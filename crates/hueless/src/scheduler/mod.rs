@@ -9,6 +9,8 @@ mod deadline;
 mod injector;
 mod label;
 mod local;
+#[cfg(all(test, hueless_loom))]
+mod models;
 mod monitor;
 mod pacing;
 mod placement;

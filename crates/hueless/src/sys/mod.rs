@@ -1,11 +1,17 @@
 //! The operating system, and the few synchronisation tools that everything else is built from.
 
 pub(crate) mod alarm;
+#[cfg(not(all(test, hueless_loom)))]
 mod lock;
 pub(crate) mod memory;
+#[cfg(all(test, hueless_loom))]
+pub(crate) mod models;
 mod parker;
 pub(crate) mod probe;
 pub(crate) mod sync;
 
+#[cfg(not(all(test, hueless_loom)))]
 pub(crate) use lock::Lock;
+#[cfg(all(test, hueless_loom))]
+pub(crate) use models::Lock;
 pub(crate) use parker::Parker;

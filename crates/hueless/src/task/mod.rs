@@ -5,6 +5,8 @@ pub(crate) mod context;
 mod error;
 mod header;
 mod join;
+#[cfg(all(test, hueless_loom))]
+mod models;
 mod owner;
 mod registry;
 mod runnable;

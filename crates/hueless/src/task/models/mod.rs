@@ -1,0 +1,4 @@
+//! Models of a task's life.
+
+mod cell;
+mod state;
