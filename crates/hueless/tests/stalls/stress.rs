@@ -14,14 +14,16 @@ use crate::support::{FOR_EVER, MS, run_with, waits_block};
 
 const STEPS: usize = 12;
 
+type Errand = Box<dyn FnOnce() + Send>;
+
 /// One task's share of the test.
 #[derive(Clone)]
 struct Actor {
     random: u64,
     /// Generations that may still follow it.
     depth: u32,
-    /// A plain thread that answers whatever is sent to it.
-    outside: mpsc::Sender<oneshot::Sender<()>>,
+    /// A plain thread that runs whatever is sent to it.
+    outside: mpsc::Sender<Errand>,
     made: Count,
     dropped: Count,
 }
@@ -51,7 +53,7 @@ impl Actor {
 
     fn answer_from_outside(&self) -> impl Future<Output = ()> + use<> {
         let (ask, answer) = oneshot::channel();
-        self.outside.send(ask).unwrap();
+        self.outside.send(Box::new(|| ask.send(()).unwrap())).unwrap();
         answer.map(Result::unwrap)
     }
 
@@ -103,18 +105,45 @@ impl Actor {
                 std::thread::sleep(if self.below(8) == 0 { 15 * MS } else { 2 * MS })
             }
             23 => drop(colour.start(std::future::ready(self.token()))),
+            24 if self.below(4) == 0 => self.accept_from_outside().await,
+            25 if self.below(8) == 0 => {
+                // Each label is marked and kept apart, while the sites of the actors are not.
+                let label = self.below(4).to_string();
+                let stalls = async move {
+                    sleep(moment).await.unwrap();
+                    std::thread::sleep(12 * MS);
+                    yield_now().await;
+                };
+                let task = hueless::TaskBuilder::new().label(label);
+                if colour == Colour::Async { task.spawn(stalls) } else { task.go(|| stalls.wait()) }
+                    .await
+                    .unwrap();
+            }
             _ => yield_now().await,
         }
     }
+
+    async fn accept_from_outside(&self) {
+        let listener = hueless::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        let connect =
+            async { self.outside.send(Box::new(move || drop(std::net::TcpStream::connect(address)))) };
+        let (accepted, asked) = futures::join!(listener.accept(), connect);
+        assert!(accepted.is_ok() && asked.is_ok());
+    }
 }
 
-fn stress(workers: usize, seed: u64) {
-    let (outside, asked) = mpsc::channel::<oneshot::Sender<()>>();
-    let answerer = std::thread::spawn(|| asked.into_iter().for_each(|ask| ask.send(()).unwrap()));
+fn stress(workers: usize, cap: usize, seed: u64) {
+    let (outside, asked) = mpsc::channel::<Errand>();
+    let answerer = std::thread::spawn(|| asked.into_iter().for_each(|errand| errand()));
     let (made, dropped) = (Count::default(), Count::default());
     let mut root = Actor { random: seed, depth: 3, outside, made: made.clone(), dropped: dropped.clone() };
     // Spares come and go all the time, and no wait is given up on for being slow.
-    let builder = Runtime::builder().workers(workers).keep_alive(2 * MS).grace_period(crate::support::HANG);
+    let builder = Runtime::builder()
+        .workers(workers)
+        .max_threads(cap)
+        .keep_alive(2 * MS)
+        .grace_period(crate::support::HANG);
     let actors = if waits_block() { 4 } else { 16 };
     run_with(builder.on_report(|_| ()), move || {
         join_all((0..actors).map(|_| root.colour().start(root.child().act())));
@@ -128,7 +157,9 @@ fn stress(workers: usize, seed: u64) {
 fn a_mix_of_everything_ends_with_one_to_eight_workers() {
     let seed: u64 = std::env::var("STRESS_SEED").map_or(1, |seed| seed.parse().unwrap());
     for workers in 1..=8 {
-        println!("{workers} workers, seed {seed}");
-        stress(workers, seed * 8 + workers as u64);
+        for cap in [workers, workers + 2, 512] {
+            println!("{workers} workers, at most {cap} threads, seed {seed}");
+            stress(workers, cap, seed * 8 + workers as u64);
+        }
     }
 }
