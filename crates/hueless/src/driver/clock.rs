@@ -104,7 +104,7 @@ impl ManualClock {
     /// Moves the clock on, and wakes the timers that are then due, earliest first.
     pub fn advance(&self, span: Duration) {
         let later = |now| (Moment(now) + span).min(Moment(Moment::NEVER.0 - 1));
-        let before = self.now.update(AcqRel, Acquire, |now| later(now).0);
+        let (Ok(before) | Err(before)) = self.now.fetch_update(AcqRel, Acquire, |now| Some(later(now).0));
         self.timers.fire_all(later(before));
     }
 

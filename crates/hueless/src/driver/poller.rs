@@ -134,8 +134,8 @@ impl Turn<'_> {
         }
     }
 
-    /// Ends the turn, and then wakes those whom the events concern. `woken` is an empty buffer.
-    pub(crate) fn dispatch(mut self, woken: &mut Vec<Waker>) -> bool {
+    /// Ends the turn, and gives the wakers of those whom the events concern.
+    pub(crate) fn collect(mut self, woken: &mut Vec<Waker>) {
         let desk = &mut *self.desk;
         if let Some(sources) = &*self.poller.sources.lock() {
             for event in &desk.events {
@@ -145,10 +145,6 @@ impl Turn<'_> {
             }
         }
         desk.events.clear();
-        drop(self);
-        let any = !woken.is_empty();
-        woken.drain(..).for_each(task::wake);
-        any
     }
 }
 

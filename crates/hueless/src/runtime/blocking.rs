@@ -4,6 +4,7 @@
 use std::panic::{Location, resume_unwind};
 
 use crate::scheduler::{ChildScope, Start, current, on_blocking_thread, wait_at};
+use crate::sys::abort_on_unwind;
 use crate::task::JoinError;
 
 /// Runs a closure that blocks on a pool thread, and waits for it. The closure may borrow.
@@ -30,23 +31,12 @@ pub fn blocking<T: Send>(closure: impl FnOnce() -> T + Send) -> T {
         // join is not a cancellation point, and a stack is never freed while it waits.
         let new = unsafe { runtime.borrowing_closure(run, site) };
         let _membership = scope.node.adopt(new.task());
-        let abort = AbortOnUnwind;
-        let joined = wait_at(new.start(Start::Pool), site);
-        std::mem::forget(abort);
-        joined
+        abort_on_unwind(|| wait_at(new.start(Start::Pool), site))
     });
     match joined.map_err(JoinError::try_into_panic) {
         Ok(Some(output)) => output,
         Err(Ok(panic)) => resume_unwind(panic),
         // The runtime has shut down, and dropped the task before it began.
         Ok(None) | Err(Err(_)) => unstarted.expect("the closure has not run")(),
-    }
-}
-
-struct AbortOnUnwind;
-
-impl Drop for AbortOnUnwind {
-    fn drop(&mut self) {
-        std::process::abort();
     }
 }

@@ -89,17 +89,26 @@ impl Shared {
     }
 
     pub(super) fn run_on_own_thread(&self, closure: Runnable) {
-        // Shared, so that the closure is still ours if the thread does not start.
-        let slot = Arc::new(Mutex::new(Some(closure)));
-        let take = move || unpoisoned(slot.lock()).take();
-        let take_there = take.clone();
-        let started = self.start_thread("hueless-thread", move |shared| {
+        let run = |shared: &Self, closure| {
             MAY_BLOCK.set(true);
-            take_there().into_iter().for_each(|closure| shared.run_here(closure));
-        });
-        if let Err(error) = started {
-            self.do_without_thread(&error, take());
+            shared.run_here(closure);
+        };
+        if let Err((error, closure)) = self.hand_to_thread("hueless-thread", closure, run) {
+            self.do_without_thread(&error, [closure]);
         }
+    }
+
+    /// Gives `work` to a new thread, or gives it back if none starts.
+    pub(super) fn hand_to_thread<T: Send + 'static>(
+        &self,
+        name: &str,
+        work: T,
+        body: fn(&Self, T),
+    ) -> Result<(), (io::Error, T)> {
+        let slot = Arc::new(Mutex::new(Some(work)));
+        let take = move || unpoisoned(slot.lock()).take().expect("only one side takes it");
+        let take_there = take.clone();
+        self.start_thread(name, move |shared| body(shared, take_there())).map_err(|error| (error, take()))
     }
 
     /// Runs closures as ordinary tasks, which is slow for their neighbours and better than never.

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 use std::time::Duration;
 
 use super::activity::Tick;
@@ -62,7 +62,7 @@ pub(super) struct RateLimit(AtomicU64);
 impl RateLimit {
     pub(super) fn allows(&self) -> bool {
         let now = Moment::now();
-        self.0.try_update(Relaxed, Relaxed, |next| (now.0 >= next).then_some((now + REPORT_GAP).0)).is_ok()
+        self.0.fetch_update(Relaxed, Relaxed, |next| (now.0 >= next).then_some((now + REPORT_GAP).0)).is_ok()
     }
 }
 
@@ -117,6 +117,7 @@ impl<'a> Monitor<'a> {
                 // Said before the look, so that a worker which wakes is either seen or rings.
                 let may_doze = now - worked_at >= LINGER;
                 bell.dozing.store(may_doze, SeqCst);
+                fence(SeqCst);
                 let findings = self.look(now);
                 next_timer = findings.next_timer;
                 look_at = if findings.working || !may_doze {
@@ -161,14 +162,36 @@ impl<'a> Monitor<'a> {
             }
         }
         findings.working |= self.keep_staffed(now);
-        if shared.poller.has_sources() && shared.poller.is_neglected(&mut self.poller_turns) {
-            shared.main.notify();
-        }
+        findings.working |= self.keep_polling();
         if shared.marks.any() && now >= self.fade_at {
             self.fade_at = now + FADE_PERIOD;
             self.history.fade(&shared.marks, now);
         }
         findings
+    }
+
+    /// Sees that somebody takes I/O events. Returns whether it has had to send a worker.
+    fn keep_polling(&mut self) -> bool {
+        let Shared { poller, main, .. } = self.shared;
+        if !poller.is_neglected(&mut self.poller_turns) {
+            return false;
+        }
+        let any_awake = main.holders().any(|worker| worker.presence() != Presence::Asleep);
+        // With all asleep, a source may be added by a thread that is not a worker, and we may be dozing.
+        if main.has_sleepers() && (poller.has_sources() || !any_awake) {
+            main.notify();
+            return true;
+        }
+        // Every seat is vacant. The threads that left them may be waiting for I/O themselves.
+        if main.holders().next().is_none()
+            && let Some(mut turn) = poller.try_turn()
+        {
+            turn.poll(Some(Duration::ZERO));
+            let mut woken = Vec::new();
+            turn.collect(&mut woken);
+            woken.into_iter().for_each(task::wake);
+        }
+        false
     }
 
     /// Returns whether the worker has been in one task since the last look.

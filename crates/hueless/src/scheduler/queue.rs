@@ -116,7 +116,13 @@ impl<T> RunQueue<T> {
     /// Gives the task back if the queue is closed.
     #[inline]
     pub(super) fn push(&self, task: T, lane: Lane) -> Result<(), T> {
-        self.change(|lanes| if lanes.open { Ok(lanes.push(task, lane)) } else { Err(task) })
+        self.change(|lanes| {
+            if !lanes.open {
+                return Err(task);
+            }
+            lanes.push(task, lane);
+            Ok(())
+        })
     }
 
     /// Leaves `tasks` as they are if the queue is closed.

@@ -107,8 +107,7 @@ impl Roster {
         let mut clerk = self.clerk(shared);
         if matches!(clerk.book.records[worker.index as usize].standing, Standing::Seated(_)) {
             clerk.unseat(worker.index, Standing::Aside);
-            // The monitor tries again, and reports.
-            let _ = clerk.staff();
+            clerk.staff_or_tell();
         }
     }
 
@@ -125,7 +124,7 @@ impl Roster {
             } else {
                 clerk.set_standing(index, Standing::Free);
             }
-            let _ = clerk.staff();
+            clerk.staff_or_tell();
         }
         let Record { standing, side } = clerk.book.records[index as usize];
         Assignment { side, seated: matches!(standing, Standing::Seated(_)), dismissed: clerk.book.closed }
@@ -138,9 +137,7 @@ impl Roster {
 
     /// The same, for a thread that has given the apart crew a task and leaves any trouble to the monitor.
     pub(super) fn staff_apart(&self, shared: &Shared) {
-        if self.staff(shared).is_err() {
-            shared.bell.ring_if_dozing();
-        }
+        self.clerk(shared).staff_or_tell();
     }
 
     /// Gives an apart worker's seat to one with fewer fibers, so that a stall holds up as few as can be.
@@ -159,6 +156,7 @@ impl Roster {
         if let Some(relief) = relief {
             clerk.unseat(worker.index, Standing::Free);
             clerk.seat(relief, Side::Apart, seat);
+            clerk.staff_or_tell();
         }
     }
 
@@ -173,7 +171,7 @@ impl Roster {
         // From here on the thread leaves its `Worker` alone, for the next one to have.
         worker.set_presence(Presence::Gone);
         clerk.set_standing(worker.index, Standing::Gone);
-        let _ = clerk.staff();
+        clerk.staff_or_tell();
         true
     }
 }
@@ -200,6 +198,17 @@ impl Clerk<'_> {
         }
         self.shared.crew(side).seat(seat, index);
         worker.call(attention::STANDING);
+        // It may have blocked since it was chosen, and then it has not seen the call.
+        if worker.presence() == Presence::Waiting {
+            self.unseat(index, Standing::Aside);
+        }
+    }
+
+    /// Leaves it to the monitor to try again, and to report.
+    fn staff_or_tell(&mut self) {
+        if self.staff().is_err() {
+            self.shared.bell.ring_if_dozing();
+        }
     }
 
     /// Does nothing to a worker that has no seat.
@@ -223,12 +232,13 @@ impl Clerk<'_> {
             let spare = spare.or_else(|error| self.lightest(Side::Apart).ok_or(error))?;
             self.seat(spare, Side::Main, seat);
         }
-        for _ in 0..apart.injector.len() {
-            let Some(seat) = apart.vacancy() else { break };
+        let mut wanted = apart.injector.len();
+        while let Some(seat) = apart.vacancy().filter(|_| wanted > 0) {
             // An eighth of the threads is left for the main crew's handoffs.
             let spare = self.unburdened().map_or_else(|| self.hire_within(7, 8), Ok);
             let spare = spare.or_else(|error| self.lightest(Side::Apart).ok_or(error))?;
             self.seat(spare, Side::Apart, seat);
+            wanted -= usize::from(apart.holder(seat).is_some());
         }
         Ok(())
     }

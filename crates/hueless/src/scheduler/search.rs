@@ -83,7 +83,9 @@ impl Local<'_> {
             now.set(self.sleep(now.get(), retire_at, turn.as_mut()));
             polled.set(turn);
         };
-        crew.find(self.worker.index, search, sleep)
+        let ended = crew.find(self.worker.index, search, sleep);
+        self.wake_foreigners();
+        ended
     }
 
     fn search(&self, side: Side, now: &Cell<Moment>, may_spin: bool) -> bool {

@@ -1,15 +1,17 @@
 //! A worker's loop.
 
+use std::time::Duration;
+
 use super::local::Local;
 use super::pacing::Class;
 use super::queue::Lane;
 use super::roster::Side;
 use super::shared::Shared;
 use super::worker::attention;
-use crate::driver::Moment;
+use crate::driver::{Moment, Turn};
 use crate::stack::overflow::SignalStack;
-use crate::sys::probe::Probe;
-use crate::task::{Ran, Runnable, context};
+use crate::sys::{self, probe::Probe};
+use crate::task::{self, Ran, Runnable, context};
 
 /// A worker thread's whole life.
 pub(super) fn work(shared: &Shared, index: u32) {
@@ -19,9 +21,9 @@ pub(super) fn work(shared: &Shared, index: u32) {
     local.wake_up();
     local.worker.remind(attention::STANDING);
     // Suspended stacks point at `local`, so a fault of ours must not unwind past it.
-    let served = std::panic::AssertUnwindSafe(|| local.install(|| local.host_strands()));
-    if std::panic::catch_unwind(served).is_err() {
-        std::process::abort();
+    sys::abort_on_unwind(|| local.install(|| local.host_strands()));
+    if local.assignment.get().dismissed {
+        local.worker.timers.evict();
     }
 }
 
@@ -40,10 +42,13 @@ impl Local<'_> {
         self.pacing.count_turn();
         if task.thread().is_some() {
             self.resume(task);
-        } else if let Some(task) = self.admit(task)
-            && self.run(task)
-        {
-            return Err(Stop::Replaced);
+        } else if let Some(task) = self.admit(task) {
+            self.worker.activity.begin(&task);
+            let was_fiber = self.run(task);
+            self.worker.activity.end();
+            if was_fiber {
+                return Err(Stop::Replaced);
+            }
         }
         Ok(())
     }
@@ -82,9 +87,7 @@ impl Local<'_> {
     #[inline(always)]
     pub(super) fn run(&self, task: Runnable) -> bool {
         let mut was_fiber = false;
-        self.worker.activity.begin(&task);
         let ran = task.run(|task| was_fiber = self.take_back_stack(task));
-        self.worker.activity.end();
         match ran {
             Ran::Parked => {}
             Ran::Finished => self.worker.counts.finished.add(1),
@@ -113,7 +116,7 @@ impl Local<'_> {
         if reasons & attention::STANDING != 0 {
             let now = self.shared.roster.check_in(self.shared, self.worker);
             let before = self.assignment.replace(now);
-            if before.seated && before.side == Side::Main && !now.seated {
+            if before.crew() == Some(Side::Main) && now.crew() != Some(Side::Main) {
                 // We may have been the one in the poller when the others went to sleep.
                 self.shared.main.notify();
             }
@@ -144,8 +147,9 @@ impl Local<'_> {
                 && self.pacing.io.take(now)
                 && let Some(mut turn) = poller.try_turn()
             {
-                turn.poll(Some(std::time::Duration::ZERO));
+                turn.poll(Some(Duration::ZERO));
                 any |= self.dispatch_io(turn);
+                self.wake_foreigners();
             }
             any |= self.take_injected(side);
         }
@@ -153,15 +157,24 @@ impl Local<'_> {
         any
     }
 
-    pub(super) fn dispatch(&self, wake: impl FnOnce() -> bool) -> bool {
+    pub(super) fn dispatch<R>(&self, wake: impl FnOnce() -> R) -> R {
         context::holding(&self.dispatching, true, wake)
     }
 
-    pub(super) fn dispatch_io(&self, turn: crate::driver::Turn<'_>) -> bool {
+    /// Wakes the tasks that the events concern. Other wakers may block, so they are kept for later.
+    pub(super) fn dispatch_io(&self, turn: Turn<'_>) -> bool {
         let mut wakers = self.wakers.take();
-        let any = self.dispatch(|| turn.dispatch(&mut wakers));
+        turn.collect(&mut wakers);
+        let any = !wakers.is_empty();
+        self.dispatch(|| wakers.extract_if(.., |waker| task::target(waker).is_some()).for_each(task::wake));
         self.wakers.set(wakers);
         any
+    }
+
+    pub(super) fn wake_foreigners(&self) {
+        let mut wakers = self.wakers.take();
+        self.dispatch(|| wakers.drain(..).for_each(task::wake));
+        self.wakers.set(wakers);
     }
 
     pub(super) fn take_injected(&self, side: Side) -> bool {

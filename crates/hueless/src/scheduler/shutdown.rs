@@ -1,12 +1,13 @@
 //! A shutdown that always ends: cancel, wait, drop what can be dropped, and leak the rest.
 
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use super::shared::Shared;
 use crate::driver::Moment;
 use crate::report::Report;
-use crate::task::Phase;
+use crate::task::{Phase, Runnable};
 
 /// How long aborted tasks may go without one of them ending.
 const ABORT_PATIENCE: Duration = Duration::from_millis(100);
@@ -21,25 +22,31 @@ impl Shared {
             self.report_left(left);
         }
         self.owner.advance(Phase::Aborting);
-        self.blocking.close().into_iter().for_each(|closure| self.run_here(closure));
+        self.drop_unrun(self.blocking.close());
         while left > 0 && std::mem::replace(&mut left, self.wait_for_tasks(ABORT_PATIENCE)) > left {}
 
         self.stopped.store(true, SeqCst);
         self.bell.parker.unpark();
         self.roster.close(self);
-        self.main
-            .injector
-            .drain(true)
-            .chain(self.apart.injector.drain(true))
-            .for_each(|task| self.run_here(task));
+        self.drop_unrun(self.main.injector.drain(true).chain(self.apart.injector.drain(true)).collect());
         self.poller.close();
-        self.threads.wait_for_all(if left == 0 { EXIT_PATIENCE } else { Duration::ZERO });
+        self.threads.wait_for_all(if left == 0 { EXIT_PATIENCE } else { ABORT_PATIENCE });
 
         // What is still armed belongs to futures that have outlived the runtime.
         self.timers.evict();
         self.all_workers().filter(|worker| worker.fibers() == 0).for_each(|worker| worker.timers.evict());
         if self.live_tasks() > 0 {
             std::mem::forget(self.to_arc());
+        }
+    }
+
+    /// Drops aborted tasks on another thread if one can be had, since a destructor may wait for ever.
+    fn drop_unrun(&self, tasks: VecDeque<Runnable>) {
+        if !tasks.is_empty() {
+            let drop_all =
+                |shared: &Self, tasks: VecDeque<_>| tasks.into_iter().for_each(|task| shared.run_here(task));
+            self.hand_to_thread("hueless-shutdown", tasks, drop_all)
+                .unwrap_or_else(|(_, tasks)| drop_all(self, tasks));
         }
     }
 

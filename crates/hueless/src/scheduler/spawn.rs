@@ -127,9 +127,9 @@ impl Local<'_> {
         if !allowed {
             return self.push(task, Lane::Fresh);
         }
-        self.worker.activity.end();
+        // The monitor sees one long turn of the parent, which is what the thread's other tasks get.
         let started = context::holding(&self.eager_depth, depth + 1, || self.start_now(task));
-        context::with(|context| context.task().map(|parent| self.worker.activity.begin(&parent)));
+
         started.unwrap_or_else(|task| self.push(task, Lane::Fresh));
     }
 }

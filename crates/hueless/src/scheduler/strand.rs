@@ -29,6 +29,7 @@ pub(super) use super::strand_pool::Strands;
 use super::strand_pool::Upkeep;
 use super::worker::attention;
 use crate::stack::{Bounds, Stack};
+use crate::sys::abort_on_unwind;
 use crate::task::Runnable;
 use crate::task::context::{self, Running};
 
@@ -66,7 +67,8 @@ impl IdleStrand {
     pub(super) fn new(stack: Stack) -> Self {
         let bounds = stack.bounds();
         let coroutine = Coroutine::with_stack(stack, |yielder, job| {
-            Local::with(|local| local.expect("rule 1").do_jobs(yielder, job));
+            // A panic would surface in the strand's parent, which may be a user's task.
+            abort_on_unwind(|| Local::with(|local| local.expect("rule 1").do_jobs(yielder, job)));
         });
         let (yielder, floor, upkeep) = Default::default();
         Self(
@@ -104,8 +106,10 @@ impl Local<'_> {
                 None => self.serve_one().is_err(),
             };
             if retired {
+                // The `Worker` may already be another thread's.
                 return self.strands.free_all();
             }
+            self.worker.activity.end();
         }
     }
 
@@ -133,6 +137,7 @@ impl Local<'_> {
         let strand = fiber.runner().stack.get().expect("a fiber has a stack").cast();
         // SAFETY: rule 2. The strand is suspended, since its thread is here.
         unsafe { self.switch_to(strand, Job::Resume) };
+        self.worker.activity.end();
     }
 
     /// # Safety
@@ -144,7 +149,6 @@ impl Local<'_> {
         let (strand, coroutine) = unsafe { (pointer.as_ref(), &mut *pointer.as_ref().coroutine.get()) };
         let paused = context::with(|context| context.preserve(|| coroutine.resume(job)));
         self.strands.running.set(parent);
-        self.worker.activity.end();
         let CoroutineResult::Yield(pause) = paused else { unreachable!("only `Job::End` ends a strand") };
         if pause == Pause::Parked {
             // SAFETY: it stays alive until it is pooled, just below, on a later switch.

@@ -134,7 +134,7 @@ impl Local<'_> {
         let roster = &self.shared.roster;
         self.worker.set_presence(Presence::Waiting);
         roster.waiting.fetch_add(1, Relaxed);
-        if self.assignment.get().seated || self.worker.attention() & attention::STANDING != 0 {
+        if self.assignment.get().seated || self.worker.standing_has_changed() {
             roster.set_aside(self.shared, self.worker);
         }
         if parker.is_called() {

@@ -152,6 +152,11 @@ impl Worker {
         self.mail.attention.load(Relaxed)
     }
 
+    /// Call it after `set_presence`: it sees the roster's call, or the roster sees the presence.
+    pub(super) fn standing_has_changed(&self) -> bool {
+        self.mail.attention.load(SeqCst) & attention::STANDING != 0
+    }
+
     pub(super) fn take_attention(&self) -> u8 {
         self.mail.attention.swap(0, Acquire)
     }

@@ -50,9 +50,6 @@ fn checked(status: libc::c_int) -> io::Result<()> {
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-#[cfg(target_os = "linux")]
-const MADV_GUARD_INSTALL: libc::c_int = 102;
-
 /// Whether [`guard_by_advice`] works here (Linux 6.13 and later).
 ///
 /// Emulators accept any advice and ignore it, so the guard is tried: the kernel must fail to read it.
@@ -71,14 +68,12 @@ pub(crate) fn has_guard_advice() -> bool {
 /// # Safety
 /// The pages lie in a live [`Mapping`] and hold nothing in use.
 pub(crate) unsafe fn guard_by_advice(pages: Range<usize>) -> io::Result<()> {
-    cfg_select! {
-        // SAFETY: the caller's promise.
-        target_os = "linux" => checked(unsafe { libc::madvise(pointer(&pages), pages.len(), MADV_GUARD_INSTALL) }),
-        _ => {
-            let _ = pages;
-            Err(io::ErrorKind::Unsupported.into())
-        }
+    const MADV_GUARD_INSTALL: libc::c_int = 102;
+    if !cfg!(target_os = "linux") {
+        return Err(io::ErrorKind::Unsupported.into());
     }
+    // SAFETY: the caller's promise.
+    checked(unsafe { libc::madvise(pointer(&pages), pages.len(), MADV_GUARD_INSTALL) })
 }
 
 /// Makes any access to `pages` fault, at the price of two of the process's mappings.

@@ -15,3 +15,9 @@ pub(crate) use lock::Lock;
 #[cfg(all(test, hueless_loom))]
 pub(crate) use models::Lock;
 pub(crate) use parker::Parker;
+
+/// Runs `body`, and ends the process if it unwinds.
+#[inline]
+pub(crate) fn abort_on_unwind<R>(body: impl FnOnce() -> R) -> R {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)).unwrap_or_else(|_| std::process::abort())
+}

@@ -110,8 +110,8 @@ impl<T> Drop for JoinHandle<T> {
     #[inline]
     fn drop(&mut self) {
         let state = &self.task.state;
-        // SAFETY: the slot is the handle's once it is reclaimed.
-        let _waker = (state.load().has_join_waker() && state.reclaim_join_waker())
+        // SAFETY: the slot is the handle's while `JOIN_WAKER` is clear.
+        let _waker = (!state.load().has_join_waker() || state.reclaim_join_waker())
             .then(|| unsafe { (*self.task.join_waker.get()).take() });
         if !state.detach() {
             // SAFETY: the task is complete, so the stage and the reference are still the handle's.
