@@ -46,7 +46,10 @@ pub mod time;
 
 pub mod io;
 
+pub mod fs;
 pub mod net;
+pub mod process;
+pub mod signal;
 
 pub use cancel::Cancelled;
 pub use runtime::{

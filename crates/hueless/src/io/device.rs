@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
 use crate::driver::{Direction, Source, Ticket};
@@ -127,6 +128,13 @@ pub(super) fn poll_unscoped<R>(
         context::with(|context| context.task().map(|task| task.note_wait(kind, resource, None)));
     }
     poll
+}
+
+/// Asks the system whether a call could go ahead now, and says `WouldBlock` if not.
+pub(super) fn probe(fd: &impl AsFd, direction: Direction) -> io::Result<()> {
+    let wanted = if direction == Direction::Read { PollFlags::IN } else { PollFlags::OUT };
+    let ask = || rustix::event::poll(&mut [PollFd::new(fd, wanted)], Some(&Timespec::default()));
+    if rustix::io::retry_on_intr(ask)? == 0 { Err(Errno::AGAIN.into()) } else { Ok(()) }
 }
 
 #[inline]

@@ -178,8 +178,14 @@ macro_rules! timeout_methods {
     };
 }
 
-/// `as_async`, for a type that is read or written through a shared reference.
+/// `as_async`, through a shared reference or an exclusive one.
 macro_rules! view_method {
+    (mut) => {
+        /// Its operations as futures that can be cancelled, whichever traits are in scope.
+        pub fn as_async(&mut self) -> $crate::io::AsyncView<&mut Self> {
+            $crate::io::AsyncView(self)
+        }
+    };
     () => {
         /// Its operations as futures that can be cancelled, whichever traits are in scope.
         pub fn as_async(&self) -> $crate::io::AsyncView<&Self> {
@@ -188,4 +194,118 @@ macro_rules! view_method {
     };
 }
 
-pub(crate) use {descriptor_traits, stream_reads, stream_writes, timeout_methods, view_method};
+/// `Read`, `AsyncRead` and the view's reads, for a [`Pooled`](super::Pooled) descriptor.
+macro_rules! pooled_reads {
+    ($name:ident) => {
+        impl $crate::io::Reads for &mut $name {
+            fn read(
+                &mut self,
+                op: &mut $crate::park::Op,
+                buf: &mut [u8],
+            ) -> impl Future<Output = std::io::Result<usize>> + Send {
+                self.0.transfer(op, $crate::io::Request::Read(buf))
+            }
+        }
+
+        impl std::io::Read for $name {
+            #[track_caller]
+            fn read(&mut self, buf: &mut [u8]) -> std::io::Result<usize> {
+                $crate::Wait::wait(self.as_async().read(buf))
+            }
+
+            #[track_caller]
+            fn read_to_end(&mut self, buf: &mut Vec<u8>) -> std::io::Result<usize> {
+                $crate::Wait::wait(self.as_async().read_to_end(buf))
+            }
+        }
+
+        impl futures_io::AsyncRead for $name {
+            fn poll_read(
+                mut self: std::pin::Pin<&mut Self>,
+                cx: &mut std::task::Context<'_>,
+                buf: &mut [u8],
+            ) -> std::task::Poll<std::io::Result<usize>> {
+                self.0.poll(cx, $crate::io::Request::Read(buf))
+            }
+        }
+    };
+}
+
+/// `Write`, `AsyncWrite` and the view's writes, for a [`Pooled`](super::Pooled) descriptor.
+macro_rules! pooled_writes {
+    ($name:ident) => {
+        impl $crate::io::Writes for &mut $name {
+            fn write(
+                &mut self,
+                op: &mut $crate::park::Op,
+                bufs: &[std::io::IoSlice<'_>],
+            ) -> impl Future<Output = std::io::Result<usize>> + Send {
+                self.0.transfer(op, $crate::io::Request::Write(bufs))
+            }
+        }
+
+        impl std::io::Write for $name {
+            #[track_caller]
+            fn write(&mut self, buf: &[u8]) -> std::io::Result<usize> {
+                $crate::Wait::wait(self.as_async().write(buf))
+            }
+
+            #[track_caller]
+            fn write_vectored(&mut self, bufs: &[std::io::IoSlice<'_>]) -> std::io::Result<usize> {
+                $crate::Wait::wait(self.as_async().write_vectored(bufs))
+            }
+
+            #[track_caller]
+            fn flush(&mut self) -> std::io::Result<()> {
+                $crate::Wait::wait(std::future::poll_fn(|cx| self.0.poll_flush(cx)))
+            }
+        }
+
+        impl futures_io::AsyncWrite for $name {
+            fn poll_write(
+                self: std::pin::Pin<&mut Self>,
+                cx: &mut std::task::Context<'_>,
+                buf: &[u8],
+            ) -> std::task::Poll<std::io::Result<usize>> {
+                self.poll_write_vectored(cx, &[std::io::IoSlice::new(buf)])
+            }
+
+            fn poll_write_vectored(
+                mut self: std::pin::Pin<&mut Self>,
+                cx: &mut std::task::Context<'_>,
+                bufs: &[std::io::IoSlice<'_>],
+            ) -> std::task::Poll<std::io::Result<usize>> {
+                self.0.poll(cx, $crate::io::Request::Write(bufs))
+            }
+
+            fn poll_flush(
+                mut self: std::pin::Pin<&mut Self>,
+                cx: &mut std::task::Context<'_>,
+            ) -> std::task::Poll<std::io::Result<()>> {
+                self.0.poll_flush(cx)
+            }
+
+            fn poll_close(
+                self: std::pin::Pin<&mut Self>,
+                cx: &mut std::task::Context<'_>,
+            ) -> std::task::Poll<std::io::Result<()>> {
+                self.poll_flush(cx)
+            }
+        }
+    };
+}
+
+/// Methods that pass straight to the std socket inside.
+macro_rules! forward_methods {
+    ($($(#[$doc:meta])+ fn $name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
+        $(#[$doc])+
+        pub fn $name(&self, $($argument: $type),*) -> std::io::Result<$output> {
+            self.0.get_ref().$name($($argument),*)
+        }
+    )*};
+}
+
+pub(crate) use {
+    descriptor_traits, forward_methods, pooled_reads, pooled_writes, stream_reads, stream_writes,
+    timeout_methods, view_method,
+};

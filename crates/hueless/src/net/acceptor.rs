@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use rustix::io::Errno;
-use socket2::{SockAddr, Socket, Type};
 
 use crate::driver::Moment;
 use crate::io::Device;
@@ -60,15 +59,4 @@ impl<L: AsFd> Acceptor<L> {
         }
         error
     }
-}
-
-/// A non-blocking socket that listens at `address`.
-pub(super) fn listen(address: &SockAddr) -> io::Result<Socket> {
-    let socket = Socket::new(address.domain(), Type::STREAM, None)?;
-    socket.set_nonblocking(true)?;
-    socket.set_reuse_address(!address.is_unix())?;
-    socket.bind(address)?;
-    // The system lowers it to the most that it allows.
-    socket.listen(i32::MAX)?;
-    Ok(socket)
 }

@@ -1,7 +1,8 @@
 //! The forms that an address may take.
 
-use std::io;
+use std::iter::Chain;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
+use std::{io, option, vec};
 
 /// An address, several addresses, or a host name and a port.
 ///
@@ -15,8 +16,19 @@ pub trait Sealed {
 
 #[derive(Debug)]
 pub enum Target {
-    Known(Vec<SocketAddr>),
+    Known(Addresses),
     Named(String, u16),
+}
+
+/// One address needs no allocation, which matters to a datagram that is sent to it.
+pub type Addresses = Chain<option::IntoIter<SocketAddr>, vec::IntoIter<SocketAddr>>;
+
+fn one(address: impl Into<SocketAddr>) -> Target {
+    Target::Known(Some(address.into()).into_iter().chain(Vec::new()))
+}
+
+pub(super) fn several(addresses: Vec<SocketAddr>) -> Addresses {
+    None.into_iter().chain(addresses)
 }
 
 macro_rules! forms {
@@ -34,9 +46,9 @@ macro_rules! forms {
 
 forms! {
     SocketAddr, SocketAddrV4, SocketAddrV6, (IpAddr, u16), (Ipv4Addr, u16), (Ipv6Addr, u16)
-        => |address| Ok(Target::Known(vec![(*address).into()]));
-    [SocketAddr], Vec<SocketAddr> => |addresses| Ok(Target::Known(addresses.to_vec()));
-    (&str, u16), (String, u16) => |pair| Ok(host_and_port(&pair.0, pair.1));
+        => |address| Ok(one(*address));
+    [SocketAddr], Vec<SocketAddr> => |addresses| Ok(Target::Known(several(addresses.to_vec())));
+    (&str, u16), (String, u16) => |pair| Ok(host_and_port(pair.0.as_ref(), pair.1));
     str, String => |text| parse(text);
 }
 
@@ -50,14 +62,14 @@ impl<T: ToSocketAddrs + ?Sized> Sealed for &T {
 
 fn host_and_port(host: &str, port: u16) -> Target {
     match host.parse() {
-        Ok(ip) => Target::Known(vec![SocketAddr::new(ip, port)]),
+        Ok(ip) => one(SocketAddr::new(ip, port)),
         Err(_) => Target::Named(host.to_owned(), port),
     }
 }
 
 fn parse(text: &str) -> io::Result<Target> {
-    if let Ok(address) = text.parse() {
-        return Ok(Target::Known(vec![address]));
+    if let Ok(address) = text.parse::<SocketAddr>() {
+        return Ok(one(address));
     }
     let parts = text.rsplit_once(':').and_then(|(host, port)| Some(host_and_port(host, port.parse().ok()?)));
     parts.ok_or_else(|| {

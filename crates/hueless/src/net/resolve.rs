@@ -3,14 +3,13 @@
 use std::future::poll_fn;
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs as _};
-use std::panic::Location;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Poll, Waker};
 
-use super::address::{Target, ToSocketAddrs};
+use super::address::{Addresses, Target, ToSocketAddrs, several};
 use crate::io::{Begun, offload};
 use crate::park::{Op, Place, WaitList, Waiter, Wakes};
-use crate::report::{Site, WaitKind};
+use crate::report::WaitKind;
 use crate::scheduler::current;
 use crate::sys::sync::unpoisoned;
 
@@ -34,24 +33,33 @@ const MOST_LOOKUPS: usize = 64;
 pub fn lookup_host<A: ToSocketAddrs>(
     host: A,
 ) -> impl Future<Output = io::Result<impl Iterator<Item = SocketAddr> + use<A>>> + Send {
-    let addresses = resolve(host);
-    async move { Ok(addresses.await?.into_iter()) }
+    resolve(host)
 }
 
 /// Fails in a cancelled scope, even if there is nothing to look up.
 #[track_caller]
-pub(super) fn resolve(host: impl ToSocketAddrs) -> impl Future<Output = io::Result<Vec<SocketAddr>>> + Send {
-    let (target, mut op, site) = (host.target(), Op::new(), Location::caller());
+pub(super) fn resolve(host: impl ToSocketAddrs) -> impl Future<Output = io::Result<Addresses>> + Send {
+    let mut op = Op::new();
+    let plan = match host.target() {
+        Ok(Target::Known(addresses)) => Ok(Plan::Known(addresses)),
+        // Boxed, so that a task which connects to a plain address does not carry it.
+        Ok(Target::Named(host, port)) => Ok(Plan::LookUp(Box::pin(look_up(host, port)))),
+        Err(error) => Err(error),
+    };
     async move {
-        match target? {
-            Target::Known(addresses) => {
+        match plan? {
+            Plan::Known(addresses) => {
                 poll_fn(|cx| op.poll(cx, WaitKind::Connect, 0, |_| Poll::Ready(()))).await?;
                 Ok(addresses)
             }
-            // Boxed, so that a task which connects to a plain address does not carry it.
-            Target::Named(host, port) => Box::pin(look_up(op, site, host, port)).await,
+            Plan::LookUp(addresses) => addresses.await,
         }
     }
+}
+
+enum Plan<F> {
+    Known(Addresses),
+    LookUp(F),
 }
 
 /// The error of an operation that had no address to try.
@@ -61,25 +69,31 @@ pub(super) fn no_address() -> io::Error {
 
 /// The first success of `attempt`, or else its last error.
 pub(super) fn first_that_works<T>(
-    addresses: Vec<SocketAddr>,
+    mut addresses: Addresses,
     mut attempt: impl FnMut(SocketAddr) -> io::Result<T>,
 ) -> io::Result<T> {
     let mut failure = None;
-    let success =
-        addresses.into_iter().find_map(|to| attempt(to).map_err(|error| failure = Some(error)).ok());
+    let success = addresses.find_map(|to| attempt(to).map_err(|error| failure = Some(error)).ok());
     success.ok_or_else(|| failure.unwrap_or_else(no_address))
 }
 
-async fn look_up(mut op: Op, site: Site, host: String, port: u16) -> io::Result<Vec<SocketAddr>> {
-    let limit = current::with(|runtime| runtime.config.max_blocking_threads / 2).clamp(1, MOST_LOOKUPS);
-    let mut queued = Queued(Place::default());
-    let turn = poll_fn(|cx| op.poll(cx, WaitKind::Connect, 0, |cx| queued.poll(cx.waker(), limit))).await?;
-    offload(&mut op, site, WaitKind::Connect, Begun::Abandon, move || {
-        // An abandoned look-up still has a thread, so it keeps its turn.
-        let _turn = turn;
-        Ok((host, port).to_socket_addrs()?.collect())
-    })
-    .await
+#[track_caller]
+fn look_up(host: String, port: u16) -> impl Future<Output = io::Result<Addresses>> + Send {
+    // Shared with the call, since an abandoned look-up still has a thread and must keep its turn.
+    let turn = Arc::new(OnceLock::new());
+    let (mut op, turn_there) = (Op::new(), turn.clone());
+    let call = offload(WaitKind::Connect, Begun::Abandon, move || {
+        let _turn = turn_there;
+        Ok(several((host, port).to_socket_addrs()?.collect()))
+    });
+    async move {
+        let limit = current::with(|runtime| runtime.config.max_blocking_threads / 2).clamp(1, MOST_LOOKUPS);
+        let mut queued = Queued(Place::default());
+        let granted = poll_fn(|cx| op.poll(cx, WaitKind::Connect, 0, |cx| queued.poll(cx.waker(), limit)));
+        let _ = turn.set(granted.await?);
+        drop(turn);
+        call.await
+    }
 }
 
 /// The look-ups of the whole process, as they share one resolver.

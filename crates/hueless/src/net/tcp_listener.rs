@@ -3,7 +3,9 @@
 use std::io;
 use std::net::{self, SocketAddr};
 
-use super::acceptor::{Acceptor, listen};
+use socket2::{Domain, Socket, Type};
+
+use super::acceptor::Acceptor;
 use super::resolve::{first_that_works, resolve};
 use super::{TcpStream, ToSocketAddrs};
 use crate::io::{Medium, Stream, descriptor_traits};
@@ -20,7 +22,7 @@ impl TcpListener {
     pub fn bind(address: impl ToSocketAddrs) -> impl Future<Output = io::Result<Self>> + Send {
         let addresses = resolve(address);
         async move {
-            let socket = first_that_works(addresses.await?, |address| listen(&address.into()))?;
+            let socket = first_that_works(addresses.await?, listen)?;
             Ok(Self(Acceptor::new(mio::net::TcpListener::from_std(socket.into()))))
         }
     }
@@ -77,3 +79,13 @@ impl TcpListener {
 }
 
 descriptor_traits!(TcpListener);
+
+fn listen(address: SocketAddr) -> io::Result<Socket> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    socket.set_nonblocking(true)?;
+    socket.set_reuse_address(true)?;
+    socket.bind(&address.into())?;
+    // The system lowers it to the most that it allows.
+    socket.listen(i32::MAX)?;
+    Ok(socket)
+}
