@@ -5,8 +5,10 @@
 
 mod op;
 mod wait_list;
+mod waiter;
 
 pub(crate) use op::Op;
-pub(crate) use wait_list::{Place, WaitList, Waiter, Wakes};
+pub(crate) use wait_list::{Place, WaitList};
+pub(crate) use waiter::{Waiter, Wakes};
 
 pub(crate) use crate::scheduler::current::{arm, now, poller};

@@ -4,100 +4,10 @@
 //! a [`Wakes`], which the caller declares before it takes the lock, and so drops after releasing it.
 
 use std::num::NonZeroU32;
-use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
-use std::task::Waker;
 
 use slab::Slab;
 
-use crate::scheduler::thread_depth;
-use crate::task::{self, LEVELS, TaskRef, context};
-
-/// A waker, and the means to tell whether waking it would do any good.
-pub(crate) struct Waiter {
-    waker: Waker,
-    /// `None` for a task's own waker, which tells both its task and its depth.
-    host: Option<Box<Host>>,
-}
-
-/// What polls the waiter, and how many `.wait()` calls deep that was then.
-enum Host {
-    Task(TaskRef, u32),
-    Thread(Arc<AtomicU32>, u32),
-}
-
-impl Waiter {
-    /// It may run user code, so call it with no lock held.
-    #[inline]
-    pub(crate) fn new(waker: &Waker) -> Self {
-        Self::if_ours(waker).unwrap_or_else(|| Self::foreign(waker))
-    }
-
-    /// The usual case, which runs no user code and may be called under a lock.
-    #[inline]
-    pub(crate) fn if_ours(waker: &Waker) -> Option<Self> {
-        task::target(waker)
-            .filter(|&(_, level)| level < LEVELS - 1)
-            .map(|_| Self { waker: waker.clone(), host: None })
-    }
-
-    fn foreign(waker: &Waker) -> Self {
-        let task =
-            context::with(|context| context.task().map(|task| Host::Task(task.to_ref(), task.depth())));
-        let thread = || thread_depth().map(|depth| Host::Thread(depth.clone(), depth.load(Relaxed)));
-        Self { waker: waker.clone(), host: task.or_else(thread).map(Box::new) }
-    }
-
-    /// Whether its host is in a deeper wait, and cannot poll it until that has ended.
-    #[inline]
-    fn is_frozen(&self) -> bool {
-        match self.host.as_deref() {
-            None => task::target(&self.waker).is_some_and(|(task, level)| task.depth() > level.into()),
-            Some(Host::Task(task, depth)) => task.depth() > *depth,
-            Some(Host::Thread(now, depth)) => now.load(Relaxed) > *depth,
-        }
-    }
-}
-
-/// Waiters to wake, and one to forget, when this is dropped.
-#[derive(Default)]
-pub(crate) struct Wakes {
-    first: Option<Waiter>,
-    rest: Vec<Waiter>,
-    forgotten: Option<Waiter>,
-}
-
-impl Wakes {
-    #[inline]
-    fn push(&mut self, waiter: Waiter) {
-        match self.first {
-            None => self.first = Some(waiter),
-            Some(_) => self.rest.push(waiter),
-        }
-    }
-
-    #[inline]
-    fn forget(&mut self, waiter: Waiter) {
-        match self.forgotten {
-            None => self.forgotten = Some(waiter),
-            // A needless wake-up is harmless, and this is rare.
-            Some(_) => self.push(waiter),
-        }
-    }
-}
-
-impl Drop for Wakes {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some(first) = self.first.take() {
-            task::wake(first.waker);
-            if !self.rest.is_empty() {
-                self.rest.drain(..).for_each(|waiter| task::wake(waiter.waker));
-            }
-        }
-    }
-}
+use super::{Waiter, Wakes};
 
 /// An operation's entry in one list, from its first wait until it leaves. It must leave.
 #[derive(Debug, Default)]
@@ -139,7 +49,7 @@ impl WaitList {
     }
 
     /// Queues a new waiter at the back. One that was woken in vain goes to the front, where it was.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wait(&mut self, place: &mut Place, waiter: Waiter, wakes: &mut Wakes) {
         self.wait_with(place, waiter, (), wakes);
     }
@@ -186,7 +96,7 @@ impl<N> WaitList<N> {
     }
 
     /// As [`wait`](WaitList::wait). A waiter that already has a place keeps the note that it has.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wait_with(&mut self, place: &mut Place, waiter: Waiter, note: N, wakes: &mut Wakes) {
         match place.key() {
             None => {
@@ -204,7 +114,7 @@ impl<N> WaitList<N> {
 
     /// Gives up the place. Returns whether it had been woken: an operation that leaves without using
     /// what it was woken for must wake another.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn leave(&mut self, place: &mut Place, wakes: &mut Wakes) -> bool {
         /// Below this the list keeps its memory.
         const KEPT: usize = 1024;
@@ -222,7 +132,7 @@ impl<N> WaitList<N> {
     }
 
     /// Wakes the first waiter that can act on it, and the frozen ones before that.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wake_one(&mut self, wakes: &mut Wakes) {
         while let Some(waiter) = self.pop() {
             let frozen = self.has_sleepers() && waiter.is_frozen();
@@ -250,9 +160,10 @@ impl<N> WaitList<N> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pop(&mut self) -> Option<Waiter> {
-        let entry = self.entries.get_mut(self.first as usize)?;
+        let key = self.first_sleeper()?;
+        let entry = &mut self.entries[key as usize];
         let (waiter, next) = (entry.waiter.take(), entry.next);
         self.join(NIL, next);
         waiter

@@ -1,5 +1,6 @@
 //! The thread that notices a stuck worker and has its work done by another.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::io;
@@ -9,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 use std::time::Duration;
 
 use super::activity::Tick;
+use super::current;
 use super::roster::Side;
 use super::shared::Shared;
 use super::sites::History;
@@ -70,6 +72,15 @@ pub(super) fn start(shared: &Shared) -> io::Result<()> {
     shared.start_thread("hueless-monitor", |shared| Monitor::new(shared).run())
 }
 
+thread_local!(static ON_DUTY: Cell<bool> = const { Cell::new(false) });
+
+/// If this thread is the monitor, has another take over. A waker that it called is about to wait.
+pub(super) fn step_down() {
+    if ON_DUTY.replace(false) && current::with(start).is_err() {
+        ON_DUTY.set(true);
+    }
+}
+
 /// What one look has found.
 struct Findings {
     /// Some worker is, or may be, doing useful work.
@@ -110,15 +121,16 @@ impl<'a> Monitor<'a> {
         let bell = &self.shared.bell;
         let (mut worked_at, mut look_at) = (Moment::now(), Moment::now());
         let mut next_timer = Moment::NEVER;
+        ON_DUTY.set(true);
         while !self.shared.is_stopped() {
             let now = Moment::now();
             self.shared.timers.fire(now);
-            if now >= look_at.min(next_timer) {
+            if ON_DUTY.get() && now >= look_at.min(next_timer) {
                 // Said before the look, so that a worker which wakes is either seen or rings.
                 let may_doze = now - worked_at >= LINGER;
                 bell.dozing.store(may_doze, SeqCst);
                 fence(SeqCst);
-                let findings = self.look(now);
+                let Some(findings) = self.look(now) else { return };
                 next_timer = findings.next_timer;
                 look_at = if findings.working || !may_doze {
                     bell.dozing.store(false, SeqCst);
@@ -130,6 +142,9 @@ impl<'a> Monitor<'a> {
                 };
                 worked_at = if findings.working { now } else { worked_at };
             }
+            if !ON_DUTY.get() {
+                return;
+            }
             let was_dozing = look_at > now + PERIOD;
             bell.parker
                 .park(look_at.min(next_timer).min(self.shared.timers.earliest()).limit_from(Moment::now()));
@@ -140,7 +155,8 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    fn look(&mut self, now: Moment) -> Findings {
+    /// Gives `None` if this thread has stepped down meanwhile.
+    fn look(&mut self, now: Moment) -> Option<Findings> {
         let shared = self.shared;
         let mut findings = Findings { working: false, stuck: false, next_timer: Moment::NEVER };
         for worker in shared.all_workers() {
@@ -148,7 +164,9 @@ impl<'a> Monitor<'a> {
                 self.watches.resize_with(worker.index as usize + 1, Watch::default);
             }
             let is_away = match worker.presence() {
-                Presence::Asleep | Presence::Gone => false,
+                Presence::Asleep => false,
+                // A spare that has retired may have left timers.
+                Presence::Gone => true,
                 Presence::Awake => self.examine(worker, now, &mut findings),
                 Presence::Waiting => {
                     // Time spent in our own wait is no stall.
@@ -158,6 +176,7 @@ impl<'a> Monitor<'a> {
             };
             if is_away {
                 worker.timers.fire(now);
+                ON_DUTY.get().then_some(())?;
                 findings.next_timer = findings.next_timer.min(worker.timers.earliest());
             }
         }
@@ -167,7 +186,7 @@ impl<'a> Monitor<'a> {
             self.fade_at = now + FADE_PERIOD;
             self.history.fade(&shared.marks, now);
         }
-        findings
+        ON_DUTY.get().then_some(findings)
     }
 
     /// Sees that somebody takes I/O events. Returns whether it has had to send a worker.

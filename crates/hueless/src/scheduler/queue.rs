@@ -140,10 +140,15 @@ impl<T> RunQueue<T> {
             return None;
         }
         self.change(|lanes| {
-            lanes.next.take().or_else(|| lanes.placed.pop_front()).or_else(|| match fresh_first {
-                true => lanes.fresh.pop_back().or_else(|| lanes.woken.pop_front()),
-                false => lanes.woken.pop_front().or_else(|| lanes.fresh.pop_back()),
-            })
+            if lanes.next.is_some() {
+                lanes.next.take()
+            } else if !lanes.placed.is_empty() {
+                lanes.placed.pop_front()
+            } else if lanes.woken.is_empty() || (fresh_first && !lanes.fresh.is_empty()) {
+                lanes.fresh.pop_back()
+            } else {
+                lanes.woken.pop_front()
+            }
         })
     }
 

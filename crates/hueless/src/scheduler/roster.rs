@@ -171,6 +171,8 @@ impl Roster {
         // From here on the thread leaves its `Worker` alone, for the next one to have.
         worker.set_presence(Presence::Gone);
         clerk.set_standing(worker.index, Standing::Gone);
+        // Its timers are now the monitor's to fire.
+        shared.bell.ring_if_dozing();
         clerk.staff_or_tell();
         true
     }

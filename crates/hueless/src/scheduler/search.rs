@@ -62,7 +62,7 @@ impl Local<'_> {
 
     fn try_retire(&self) -> bool {
         let carried = self.carried.take();
-        let unburdened = carried.is_none() && self.worker.timers.earliest() == Moment::NEVER;
+        let unburdened = carried.is_none();
         self.carried.set(carried);
         unburdened && self.shared.roster.retire(self.shared, self.worker)
     }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::deadline::ChildScope;
 use super::local::Local;
+use super::monitor;
 use super::wait::PollFn;
 use super::worker::{Presence, attention};
 use crate::cancel::Reason;
@@ -57,7 +58,7 @@ pub(super) fn block_on(poll: PollFn<'_>, site: Site) {
         let _depth = task.map(|task| task.nest()).ok_or_else(Deeper::new);
         let mut cx = Context::from_waker(&waker);
         let mut is_ready = || loop {
-            if poll(&mut cx).is_ready() {
+            if context::holding(&context.in_thread_wait, true, || poll(&mut cx)).is_ready() {
                 return true;
             }
             // The budget is for sharing a thread, which this wait does not do.
@@ -74,6 +75,7 @@ pub(super) fn block_on(poll: PollFn<'_>, site: Site) {
                 Some(local) => local.block(&mut is_ready, &parker, site),
                 None => {
                     while !is_ready() {
+                        monitor::step_down();
                         spin_then_park(&parker);
                     }
                 }

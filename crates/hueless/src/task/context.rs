@@ -37,6 +37,8 @@ pub(crate) struct Context {
     budget: Cell<u8>,
     /// Set when an operation returns `Pending` only because the budget ran out.
     pub(crate) preempted: Cell<bool>,
+    /// A `.wait()` is blocking the thread, and polls again at once when the budget has run out.
+    pub(crate) in_thread_wait: Cell<bool>,
 }
 
 thread_local! {
@@ -50,6 +52,7 @@ thread_local! {
             may_switch: Cell::new(false),
             budget: Cell::new(BUDGET),
             preempted: Cell::new(false),
+in_thread_wait: Cell::new(false),
         }
     };
 }
@@ -111,7 +114,7 @@ impl Context {
     pub(crate) fn spend(&self) -> bool {
         let left = self.budget.get().checked_sub(1);
         self.budget.set(left.unwrap_or(BUDGET));
-        left.is_some() || self.task.get().is_none()
+        left.is_some() || (self.task.get().is_none() && !self.in_thread_wait.get())
     }
 
     #[inline]

@@ -36,6 +36,44 @@ pub(crate) fn target(waker: &Waker) -> Option<(&Header, u8)> {
     })
 }
 
+/// A task's own waker in one word. A `Waker` has two, and moving those through memory stalls the processor.
+pub(crate) struct OwnWaker(NonNull<()>);
+
+// SAFETY: it stands for a `Waker`.
+unsafe impl Send for OwnWaker {}
+
+impl OwnWaker {
+    /// A clone of `waker`, if it is one of ours.
+    #[inline]
+    pub(crate) fn of(waker: &Waker) -> Option<Self> {
+        target(waker)?.0.state.retain();
+        NonNull::new(waker.data().cast_mut()).map(Self)
+    }
+
+    #[inline]
+    pub(crate) fn target(&self) -> (&Header, u8) {
+        // SAFETY: we hold a reference to the task.
+        unsafe {
+            let (task, level) = split(self.0.as_ptr());
+            (task.as_ref(), level)
+        }
+    }
+
+    #[inline]
+    pub(crate) fn wake(self) {
+        // SAFETY: our reference is passed on.
+        unsafe { wake_and_release(ManuallyDrop::new(self).0.as_ptr()) };
+    }
+}
+
+impl Drop for OwnWaker {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the reference is ours to give up.
+        unsafe { release(self.0.as_ptr()) };
+    }
+}
+
 /// Wakes on the runtime's behalf. A waker that is not ours cannot switch stacks or unwind into us.
 #[inline]
 pub(crate) fn wake(waker: Waker) {
