@@ -5,8 +5,6 @@
 
 use std::num::NonZeroU32;
 
-use slab::Slab;
-
 use super::{Waiter, Wakes};
 
 /// An operation's entry in one list, from its first wait until it leaves. It must leave.
@@ -38,7 +36,11 @@ struct Entry<N> {
 
 /// Each entry has a note `N`, for a primitive whose waiters do not all want the same.
 pub(crate) struct WaitList<N = ()> {
-    entries: Slab<Entry<N>>,
+    /// Not a `Slab`, whose insert copies each entry through the stack and is the dearest part of a wait.
+    entries: Vec<Entry<N>>,
+    /// The unused entries, chained by `next`.
+    unused: u32,
+    taken: u32,
     first: u32,
     last: u32,
 }
@@ -55,9 +57,9 @@ impl WaitList {
     }
 }
 
-impl<N> WaitList<N> {
+impl<N: Copy> WaitList<N> {
     pub(crate) const fn with_notes() -> Self {
-        Self { entries: Slab::new(), first: NIL, last: NIL }
+        Self { entries: Vec::new(), unused: NIL, taken: 0, first: NIL, last: NIL }
     }
 
     /// Whether any waiter has yet to be woken.
@@ -69,7 +71,7 @@ impl<N> WaitList<N> {
     /// The places taken, woken or not.
     #[inline]
     pub(crate) fn len(&self) -> usize {
-        self.entries.len()
+        self.taken as usize
     }
 
     /// Whether the operation has been woken since it last waited.
@@ -100,8 +102,9 @@ impl<N> WaitList<N> {
     pub(crate) fn wait_with(&mut self, place: &mut Place, waiter: Waiter, note: N, wakes: &mut Wakes) {
         match place.key() {
             None => {
-                let entry = Entry { waiter: Some(waiter), previous: NIL, next: NIL, note };
-                let key = self.entries.insert(entry) as u32;
+                let key = self.take_entry(note);
+                // An unused entry has no waiter, so there is nothing to drop.
+                std::mem::forget(self.entries[key as usize].waiter.replace(waiter));
                 place.0 = NonZeroU32::new(key + 1);
                 self.link(key, self.last, NIL);
             }
@@ -112,21 +115,41 @@ impl<N> WaitList<N> {
         }
     }
 
+    #[inline(always)]
+    fn take_entry(&mut self, note: N) -> u32 {
+        self.taken += 1;
+        let key = self.unused;
+        let Some(entry) = self.entries.get_mut(key as usize) else { return self.grow(note) };
+        self.unused = entry.next;
+        entry.note = note;
+        key
+    }
+
+    #[cold]
+    fn grow(&mut self, note: N) -> u32 {
+        self.entries.push(Entry { waiter: None, previous: NIL, next: NIL, note });
+        self.entries.len() as u32 - 1
+    }
+
     /// Gives up the place. Returns whether it had been woken: an operation that leaves without using
     /// what it was woken for must wake another.
     #[inline(always)]
     pub(crate) fn leave(&mut self, place: &mut Place, wakes: &mut Wakes) -> bool {
         /// Below this the list keeps its memory.
         const KEPT: usize = 1024;
-        let Some(key) = std::mem::take(place).key() else { return false };
-        let Entry { waiter, previous, next, .. } = self.entries.remove(key as usize);
+        let Some(key) = place.key() else { return false };
+        place.0 = None;
+        let entry = &mut self.entries[key as usize];
+        let (waiter, previous) = (entry.waiter.take(), entry.previous);
+        let next = std::mem::replace(&mut entry.next, std::mem::replace(&mut self.unused, key));
+        self.taken -= 1;
         let woken = waiter.is_none();
         if let Some(waiter) = waiter {
             self.join(previous, next);
             wakes.forget(waiter);
         }
-        if self.entries.capacity() > KEPT && self.entries.is_empty() {
-            self.entries = Slab::new();
+        if self.entries.len() > KEPT && self.taken == 0 {
+            *self = Self::with_notes();
         }
         woken
     }

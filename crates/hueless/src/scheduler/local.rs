@@ -8,6 +8,7 @@ use std::task::Waker;
 
 use super::pacing::Pacing;
 use super::roster::{Assignment, Side};
+use super::search::Truce;
 use super::shared::Shared;
 use super::strand::Strands;
 use super::worker::Worker;
@@ -29,6 +30,7 @@ pub(super) struct Local<'a> {
     pub(super) carried: Cell<Option<Runnable>>,
     pub(super) strands: Strands,
     pub(super) pacing: Pacing,
+    pub(super) truce: Truce,
     /// Wake-ups come from timers or the poller, so they keep their order and skip the next slot.
     pub(super) dispatching: Cell<bool>,
     /// Placement need not look at other workers until this one has this many more fibers than slack.
@@ -53,6 +55,7 @@ impl<'a> Local<'a> {
             carried: Cell::new(None),
             strands: Strands::default(),
             pacing: Pacing::new(),
+            truce: Truce::default(),
             dispatching: Cell::new(false),
             fiber_floor: Cell::new(0),
             spinning_pays: Cell::new(false),

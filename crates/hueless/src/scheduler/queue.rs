@@ -71,7 +71,7 @@ struct Lanes<T> {
 }
 
 impl<T> Lanes<T> {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, task: T, lane: Lane) {
         match lane {
             Lane::Next => {
@@ -105,7 +105,7 @@ impl<T> RunQueue<T> {
         Load(self.load.load(Relaxed))
     }
 
-    #[inline]
+    #[inline(always)]
     fn change<R>(&self, change: impl FnOnce(&mut Lanes<T>) -> R) -> R {
         let mut lanes = self.lanes.lock();
         let result = change(&mut lanes);
@@ -114,7 +114,7 @@ impl<T> RunQueue<T> {
     }
 
     /// Gives the task back if the queue is closed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&self, task: T, lane: Lane) -> Result<(), T> {
         self.change(|lanes| {
             if !lanes.open {
@@ -134,7 +134,7 @@ impl<T> RunQueue<T> {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&self, fresh_first: bool) -> Option<T> {
         if self.load().is_empty() {
             return None;

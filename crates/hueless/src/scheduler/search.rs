@@ -23,6 +23,31 @@ const PATIENCE: Duration = Duration::from_micros(3);
 /// never move back.
 const PATIENCE_UNSTARTED: Duration = Duration::from_micros(15);
 
+/// Moving a task to another core costs both cores about this much in cache misses.
+const COST_OF_THEFT: Duration = Duration::from_nanos(400);
+/// The longest that a thief leaves unstarted tasks alone after those it took were not worth taking.
+const LONGEST_TRUCE: Duration = Duration::from_micros(200);
+
+/// Keeps a thief from slowing a worker that spawns tasks faster than they can be moved.
+#[derive(Default)]
+pub(super) struct Truce {
+    /// When the last loot should still have been running, had it been worth taking.
+    worth_until: Cell<Option<Moment>>,
+    length: Cell<Duration>,
+    until: Cell<Moment>,
+}
+
+impl Truce {
+    /// Called on running out of work. Each poor theft in a row doubles the truce.
+    fn review(&self, now: Moment) {
+        if let Some(worth_until) = self.worth_until.take() {
+            let doubled = (self.length.get() * 2).clamp(PATIENCE, LONGEST_TRUCE);
+            self.length.set(if now < worth_until { doubled } else { Duration::ZERO });
+            self.until.set(now + self.length.get());
+        }
+    }
+}
+
 /// A worker whose last tasks we will take if it makes no progress.
 #[derive(Clone, Copy)]
 struct Suspect {
@@ -37,6 +62,7 @@ impl Local<'_> {
     pub(super) fn wait_for_work(&self) -> bool {
         let idle_since = Moment::now();
         self.pacing.measure(idle_since, &self.worker.hints.turn_cost);
+        self.truce.review(idle_since);
         if self.gather(idle_since) {
             return true;
         }
@@ -100,7 +126,11 @@ impl Local<'_> {
             {
                 return true;
             }
-            if !may_spin || now.get() >= give_up || !(self.spinning_pays.get() || suspect.is_some()) {
+            let expects_work = self.spinning_pays.get() || suspect.is_some();
+            // Sleeping now would only make the spawner pay for a wake-up.
+            let in_truce =
+                now.get() < self.truce.until.get() && self.peers().any(|peer| peer.queue.load().fresh() > 0);
+            if !may_spin || !(in_truce || (expects_work && now.get() < give_up)) {
                 return false;
             }
             for _ in 0..PAUSES {
@@ -120,7 +150,7 @@ impl Local<'_> {
             let load = victim.queue.load();
             let (lane, patience) = if load.woken() > 1 && victim.is_backlog(load) {
                 (Lane::Woken, Duration::ZERO)
-            } else if load.fresh() > 0 {
+            } else if load.fresh() > 0 && (suspect.is_none() || now >= self.truce.until.get()) {
                 (Lane::Fresh, if load.fresh() > 1 { Duration::ZERO } else { PATIENCE_UNSTARTED })
             } else if load.woken() > 0 {
                 (Lane::Woken, PATIENCE)
@@ -139,17 +169,20 @@ impl Local<'_> {
                     continue;
                 }
             }
-            if self.rob(victim, lane) {
+            if self.rob(victim, lane, now) {
                 return true;
             }
         }
         false
     }
 
-    fn rob(&self, victim: &Worker, lane: Lane) -> bool {
+    fn rob(&self, victim: &Worker, lane: Lane, now: Moment) -> bool {
         let mut loot = self.batch.take();
         victim.queue.steal(lane, &mut loot);
         let any = !loot.is_empty();
+        if any && lane == Lane::Fresh {
+            self.truce.worth_until.set(Some(now + COST_OF_THEFT * loot.len() as u32));
+        }
         // One is kept out of the queue, where the victim could steal it back.
         self.carried.set(if lane == Lane::Fresh { loot.pop() } else { any.then(|| loot.remove(0)) });
         if !loot.is_empty() {

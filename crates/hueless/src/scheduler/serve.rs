@@ -62,7 +62,10 @@ impl Local<'_> {
             if self.pacing.upkeep_is_due() {
                 self.upkeep();
             }
-            if let Some(task) = self.carried.take().or_else(|| self.pick()) {
+            if let Some(task) = self.carried.take() {
+                return Some(task);
+            }
+            if let Some(task) = self.pick() {
                 return Some(task);
             }
             if !self.wait_for_work() {
@@ -80,7 +83,8 @@ impl Local<'_> {
         {
             return Some(fiber);
         }
-        self.worker.queue.pop(first == Class::Fresh).or_else(fiber)
+        let task = self.worker.queue.pop(first == Class::Fresh);
+        if task.is_some() { task } else { fiber() }
     }
 
     /// Polls a task on the current stack. Returns whether it kept that stack for a while.

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::panic::Location;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::AcqRel;
@@ -44,38 +44,51 @@ pub trait Wait: IntoFuture + Sized {
 }
 
 impl<F: IntoFuture> Wait for F {
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn wait(self) -> F::Output {
-        wait_at(self.into_future(), Location::caller())
+        wait_pinned(pin!(self.into_future()), Location::caller())
     }
 }
 
 #[inline]
 pub(crate) fn wait_at<F: Future>(future: F, site: Site) -> F::Output {
-    let mut future = pin!(future);
-    context::with(|context| {
-        if let Some(task) = context.task()
-            && context.may_switch.get()
-            && context.expiry.get() == NO_EXPIRY
-            && task.depth() + 1 < u32::from(DEEP)
-        {
-            let nested = task.nest();
-            let level = nested.depth as u8;
-            let waker = task.waker(level);
-            loop {
-                if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
-                    return output;
-                }
-                if !park(level, site) {
-                    break;
+    wait_pinned(pin!(future), site)
+}
+
+/// Inlined, so that neither the future nor its output is copied on the way.
+#[inline(always)]
+fn wait_pinned<F: Future>(mut future: Pin<&mut F>, site: Site) -> F::Output {
+    context::with(
+        #[inline(always)]
+        |context| {
+            if let Some(task) = context.task()
+                && context.may_switch.get()
+                && context.expiry.get() == NO_EXPIRY
+                && task.depth() + 1 < u32::from(DEEP)
+            {
+                let nested = task.nest();
+                let level = nested.depth as u8;
+                let waker = task.waker(level);
+                loop {
+                    if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+                        return output;
+                    }
+                    if !park(level, site) {
+                        break;
+                    }
                 }
             }
-        }
-        let mut output = None;
-        wait_slowly(&mut |cx| future.as_mut().poll(cx).map(|ready| output = Some(ready)), site);
-        output.expect("the wait is over")
-    })
+            finish_slowly(future, site)
+        },
+    )
+}
+
+#[inline(never)]
+fn finish_slowly<F: Future>(mut future: Pin<&mut F>, site: Site) -> F::Output {
+    let mut output = None;
+    wait_slowly(&mut |cx| future.as_mut().poll(cx).map(|ready| output = Some(ready)), site);
+    output.expect("the wait is over")
 }
 
 pub(super) type PollFn<'a> = &'a mut dyn FnMut(&mut Context<'_>) -> Poll<()>;

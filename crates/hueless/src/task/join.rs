@@ -94,6 +94,11 @@ impl<T> Future for JoinHandle<T> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        if !context::with(context::Context::spend) {
+            context::with(|context| context.preempted.set(true));
+            cx.waker().wake_by_ref();
+            return Poll::Pending;
+        }
         if !self.is_finished() && self.watch(cx.waker()) {
             let awaited = self.task.id.0.get() as usize;
             context::with(|context| context.task().map(|task| task.note_wait(WaitKind::Join, awaited, None)));

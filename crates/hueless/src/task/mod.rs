@@ -20,4 +20,4 @@ pub use join::JoinHandle;
 pub(crate) use owner::{Owner, Phase};
 pub(crate) use runnable::{Ran, Runnable};
 pub(crate) use state::LEVELS;
-pub(crate) use waker::{OwnWaker, target, wake};
+pub(crate) use waker::{Either, OwnOr, target, wake};

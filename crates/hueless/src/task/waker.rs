@@ -1,6 +1,7 @@
 //! A task's wakers: its address, with the level in the low bits.
 #![allow(unsafe_code)]
 
+use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
@@ -36,43 +37,77 @@ pub(crate) fn target(waker: &Waker) -> Option<(&Header, u8)> {
     })
 }
 
-/// A task's own waker in one word. A `Waker` has two, and moving those through memory stalls the processor.
-pub(crate) struct OwnWaker(NonNull<()>);
+/// In one word, either a task's waker for a level below the last, or a boxed `T`. Anything larger is
+/// moved through memory, where a wide load of narrow stores stalls the processor.
+pub(crate) struct OwnOr<T>(NonNull<()>, PhantomData<Box<T>>);
 
-// SAFETY: it stands for a `Waker`.
-unsafe impl Send for OwnWaker {}
+/// [`OwnOr`] with its two cases told apart.
+pub(crate) enum Either<'a, T> {
+    Own(&'a Header, u8),
+    Other(&'a T),
+}
 
-impl OwnWaker {
-    /// A clone of `waker`, if it is one of ours.
-    #[inline]
-    pub(crate) fn of(waker: &Waker) -> Option<Self> {
-        target(waker)?.0.state.retain();
-        NonNull::new(waker.data().cast_mut()).map(Self)
+// SAFETY: it stands for a `Waker` or a `Box<T>`.
+unsafe impl<T: Send> Send for OwnOr<T> {}
+
+impl<T> OwnOr<T> {
+    /// A clone of `waker`, if it is one that fits.
+    #[inline(always)]
+    pub(crate) fn own(waker: &Waker) -> Option<Self> {
+        let (task, _) = target(waker).filter(|&(_, level)| usize::from(level) != LEVEL_BITS)?;
+        task.state.retain();
+        // SAFETY: it has a task's address.
+        Some(Self(unsafe { NonNull::new_unchecked(waker.data().cast_mut()) }, PhantomData))
+    }
+
+    pub(crate) fn other(value: T) -> Self {
+        let boxed = NonNull::from(Box::leak(Box::new(Aligned(value)))).cast::<()>();
+        Self(boxed.map_addr(|address| address | LEVEL_BITS), PhantomData)
+    }
+
+    #[inline(always)]
+    fn boxed(&self) -> Option<*mut Aligned<T>> {
+        let is_box = self.0.addr().get() & LEVEL_BITS == LEVEL_BITS;
+        is_box.then(|| self.0.as_ptr().map_addr(|address| address & !LEVEL_BITS).cast())
     }
 
     #[inline]
-    pub(crate) fn target(&self) -> (&Header, u8) {
-        // SAFETY: we hold a reference to the task.
+    pub(crate) fn get(&self) -> Either<'_, T> {
+        // SAFETY: we own the box, or a reference to the task.
         unsafe {
             let (task, level) = split(self.0.as_ptr());
-            (task.as_ref(), level)
+            self.boxed().map_or_else(|| Either::Own(task.as_ref(), level), |boxed| Either::Other(&(*boxed).0))
         }
     }
 
+    /// Wakes the task, or gives the other value to `wake_other`.
     #[inline]
-    pub(crate) fn wake(self) {
-        // SAFETY: our reference is passed on.
-        unsafe { wake_and_release(ManuallyDrop::new(self).0.as_ptr()) };
+    pub(crate) fn wake_or(self, wake_other: impl FnOnce(T)) {
+        let this = ManuallyDrop::new(self);
+        // SAFETY: the box or the reference is ours, and is passed on.
+        unsafe {
+            match this.boxed() {
+                Some(boxed) => wake_other(Box::from_raw(boxed).0),
+                None => wake_and_release(this.0.as_ptr()),
+            }
+        }
     }
 }
 
-impl Drop for OwnWaker {
-    #[inline]
+impl<T> Drop for OwnOr<T> {
     fn drop(&mut self) {
-        // SAFETY: the reference is ours to give up.
-        unsafe { release(self.0.as_ptr()) };
+        // SAFETY: the box or the reference is ours to give up.
+        unsafe {
+            match self.boxed() {
+                Some(boxed) => drop(Box::from_raw(boxed)),
+                None => release(self.0.as_ptr()),
+            }
+        }
     }
 }
+
+#[repr(align(8))]
+struct Aligned<T>(T);
 
 /// Wakes on the runtime's behalf. A waker that is not ours cannot switch stacks or unwind into us.
 #[inline]

@@ -30,6 +30,7 @@ fn now() -> Moment {
     if cfg!(hueless_loom) { Moment(0) } else { Moment::now() }
 }
 
+#[derive(Clone, Copy)]
 struct Request {
     wanted: usize,
     /// The round in which it was called, until it comes.

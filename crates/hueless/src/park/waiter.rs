@@ -1,0 +1,113 @@
+//! One who waits, and the wake-ups that are owed once a lock has been released.
+
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+
+use crate::scheduler::thread_depth;
+use crate::task::{self, Either, OwnOr, TaskRef, context};
+
+/// A waker, and the means to tell whether waking it would do any good. A task's own waker tells both
+/// its task and its depth.
+pub(crate) struct Waiter(OwnOr<(Waker, Option<Host>)>);
+
+/// What polls the waiter, and how many `.wait()` calls deep that was then.
+enum Host {
+    Task(TaskRef, u32),
+    Thread(Arc<AtomicU32>, u32),
+}
+
+impl Waiter {
+    /// It may run user code, so call it with no lock held.
+    #[inline]
+    pub(crate) fn new(waker: &Waker) -> Self {
+        Self::if_ours(waker).unwrap_or_else(|| Self::foreign(waker))
+    }
+
+    /// The usual case, which runs no user code and may be called under a lock.
+    #[inline(always)]
+    pub(crate) fn if_ours(waker: &Waker) -> Option<Self> {
+        OwnOr::own(waker).map(Self)
+    }
+
+    fn foreign(waker: &Waker) -> Self {
+        let task =
+            context::with(|context| context.task().map(|task| Host::Task(task.to_ref(), task.depth())));
+        let thread = || thread_depth().map(|depth| Host::Thread(depth.clone(), depth.load(Relaxed)));
+        Self(OwnOr::other((waker.clone(), task.or_else(thread))))
+    }
+
+    /// Whether its host is in a deeper wait, and cannot poll it until that has ended.
+    #[inline]
+    pub(super) fn is_frozen(&self) -> bool {
+        match self.0.get() {
+            Either::Own(task, level) => task.depth() > level.into(),
+            Either::Other((_, Some(Host::Task(task, depth)))) => task.depth() > *depth,
+            Either::Other((_, Some(Host::Thread(now, depth)))) => now.load(Relaxed) > *depth,
+            Either::Other((_, None)) => false,
+        }
+    }
+
+    #[inline(never)]
+    fn wake(self) {
+        self.0.wake_or(|(waker, _)| task::wake(waker));
+    }
+}
+
+/// Waiters to wake, and one to forget, when this is dropped.
+#[derive(Default)]
+pub(crate) struct Wakes {
+    // Emptied by `drop`, so that the usual case is two inline tests and no call to drop glue.
+    first: ManuallyDrop<Option<Waiter>>,
+    rare: ManuallyDrop<Option<Rare>>,
+}
+
+#[derive(Default)]
+struct Rare {
+    rest: Vec<Waiter>,
+    forgotten: Option<Waiter>,
+}
+
+impl Wakes {
+    #[inline(always)]
+    pub(super) fn push(&mut self, waiter: Waiter) {
+        match *self.first {
+            None => self.first = ManuallyDrop::new(Some(waiter)),
+            Some(_) => self.push_another(waiter),
+        }
+    }
+
+    #[inline(never)]
+    fn push_another(&mut self, waiter: Waiter) {
+        self.rare.get_or_insert_default().rest.push(waiter);
+    }
+
+    #[inline(never)]
+    pub(super) fn forget(&mut self, waiter: Waiter) {
+        // A needless wake-up is harmless, and a second one to forget is rare.
+        if let Some(earlier) = self.rare.get_or_insert_default().forgotten.replace(waiter) {
+            self.push(earlier);
+        }
+    }
+
+    #[inline(never)]
+    fn settle_rare(&mut self) {
+        if let Some(rare) = self.rare.take() {
+            rare.rest.into_iter().for_each(Waiter::wake);
+        }
+    }
+}
+
+impl Drop for Wakes {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(first) = self.first.take() {
+            first.wake();
+        }
+        if self.rare.is_some() {
+            self.settle_rare();
+        }
+    }
+}
