@@ -34,6 +34,7 @@ pub mod report;
 mod task;
 
 mod driver;
+mod hooks;
 
 mod scheduler;
 

@@ -1,5 +1,8 @@
 //! Delivers reports.
 
+#[cfg(feature = "tracing")]
+mod event;
+
 use std::any::Any;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -27,16 +30,24 @@ pub(crate) struct Reporter {
 }
 
 impl Reporter {
-    /// Never unwinds. A report whose hook panics goes to standard error instead.
+    /// Never unwinds. A report whose hook or subscriber panics goes to standard error instead.
     pub(crate) fn deliver(&self, report: &Report) {
-        let call = |hook: &Hook| catch_unwind(AssertUnwindSafe(|| hook(report))).map_err(std::mem::forget);
-        if self.hook.as_ref().is_none_or(|hook| call(hook).is_err()) {
+        if catch_unwind(AssertUnwindSafe(|| self.offer(report))).map_err(std::mem::forget) != Ok(true) {
             // One write keeps the lines together. With standard error closed there is nobody to tell.
             let _ = std::io::stderr().write_all(format!("hueless: {report}\n").as_bytes());
         }
         if self.panic_policy == PanicPolicy::Exit && matches!(report, Report::UnobservedPanic { .. }) {
             std::process::exit(101);
         }
+    }
+
+    /// Returns whether anybody took the report.
+    fn offer(&self, report: &Report) -> bool {
+        #[cfg(feature = "tracing")]
+        if self.hook.is_none() {
+            return event::emit(report);
+        }
+        self.hook.as_ref().map(|hook| hook(report)).is_some()
     }
 }
 

@@ -93,6 +93,22 @@ impl Builder {
         self
     }
 
+    /// Has tokio-based crates use this tokio runtime, in place of the one on a background thread.
+    ///
+    /// Something else must drive it: its own workers, or for a current-thread runtime a `block_on`.
+    #[cfg(feature = "tokio")]
+    pub fn tokio_handle(mut self, handle: tokio::runtime::Handle) -> Self {
+        self.settings.tokio = crate::hooks::tokio::Choice::Given(handle);
+        self
+    }
+
+    /// Gives this runtime's threads no tokio context, as if the feature `tokio` were off.
+    #[cfg(feature = "tokio")]
+    pub fn without_tokio(mut self) -> Self {
+        self.settings.tokio = crate::hooks::tokio::Choice::None;
+        self
+    }
+
     /// Checks the settings and starts the threads. The error names a setting that is wrong.
     pub fn build(self) -> Result<Runtime, BuildError> {
         Ok(Runtime { handle: Handle { shared: Shared::start(&self.settings)? } })

@@ -68,6 +68,8 @@ pub(crate) struct Settings {
     pub(crate) keep_alive: Option<Duration>,
     pub(crate) clock: Option<ManualClock>,
     pub(crate) reporter: Reporter,
+    #[cfg(feature = "tokio")]
+    pub(crate) tokio: crate::hooks::tokio::Choice,
 }
 
 pub(crate) struct Config {
@@ -82,6 +84,8 @@ pub(crate) struct Config {
     pub(crate) clock: Option<ManualClock>,
     /// With one core, a spinning thread only delays the one it waits for.
     pub(crate) may_spin: bool,
+    #[cfg(feature = "tokio")]
+    pub(crate) tokio: Option<tokio::runtime::Handle>,
 }
 
 const KIB: usize = 1024;
@@ -138,6 +142,8 @@ impl Settings {
             keep_alive: self.keep_alive.unwrap_or(Duration::from_secs(10)),
             clock: self.clock.clone(),
             may_spin: cores > 1,
+            #[cfg(feature = "tokio")]
+            tokio: self.tokio.resolve()?,
         })
     }
 }

@@ -44,6 +44,17 @@ impl Shared {
         COUNTED.try_with(|slot| slot.get().is_some_and(ours)).unwrap_or(false)
     }
 
+    /// As `enter`, and in the runtime's tokio context unless this thread has one already.
+    pub(crate) fn host<R>(&self, body: impl FnOnce() -> R) -> R {
+        // A guard made on a worker could be held across a switch, and be dropped out of turn.
+        #[cfg(feature = "tokio")]
+        let _tokio = (self.config.tokio.as_ref())
+            .filter(|_| super::local::Local::with(|local| local.is_none()))
+            .filter(|_| tokio::runtime::Handle::try_current().is_err_and(|error| error.is_missing_context()))
+            .map(tokio::runtime::Handle::enter);
+        self.enter(body)
+    }
+
     /// Runs `body` on a new thread, in this runtime.
     pub(super) fn start_thread(
         &self,
@@ -59,7 +70,7 @@ impl Shared {
             std::thread::Builder::new().name(name.into()).stack_size(self.config.stack_size.max(LEAST_STACK));
         thread.spawn(move || {
             COUNTED.with(|slot| _ = slot.set(counted));
-            shared.enter(|| body(&shared));
+            shared.host(|| body(&shared));
         })?;
         Ok(())
     }

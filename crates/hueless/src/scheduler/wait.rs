@@ -11,6 +11,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use super::deadline::ChildScope;
 use super::local::Local;
 use super::thread_wait;
+use crate::hooks;
 use crate::report::Site;
 use crate::task::LEVELS;
 use crate::task::context::{self, NO_EXPIRY, Running};
@@ -106,9 +107,11 @@ fn park(level: u8, site: Site) -> bool {
             // Fairness alone is not worth tying the task to a thread.
             task.take_self_wake(level);
         } else {
-            task.note_wait_site(site);
-            // SAFETY: checked above; every caller has nested.
-            Local::with(|local| unsafe { local.expect("only workers switch").suspend(task, level) });
+            hooks::outside_spans(|| {
+                task.note_wait_site(site);
+                // SAFETY: checked above; every caller has nested.
+                Local::with(|local| unsafe { local.expect("only workers switch").suspend(task, level) });
+            });
         }
         task.clear_wait();
         true
@@ -125,6 +128,8 @@ fn wait_slowly(poll: PollFn<'_>, site: Site) {
         }
         let task = context.task().filter(|_| context.may_switch.get());
         if !task.is_some_and(|task| wait_as_fiber(task, poll, site)) {
+            #[cfg(feature = "tokio")]
+            let poll: PollFn<'_> = &mut |cx| hooks::tokio::poll_unbudgeted(poll, cx);
             thread_wait::block_on(poll, site);
         }
     });

@@ -1,0 +1,49 @@
+//! A report as a `tracing` event.
+
+use tracing::field::display;
+use tracing::{Level, event, event_enabled};
+
+use crate::report::{Report, TaskInfo};
+
+/// Returns false if no subscriber wants it.
+pub(super) fn emit(report: &Report) -> bool {
+    let (kind, task) = subject(report);
+    // A level is part of an event's static description, so each needs its own expansion.
+    macro_rules! emit_at {
+        ($level:expr) => {{
+            let wanted = event_enabled!(target: "hueless", $level);
+            if wanted {
+                // The span that this thread is in may have nothing to do with the report.
+                event!(
+                    target: "hueless",
+                    parent: None,
+                    $level,
+                    kind,
+                    task.id = task.map(|task| task.id.0.get()),
+                    task.name = task.and_then(|task| task.name.as_deref()),
+                    task.label = task.and_then(|task| task.label.as_deref()),
+                    task.site = task.map(|task| display(task.site)),
+                    "{report}",
+                );
+            }
+            wanted
+        }};
+    }
+    match report {
+        Report::UnobservedPanic { .. } | Report::WakerPanic { .. } => emit_at!(Level::ERROR),
+        _ => emit_at!(Level::WARN),
+    }
+}
+
+fn subject(report: &Report) -> (&'static str, Option<&TaskInfo>) {
+    match report {
+        Report::UnobservedPanic { task, .. } => ("unobserved_panic", Some(task)),
+        Report::WakerPanic { .. } => ("waker_panic", None),
+        Report::Stall { task, .. } => ("stall", Some(task)),
+        Report::Stranded { task, .. } => ("stranded", task.as_ref()),
+        Report::IgnoredCancel { task, .. } => ("ignored_cancel", Some(task)),
+        Report::NoStack { .. } => ("no_stack", None),
+        Report::NoThread { .. } => ("no_thread", None),
+        Report::LeftAtShutdown { .. } => ("left_at_shutdown", None),
+    }
+}
