@@ -52,6 +52,8 @@ pub mod net;
 pub mod process;
 pub mod signal;
 
+pub mod compat;
+
 pub use cancel::Cancelled;
 pub use runtime::{
     Builder, Handle, Runtime, TaskBuilder, YieldNow, blocking, go, go_now, run, spawn, spawn_blocking,

@@ -3,5 +3,14 @@
 #[path = "../../../hueless/tests/support/mod.rs"]
 mod support;
 
+mod http;
+mod tls;
+
+mod async_crates;
+mod blocking_crates;
+mod example;
+mod handlers;
+mod server_limits;
+mod server_shutdown;
 mod spans;
 mod tokio_bridge;

@@ -88,7 +88,6 @@ fn a_span_entered_twice_is_restored_twice() {
 }
 
 #[test]
-#[ignore = "the hook is not called there yet"]
 fn an_eager_start_shares_no_span_with_its_parent() {
     keep_spans();
     let parent = || {

@@ -22,7 +22,6 @@ fn tokio_runtimes() -> [tokio::runtime::Runtime; 2] {
 }
 
 #[test]
-#[ignore = "the hook is not called there yet"]
 fn tokio_works_in_main() {
     assert_eq!(run(1, || use_tokio().wait()), 7);
 }

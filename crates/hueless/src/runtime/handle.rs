@@ -24,7 +24,7 @@ impl Handle {
 
     /// Runs `main` on the calling thread, with this as the runtime of all that it starts.
     pub fn run<T>(&self, main: impl FnOnce() -> T) -> T {
-        self.shared.enter(main)
+        self.shared.host(main)
     }
 
     /// Runs a future to its end on the calling thread, with this as the runtime of all that it starts.

@@ -18,3 +18,16 @@ pub fn set_label(label: Option<Arc<str>>) -> Option<Arc<str>> {
         previous
     })
 }
+
+/// Whether the current task, whose label may have changed, would get its next turn from the other crew.
+#[cfg(feature = "hyper")]
+pub(crate) fn is_misplaced() -> bool {
+    Local::with(|local| {
+        local.filter(|local| local.shared.marks.any()).is_some_and(|local| {
+            let is_apart = local.assignment.get().side == super::roster::Side::Apart;
+            context::with(|context| {
+                context.task().is_some_and(|task| local.shared.marks.holds(&task) != is_apart)
+            })
+        })
+    })
+}

@@ -35,6 +35,8 @@ pub(crate) use blocking::on_blocking_thread;
 pub(crate) use config::Settings;
 pub use config::{BuildError, WaitMode};
 pub(crate) use deadline::{ChildScope, cancel_at};
+#[cfg(feature = "hyper")]
+pub(crate) use label::is_misplaced;
 pub use label::set_label;
 pub(crate) use shared::Shared;
 pub(crate) use spawn::{NewTask, Start};

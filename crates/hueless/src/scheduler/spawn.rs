@@ -7,6 +7,7 @@ use super::local::Local;
 use super::queue::Lane;
 use super::roster::Side;
 use super::shared::Shared;
+use crate::hooks::outside_spans;
 use crate::report::Site;
 use crate::task::{self, Closure, JoinHandle, Progress, Runnable, TaskRef, context};
 
@@ -128,7 +129,7 @@ impl Local<'_> {
             return self.push(task, Lane::Fresh);
         }
         // The monitor sees one long turn of the parent, which is what the thread's other tasks get.
-        let started = context::holding(&self.eager_depth, depth + 1, || self.start_now(task));
+        let started = context::holding(&self.eager_depth, depth + 1, || outside_spans(|| self.start_now(task)));
 
         started.unwrap_or_else(|task| self.push(task, Lane::Fresh));
     }

@@ -1,6 +1,5 @@
 //! A report as a `tracing` event.
 
-use tracing::field::display;
 use tracing::{Level, event, event_enabled};
 
 use crate::report::{Report, TaskInfo};
@@ -22,7 +21,7 @@ pub(super) fn emit(report: &Report) -> bool {
                     task.id = task.map(|task| task.id.0.get()),
                     task.name = task.and_then(|task| task.name.as_deref()),
                     task.label = task.and_then(|task| task.label.as_deref()),
-                    task.site = task.map(|task| display(task.site)),
+                    task.site = task.map(|task| tracing::field::display(task.site)),
                     "{report}",
                 );
             }

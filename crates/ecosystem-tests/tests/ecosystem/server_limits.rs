@@ -1,0 +1,118 @@
+//! Header timeouts, the limit on connections, and running out of descriptors.
+
+use std::io::{Read, Write};
+use std::time::Duration;
+
+use hueless::time::{self, ManualClock};
+use hueless::{JoinHandle, prelude::*};
+use hyper::Version;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::http::{Checkpoint, Client, Server, VERSIONS, runtime};
+use crate::support::{MS, in_child, run_with};
+
+const LIMIT: Duration = Duration::from_secs(30);
+
+/// Moves time on until `task` ends, and checks that this took the header timeout.
+fn assert_times_out<T>(clock: &ManualClock, task: JoinHandle<T>) {
+    let start = clock.now();
+    while !task.is_finished() {
+        clock.advance(LIMIT / 10);
+        std::thread::sleep(MS);
+    }
+    assert!(clock.now() - start >= LIMIT);
+    task.wait().unwrap();
+}
+
+#[test]
+fn a_peer_that_sends_no_whole_head_is_dropped() {
+    let http2_preface = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
+    let one_request = "GET / HTTP/1.1\r\n\r\n";
+    for sent in
+        ["", "PRI", "GET / HTTP/1.1\r\nHost:", http2_preface, one_request, &format!("{one_request}GET /")]
+    {
+        let (clock, sent) = (ManualClock::new(), sent.to_owned());
+        run_with(runtime().clock(clock.clone()), move || {
+            let server = Server::start(Checkpoint::new().app());
+            let mut stream = server.connect();
+            stream.write_all(sent.as_bytes()).unwrap();
+            assert_times_out(&clock, hueless::go(move || stream.read_to_end(&mut Vec::new())));
+        });
+    }
+}
+
+#[test]
+fn the_header_timeout_spares_a_slow_handler_and_then_closes_the_idle_connection() {
+    for version in VERSIONS {
+        let clock = ManualClock::new();
+        run_with(runtime().clock(clock.clone()), move || {
+            let checkpoint = Checkpoint::new();
+            let server = Server::start(checkpoint.app());
+            let (mut client, connection) = Client::with_connection(server.connect(), version);
+            let reply = client.begin("/wait");
+            checkpoint.await_arrival();
+            for _ in 0..5 {
+                clock.advance(LIMIT);
+                assert_eq!(server.client(version).get("/"), "hello");
+            }
+            checkpoint.let_one_pass();
+            assert_eq!(reply.wait().unwrap().unwrap(), "passed");
+            assert_eq!(client.get("/"), "hello");
+            assert_times_out(&clock, connection);
+        });
+    }
+}
+
+#[test]
+fn the_longest_timeouts_are_accepted() {
+    run_with(runtime(), || {
+        let patient = |server: hueless::compat::hyper::Serve<_>| {
+            server.header_timeout(Duration::MAX).shutdown_timeout(Duration::MAX)
+        };
+        let server = Server::start_with(Checkpoint::new().app(), patient);
+        assert_eq!(server.client(Version::HTTP_11).get("/"), "hello");
+        server.ask_to_stop();
+        server.task.wait().unwrap().unwrap();
+    });
+}
+
+#[test]
+fn a_connection_over_the_limit_waits_for_another_to_close() {
+    run_with(runtime(), || {
+        let server = Server::start_with(Checkpoint::new().app(), |server| server.max_connections(2));
+        let [mut first, mut second, mut third] = [(); 3].map(|()| server.client(Version::HTTP_11));
+        let waiting = third.begin("/");
+        for _ in 0..20 {
+            assert_eq!([first.get("/"), second.get("/")], ["hello"; 2]);
+        }
+        assert!(!waiting.is_finished());
+        drop(first);
+        assert_eq!(waiting.wait().unwrap().unwrap(), "hello");
+    });
+}
+
+#[test]
+fn the_server_outlives_a_lack_of_descriptors() {
+    let child = in_child(&[], || {
+        run_with(runtime(), || {
+            let (listener, address) = crate::http::listen();
+            let connect = |_| {
+                let mut stream = std::net::TcpStream::connect(address).unwrap();
+                stream.write_all(b"GET / HTTP/1.0\r\n\r\n").unwrap();
+                stream
+            };
+            let clients = Vec::from_iter((0..200).map(connect));
+            setrlimit(Resource::Nofile, Rlimit { current: Some(64), ..getrlimit(Resource::Nofile) }).unwrap();
+            assert!(std::fs::File::open("/dev/null").is_err());
+
+            let server = hueless::spawn(hueless::compat::hyper::serve(listener, Checkpoint::new().app()));
+            time::sleep(100 * MS).wait().unwrap();
+            assert!(!server.is_finished());
+            // The first client has a descriptor below the limit, and makes room by leaving.
+            for client in clients.into_iter().skip(1) {
+                assert!(std::io::read_to_string(client).unwrap().ends_with("hello"));
+            }
+        });
+    });
+    assert!(child.status.success(), "{}", String::from_utf8_lossy(&child.stderr));
+}

@@ -1,0 +1,33 @@
+//! A certificate for 127.0.0.1, and the two ends' settings.
+
+use std::sync::Arc;
+
+use rustls::pki_types::{PrivateKeyDer, ServerName};
+use rustls::{ClientConfig, RootCertStore, ServerConfig};
+
+pub fn name() -> ServerName<'static> {
+    "127.0.0.1".try_into().unwrap()
+}
+
+/// The client trusts only this server, and both offer only `protocol`.
+pub fn configs(protocol: &str) -> (ClientConfig, Arc<ServerConfig>) {
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let (certificate, key) = (made.cert.der(), PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into()));
+    let mut roots = RootCertStore::empty();
+    roots.add(certificate.clone()).unwrap();
+    let ring = Arc::new(rustls::crypto::ring::default_provider());
+    let mut client = ClientConfig::builder_with_provider(ring.clone())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    let mut server = ServerConfig::builder_with_provider(ring)
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate.clone()], key)
+        .unwrap();
+    client.alpn_protocols = vec![protocol.into()];
+    server.alpn_protocols = vec![protocol.into()];
+    (client, server.into())
+}

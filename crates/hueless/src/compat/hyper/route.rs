@@ -1,0 +1,79 @@
+//! Labels the task that handles a request.
+//!
+//! A label is also the key under which the scheduler remembers stalls, so `/users/17` and `/users/18`
+//! should share one. Nothing is kept for a path, so endless different ones cost no memory.
+
+use std::sync::Arc;
+
+use super::Request;
+use crate::task::context;
+
+pub(super) type Labeller = Arc<dyn Fn(&Request) -> Option<Arc<str>> + Send + Sync>;
+
+/// A longer label is cut.
+const LONGEST_LABEL: usize = 96;
+/// A longer segment is more likely a token or a title than part of a route.
+const LONGEST_WORD: usize = 24;
+
+/// The label stays after the response has begun, and so also covers its body.
+pub(super) fn label_task(request: &Request, labeller: Option<&Labeller>) {
+    if let Some(labeller) = labeller {
+        crate::set_label(labeller(request));
+        return;
+    }
+    let mut buffer = [0; LONGEST_LABEL];
+    let label = guess(request.method().as_str(), request.uri().path(), &mut buffer);
+    let current = context::with(|context| context.task()?.tags().label);
+    if current.as_deref() != Some(label) {
+        crate::set_label(Some(label.into()));
+    }
+}
+
+/// The method and the path, with `*` for each segment that looks like a value.
+fn guess<'a>(method: &str, path: &str, buffer: &'a mut [u8]) -> &'a str {
+    let mut length = 0;
+    let mut push = |text: &str| {
+        let fits = text.len().min(buffer.len() - length);
+        buffer[length..length + fits].copy_from_slice(&text.as_bytes()[..fits]);
+        length += fits;
+    };
+    push(method);
+    for (index, segment) in path.split('/').take(LONGEST_LABEL).enumerate() {
+        push(if index == 0 { " " } else { "/" });
+        push(if is_word(segment) { segment } else { "*" });
+    }
+    str::from_utf8(&buffer[..length]).expect("methods and words are ASCII")
+}
+
+fn is_word(segment: &str) -> bool {
+    match segment.as_bytes() {
+        [b'v', b'0'..=b'9'] => true,
+        bytes => {
+            bytes.len() <= LONGEST_WORD
+                && bytes.iter().all(|byte| byte.is_ascii_alphabetic() || b"-_.".contains(byte))
+        }
+    }
+}
+
+#[cfg(all(test, not(hueless_loom)))]
+mod tests {
+    use super::*;
+
+    fn label(path: &str) -> String {
+        guess("GET", path, &mut [0; LONGEST_LABEL]).to_owned()
+    }
+
+    #[test]
+    fn words_are_kept_and_values_are_not() {
+        assert_eq!(label("/"), "GET /");
+        assert_eq!(label("*"), "GET *");
+        assert_eq!(label("/v2/users/17/avatar.png"), "GET /v2/users/*/avatar.png");
+        assert_eq!(label("/reset/abcdefghijklmnopqrstuvwxyz/"), "GET /reset/*/");
+        assert_eq!(label("/caf%C3%A9/café"), "GET /*/*");
+    }
+
+    #[test]
+    fn a_long_path_is_cut() {
+        assert_eq!(label(&"/word".repeat(10_000)).len(), LONGEST_LABEL);
+    }
+}

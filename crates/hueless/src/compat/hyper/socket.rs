@@ -1,0 +1,65 @@
+//! An accepted stream. Unlike [`Io`](super::Io), it reads straight into hyper's buffer and gathers writes.
+#![allow(unsafe_code)]
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use futures_io::AsyncWrite;
+use hyper::rt::{Read, ReadBufCursor, Write};
+
+use super::gauge::Counted;
+use crate::net::TcpStream;
+
+pub(super) struct Socket {
+    stream: TcpStream,
+    /// Kept here, so that a connection still counts towards the limit after an upgrade.
+    _counted: Counted,
+}
+
+impl Socket {
+    pub(super) fn new(stream: TcpStream, counted: Counted) -> Self {
+        Self { stream, _counted: counted }
+    }
+}
+
+impl Read for Socket {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        mut buf: ReadBufCursor<'_>,
+    ) -> Poll<io::Result<()>> {
+        // SAFETY: the system call writes only initialised bytes, `count` of them from the start.
+        unsafe {
+            let count = ready!(self.stream.0.poll_recv_uninit(cx, buf.as_mut()))?;
+            buf.advance(count);
+        }
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl Write for Socket {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write(cx, buf)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write_vectored(cx, bufs)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_close(cx)
+    }
+}

@@ -1,0 +1,72 @@
+//! A server's tasks: one for each connection, and one for each HTTP/2 stream.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use pin_project_lite::pin_project;
+
+use super::gauge::{Counted, Gauge};
+use crate::cancel::{Link, Node, Reason};
+use crate::report::Site;
+use crate::scheduler::{Start, current};
+use crate::task::context;
+
+pub(super) struct Tasks {
+    /// Reports show the user's call of `serve` as their spawn site.
+    site: Site,
+    members: Arc<Node>,
+    alive: Arc<Gauge>,
+}
+
+impl Tasks {
+    pub(super) fn new(site: Site) -> Self {
+        Self { site, members: Node::new(None), alive: Gauge::new(1) }
+    }
+
+    pub(super) fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        let enrolment = Enrolment::Due(self.members.clone());
+        let task = Task { work, enrolment, _counted: self.alive.count() };
+        current::with(|runtime| runtime.future(task, self.site).start(Start::Queued));
+    }
+
+    pub(super) fn poll_all_ended(&self, waker: &Waker) -> Poll<()> {
+        self.alive.poll_below_mark(waker)
+    }
+
+    /// Has the same effect as an abort: sync waits fail, and the work is dropped at its next `.await`.
+    pub(super) fn stop(&self) {
+        self.members.cancel(Reason::Requested);
+    }
+}
+
+pin_project! {
+    /// hyper ignores a cancel, whether ours or the runtime's at shutdown. This ends its work on one.
+    struct Task<F> {
+        #[pin]
+        work: F,
+        enrolment: Enrolment,
+        // Last, so that it counts until the work has been dropped.
+        _counted: Counted,
+    }
+}
+
+enum Enrolment {
+    Due(Arc<Node>),
+    Done { _membership: Option<Link> },
+}
+
+impl<F: Future<Output = ()>> Future for Task<F> {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let this = self.project();
+        if let Enrolment::Due(members) = this.enrolment {
+            let _membership = context::with(|context| members.adopt(&context.task()?.to_ref()));
+            *this.enrolment = Enrolment::Done { _membership };
+        }
+        let is_over =
+            this.work.poll(cx).is_ready() || context::with(context::Context::cancel_reason).is_some();
+        if is_over { Poll::Ready(()) } else { Poll::Pending }
+    }
+}
