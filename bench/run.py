@@ -10,7 +10,7 @@ from pathlib import Path
 
 from driver.chart import draw
 from driver.measure import Result, measure, missing_tool, needs_client, raise_file_limit
-from driver.peers import CLIENT, OUT, PEERS
+from driver.peers import CLIENT, OUT, PEERS, WEB_PROGRAMS, program
 from driver.ratios import compare, print_ratios
 from driver.table import Runs, print_table
 from driver.workloads import WORKLOADS
@@ -50,8 +50,9 @@ def build(peers: list[str], workloads: list[str]) -> None:
     OUT.mkdir(parents=True, exist_ok=True)
     for name in peers:
         try:
-            if any(map(PEERS[name].has, workloads)):
-                PEERS[name].build()
+            for each in filter(None, [PEERS[name], WEB_PROGRAMS.get(name)]):
+                if any(map(each.has, workloads)):
+                    each.build()
         except (OSError, subprocess.CalledProcessError) as e:
             sys.exit(f"cannot build {name} (leave it out with --peers): {e}")
     try:
@@ -86,7 +87,7 @@ def main() -> None:
     for _ in range(args.reps):
         for workload in workloads:
             for peer in peers:
-                if PEERS[peer].has(workload):
+                if program(peer, workload).has(workload):
                     results.append(record(measure(peer, workload, args.timeout), args.log))
 
     runs = Runs(results)

@@ -1,6 +1,7 @@
 """Running one peer on one workload."""
 
 import functools
+import http.client
 import json
 import os
 import re
@@ -16,13 +17,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .peers import CLIENT, ENV, OUT, PEERS, Command, Tool
+from .peers import CLIENT, ENV, OUT, Command, Tool, program
 from .workloads import WORKLOADS, Method
 
 # One line of the log: "peer", "workload", and either "error" or the figures.
 Result = dict[str, Any]
 
-REPLY = b"HTTP/1.1 200 OK\r\nContent-Length: 13\r\n\r\nHello, world!"
+REPLY = (b"HTTP/1.1 200 OK\r\n", b"Hello, world!")
 
 
 class Failure(Exception):
@@ -133,7 +134,8 @@ def load_with_wrk(server: Server) -> Result:
     ):
         for _ in range(2):
             conn.sendall(b"GET / HTTP/1.1\r\nHost: x\r\n\r\n")
-            if replies.read(len(REPLY)) != REPLY:
+            status, headers = replies.readline(), http.client.parse_headers(replies)
+            if (status, replies.read(int(headers.get("Content-Length", 0)))) != REPLY:
                 raise Failure("wrong reply")
     wrk(server, 1)  # warm-up
     before = cpu_seconds(server.pid)
@@ -149,6 +151,7 @@ def load_with_wrk(server: Server) -> Result:
         "unit": "req/s",
         "p99": float(p99) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit],
         "cpu_us": cpu / requests * 1e6,
+        "per_cpu_s": requests / cpu,
         "busy_pct": cpu / requests * rate * 100,
         "cpu_s": cpu,
     }
@@ -185,8 +188,8 @@ def watch_idle(server: Server) -> Result:
 
 def run(peer: str, workload: str, timeout: float) -> Result:
     spec, arguments = WORKLOADS[workload], workload.split(":")
-    command = [*PEERS[peer].run, *arguments]
-    env = ENV | PEERS[peer].env | (calibration() if spec.calibrated else {})
+    command = [*program(peer, workload).run, *arguments]
+    env = ENV | program(peer, workload).env | (calibration() if spec.calibrated else {})
     if spec.method is Method.SELF:
         before = children_cpu_seconds()
         result = run_json(command, env, timeout)

@@ -100,7 +100,8 @@ def rust(
     )
 
 
-ALL = frozenset(map(name_of, WORKLOADS))
+WEB = frozenset({"axum", "reqwest"})
+ALL = frozenset(map(name_of, WORKLOADS)) - WEB
 BASIC = frozenset({*CORE, "sleepers", "sleep_precision", "blocked", "hog", "http"})
 COORDINATION = frozenset({"rendezvous", "select", "semaphore", "cancel_tree"})
 STALLS = frozenset(name for name in ALL if name.startswith(("blocked", "hog"))) | {"blocking_server"}
@@ -146,6 +147,17 @@ PEERS = {
     "python": Program([sys.executable, BENCH / "python/main.py"], SCRIPTED),
     "mio": rust("mio", frozenset({"http"})),
 }
+
+# These peers have a second program, so that the first is built without the features that it needs.
+WEB_PROGRAMS = {
+    "hueless": rust("hueless-web", WEB, feature="hueless,web"),
+    "tokio": rust("tokio-web", WEB, feature="web"),
+}
+
+
+def program(peer: str, workload: str) -> Program:
+    return WEB_PROGRAMS.get(peer, PEERS[peer]) if workload in WEB else PEERS[peer]
+
 
 # Not a peer: it loads the servers, and calibrates the unit of work.
 CLIENT = rust("client", frozenset())

@@ -92,6 +92,8 @@ WORKLOADS = {
     "start_stop": Workload(MICROS),
     "http": Workload(HTTP, Method.WRK, workers=1),
     "http_two_workers": Workload(HTTP, Method.WRK),
+    "axum": Workload({"per_cpu_s": Row("req/CPU s", Better.HIGHER), **HTTP}, Method.WRK, workers=1),
+    "reqwest": Workload({"value": Row("req/s", Better.HIGHER), "p99": Row("p99 ms"), **CPU}),
     "pipeline": Workload({"value": Row("ns/item"), **CPU}, calibrated=True),
     "forkjoin": Workload({"value": Row("ms"), "p99": Row("p99 ms/round"), **CPU}, calibrated=True),
     "fanout": Workload(

@@ -4,6 +4,8 @@ mod load;
 mod procfs;
 mod report;
 pub mod tokio_rt;
+#[cfg(feature = "web")]
+pub mod web;
 
 pub use load::*;
 pub use procfs::*;
@@ -24,7 +26,7 @@ pub fn count_arg() -> u64 {
 }
 
 pub fn workers() -> usize {
-    if workload() == "http" { 1 } else { 2 }
+    if matches!(workload().as_str(), "http" | "axum") { 1 } else { 2 }
 }
 
 pub fn millis(start: Instant) -> f64 {
