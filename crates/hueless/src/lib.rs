@@ -45,6 +45,10 @@ pub mod channel;
 pub mod sync;
 pub mod time;
 
+mod cancel_scope;
+mod scope;
+mod task_local;
+
 pub mod io;
 
 pub mod fs;
@@ -60,8 +64,10 @@ pub use runtime::{
     spawn_now, spawn_thread, yield_now,
 };
 pub use scheduler::{BuildError, Wait, WaitMode, set_label};
+pub use scope::{Scope, ScopedJoinHandle, TryScope, scope, try_scope, try_scope_all};
 pub use task::context::without_switching;
 pub use task::{JoinError, JoinHandle};
+pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
 
 /// What nearly every file needs: `use hueless::prelude::*`.
 pub mod prelude {

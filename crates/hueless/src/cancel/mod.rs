@@ -12,9 +12,26 @@
 //! assert_eq!(task.wait()?.unwrap_err().reason(), Reason::Requested);
 //! # Ok::<(), hueless::JoinError>(())
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Give a piece of work a deadline | [`with_timeout`], [`with_deadline`] |
+//! | Cancel it from elsewhere | [`Source`], [`Token`], [`with_token`] |
+//! | Clean up after a cancel | [`shield`] |
+//! | Notice a cancel | [`check`], [`cancelled`], [`cause()`], [`Token::on_cancel`] |
+//! | Make a foreign future notice one | [`cancellable`] |
+//!
+//! Each function that takes a closure has a twin for futures, whose name ends in `_async`.
 
+mod cause;
 mod error;
+#[cfg(all(test, hueless_loom))]
+mod models;
 mod node;
 
+pub use cause::Cause;
 pub use error::{Cancelled, Reason};
 pub(crate) use node::{Link, Member, Node};
+
+// These need timers and the scheduler, so they are built higher up. Nothing in this directory uses them.
+pub use crate::cancel_scope::*;

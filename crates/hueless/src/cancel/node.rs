@@ -5,7 +5,7 @@ use std::task::{Wake, Waker};
 
 use slab::Slab;
 
-use super::Reason;
+use super::{Cause, Reason};
 use crate::sys::Lock;
 use crate::sys::sync::atomic::AtomicU8;
 use crate::sys::sync::atomic::Ordering::{Acquire, Release};
@@ -14,8 +14,17 @@ use crate::task::{self, TaskRef};
 /// A cancelled node has no members, and takes no more.
 pub(crate) struct Node {
     reason: AtomicU8,
-    members: Lock<Slab<Member>>,
+    locked: Lock<Locked>,
     parent: Option<Link>,
+    other_parents: Box<[Link]>,
+}
+
+#[derive(Default)]
+struct Locked {
+    members: Slab<Member>,
+    cause: Option<Cause>,
+    /// A timer that lasts as long as the node could still be cancelled by it.
+    alarm: Option<Box<dyn Send>>,
 }
 
 pub(crate) enum Member {
@@ -28,19 +37,20 @@ pub(crate) enum Member {
 impl Node {
     /// A node that starts out cancelled if `parent` is.
     pub(crate) fn new(parent: Option<&Arc<Self>>) -> Arc<Self> {
-        let node = Arc::new_cyclic(|this| Self {
-            reason: AtomicU8::new(0),
-            members: Lock::default(),
-            parent: parent.and_then(|parent| parent.admit(Member::Node(this.clone())).ok()),
+        Self::under(parent.as_slice())
+    }
+
+    /// A node that is cancelled with the first of `parents` to be.
+    pub(crate) fn under(parents: &[&Arc<Self>]) -> Arc<Self> {
+        let node = Arc::new_cyclic(|this| {
+            let mut links = parents.iter().filter_map(|parent| parent.admit(Member::Node(this.clone())).ok());
+            let (parent, other_parents) = (links.next(), links.collect());
+            Self { reason: AtomicU8::new(0), locked: Lock::default(), parent, other_parents }
         });
         // A cancel during construction could not reach the node, so ask afterwards. The lock orders
         // this read with that cancel.
-        let inherited = parent.and_then(|parent| {
-            let _members = parent.members.lock();
-            parent.reason()
-        });
-        if let Some(reason) = inherited {
-            node.cancel(reason);
+        if let Some(cause) = parents.iter().find_map(|parent| parent.cause()) {
+            node.cancel_with(&cause);
         }
         node
     }
@@ -50,13 +60,17 @@ impl Node {
         Reason::from_code(self.reason.load(Acquire))
     }
 
+    pub(crate) fn cause(&self) -> Option<Cause> {
+        self.locked.lock().cause.clone()
+    }
+
     /// Adds a member for as long as the link lives, unless the node is already cancelled.
     pub(crate) fn admit(self: &Arc<Self>, member: Member) -> Result<Link, Reason> {
-        let mut members = self.members.lock();
-        match self.reason() {
-            None => Ok(Link { key: members.insert(member) as u32, node: Some(self.clone()) }),
+        let mut locked = self.locked.lock();
+        match locked.cause.as_ref().map(Cause::reason) {
+            None => Ok(Link { key: locked.members.insert(member) as u32, node: Some(self.clone()) }),
             Some(reason) => {
-                drop(members);
+                drop(locked);
                 Err(reason)
             }
         }
@@ -64,31 +78,59 @@ impl Node {
 
     /// Makes `task` a member, or cancels it now.
     pub(crate) fn adopt(self: &Arc<Self>, task: &TaskRef) -> Option<Link> {
-        self.admit(Member::Task(task.clone())).inspect_err(|&reason| task.cancel(reason)).ok()
+        let link = self.admit(Member::Task(task.clone())).ok();
+        if let Some(cause) = link.is_none().then(|| self.cause()).flatten() {
+            task.expect_cancel(&cause);
+            task.cancel(cause.reason());
+        }
+        link
+    }
+
+    /// Makes `node` a member, or cancels it now.
+    pub(crate) fn adopt_node(self: &Arc<Self>, node: &Arc<Self>) -> Option<Link> {
+        let link = self.admit(Member::Node(Arc::downgrade(node))).ok();
+        if let Some(cause) = link.is_none().then(|| self.cause()).flatten() {
+            node.cancel_with(&cause);
+        }
+        link
+    }
+
+    /// Keeps `alarm`, in place of any other, until the node is cancelled or dropped.
+    pub(crate) fn keep_alarm(&self, alarm: Box<dyn Send>) {
+        let mut locked = self.locked.lock();
+        let _dropped_unlocked = if locked.cause.is_none() { locked.alarm.replace(alarm) } else { Some(alarm) };
+        drop(locked);
+    }
+
+    pub(crate) fn cancel(&self, reason: Reason) {
+        self.cancel_with(&Cause::bare(reason));
     }
 
     /// Cancels the subtree. It loops and does not recurse, since a tree may be deeper than a stack.
-    pub(crate) fn cancel(&self, reason: Reason) {
+    pub(crate) fn cancel_with(&self, cause: &Cause) {
         let mut descendants = Vec::new();
-        self.cancel_members(reason, &mut descendants);
+        self.cancel_members(cause, &mut descendants);
         while let Some(node) = descendants.pop() {
-            node.cancel_members(reason, &mut descendants);
+            node.cancel_members(cause, &mut descendants);
         }
     }
 
-    fn cancel_members(&self, reason: Reason, descendants: &mut Vec<Arc<Self>>) {
-        let mut members = self.members.lock();
-        if self.reason().is_some() {
+    fn cancel_members(&self, cause: &Cause, descendants: &mut Vec<Arc<Self>>) {
+        let mut locked = self.locked.lock();
+        if locked.cause.is_some() {
             return;
         }
-        self.reason.store(reason as u8, Release);
-        let taken = std::mem::take(&mut *members);
-        drop(members);
-        for (_, member) in taken {
+        self.reason.store(cause.reason() as u8, Release);
+        let before = std::mem::replace(&mut *locked, Locked { cause: Some(cause.clone()), ..Locked::default() });
+        drop(locked);
+        for (_, member) in before.members {
             match member {
                 Member::Waker(waker) => task::wake(waker),
                 Member::Node(node) => descendants.extend(node.upgrade()),
-                Member::Task(task) => descendants.extend(task.cancel_alone(reason, false).cloned()),
+                Member::Task(task) => {
+                    task.expect_cancel(cause);
+                    descendants.extend(task.cancel_alone(cause.reason(), false).cloned());
+                }
             }
         }
     }
@@ -103,10 +145,13 @@ impl Wake for Node {
 
 impl Drop for Node {
     fn drop(&mut self) {
-        // Frees a chain of ancestors without recursing.
-        let mut link = self.parent.take();
-        while let Some(mut parent) = link.and_then(|mut link| link.leave()).and_then(Arc::into_inner) {
-            link = parent.parent.take();
+        // Frees the ancestors without recursing.
+        let (mut next, mut others) = (self.parent.take(), std::mem::take(&mut self.other_parents).into_vec());
+        while let Some(mut link) = next.take().or_else(|| others.pop()) {
+            if let Some(mut parent) = link.leave().and_then(Arc::into_inner) {
+                next = parent.parent.take();
+                others.extend(std::mem::take(&mut parent.other_parents));
+            }
         }
     }
 }
@@ -120,16 +165,23 @@ pub(crate) struct Link {
 }
 
 impl Link {
+    pub(crate) fn is_to(&self, node: &Arc<Node>) -> bool {
+        self.node.as_ref().is_some_and(|own| Arc::ptr_eq(own, node))
+    }
+
     /// Whether `node` would wake `waker` through this link.
     pub(crate) fn wakes(&self, node: &Arc<Node>, waker: &Waker) -> bool {
-        self.node.as_ref().is_some_and(|own| Arc::ptr_eq(own, node))
-            && matches!(node.members.lock().get(self.key as usize), Some(Member::Waker(own)) if own.will_wake(waker))
+        let is_it = |member: &Member| matches!(member, Member::Waker(own) if own.will_wake(waker));
+        self.is_to(node) && node.locked.lock().members.get(self.key as usize).is_some_and(is_it)
     }
 
     fn leave(&mut self) -> Option<Arc<Node>> {
         let node = self.node.take()?;
-        let member = node.members.lock().try_remove(self.key as usize);
-        drop(member);
+        // A cancel has taken every member, so the crowd that it wakes need not queue for the lock.
+        if node.reason().is_none() {
+            let member = node.locked.lock().members.try_remove(self.key as usize);
+            drop(member);
+        }
         Some(node)
     }
 }

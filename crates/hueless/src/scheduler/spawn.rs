@@ -1,7 +1,11 @@
 //! Makes tasks and sets them going.
 #![allow(unsafe_code)]
 
+use std::pin::Pin;
 use std::sync::atomic::Ordering::SeqCst;
+use std::task::{Context, Poll};
+
+use pin_project_lite::pin_project;
 
 use super::local::Local;
 use super::queue::Lane;
@@ -28,6 +32,34 @@ pub(crate) struct NewTask<'a, T> {
     shared: &'a Shared,
     runnable: Runnable,
     handle: JoinHandle<T>,
+}
+
+pin_project! {
+    /// A task's future. The header may linger in a stale waker, so inherited values end with this.
+    struct Heir<F> {
+        #[pin]
+        future: F,
+        release: ReleaseInherited,
+    }
+}
+
+impl<F: Future> Future for Heir<F> {
+    type Output = F::Output;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        self.project().future.poll(cx)
+    }
+}
+
+struct ReleaseInherited;
+
+impl Drop for ReleaseInherited {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: only the task cell drops it, as part of its task, and after the future.
+        unsafe { context::release_inherited() };
+    }
 }
 
 impl Shared {
@@ -59,8 +91,11 @@ impl Shared {
         F: Future<Output: Send> + Send,
     {
         let parent = context::with(|context| context.task().map(|task| task.id));
+        let future = Heir { future, release: ReleaseInherited };
         // SAFETY: the caller's promise. A runtime with a counted, unfinished task is never freed.
         let (runnable, handle) = unsafe { task::allocate(future, self.as_owner(), site, parent) };
+        // SAFETY: it is new, and we hold its `Runnable`.
+        context::with(|context| context.locals().map(|locals| unsafe { runnable.inherit(locals) }));
         NewTask { shared: self, runnable, handle }
     }
 
@@ -73,9 +108,7 @@ impl Shared {
         F: FnOnce() -> T + Send,
     {
         // SAFETY: the caller's promise.
-        let new = unsafe { self.borrowing_future(Closure::new(closure), site) };
-        new.runnable.runner().progress.set(Progress::LocalClosure);
-        new
+        unsafe { self.borrowing_future(Closure::new(closure), site) }.placed_as_closure()
     }
 
     #[inline(never)]
@@ -105,6 +138,13 @@ impl Shared {
 impl<T> NewTask<'_, T> {
     pub(crate) fn task(&self) -> &TaskRef {
         self.handle.task()
+    }
+
+    /// Has the task placed as one that is likely to become a fiber.
+    #[inline]
+    pub(crate) fn placed_as_closure(self) -> Self {
+        self.runnable.runner().progress.set(Progress::LocalClosure);
+        self
     }
 
     #[inline]

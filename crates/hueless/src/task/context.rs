@@ -13,9 +13,10 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::task::Waker;
 
+pub(crate) use super::header::Locals;
 use super::header::{Header, RunnerOnly};
 use super::{Owner, Phase, Runnable, TaskRef, waker};
-use crate::cancel::{Node, Reason};
+use crate::cancel::{Cause, Node, Reason};
 use crate::report::{Report, Reporter};
 
 /// Operations that a task may complete in one turn before it is made to yield.
@@ -29,6 +30,8 @@ pub(crate) struct Context {
     task: Cell<Option<NonNull<Header>>>,
     /// The innermost cancel scope; the task's own if `None`.
     scope: Cell<Option<NonNull<Arc<Node>>>>,
+    /// The task-local values; those that the task inherited if `None`.
+    locals: Cell<Option<NonNull<Locals>>>,
     /// The earliest deadline of the `timeout`s being polled, in the clock's nanoseconds. It becomes a
     /// scope only if a nested wait needs one.
     pub(crate) expiry: Cell<u64>,
@@ -48,6 +51,7 @@ thread_local! {
             runtime: Cell::new(None),
             task: Cell::new(None),
             scope: Cell::new(None),
+            locals: Cell::new(None),
             expiry: Cell::new(NO_EXPIRY),
             may_switch: Cell::new(false),
             budget: Cell::new(BUDGET),
@@ -71,6 +75,7 @@ pub(crate) struct Saved {
     runtime: Option<NonNull<Owner>>,
     task: Option<NonNull<Header>>,
     scope: Option<NonNull<Arc<Node>>>,
+    locals: Option<NonNull<Locals>>,
     expiry: u64,
     may_switch: bool,
 }
@@ -108,6 +113,23 @@ impl Context {
         }
     }
 
+    pub(crate) fn cancel_cause(&self) -> Option<Cause> {
+        match self.inner_scope() {
+            Some(scope) => scope.cause(),
+            None => self.task().and_then(|task| Some(task.cause_for(task.cancel_reason()?))),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn locals(&self) -> Option<&Locals> {
+        match self.locals.get() {
+            // SAFETY: as for `inner_scope`.
+            Some(locals) => Some(unsafe { locals.as_ref() }),
+            // SAFETY: we are the task's code, and the slot is not emptied under a caller's `with`.
+            None => unsafe { &*self.task()?.header().inherited()?.get() }.as_ref(),
+        }
+    }
+
     /// Spends one operation. When none is left it refills the budget and returns false, so that a
     /// foreign `block_on` inside a task still gets on.
     #[inline]
@@ -135,6 +157,7 @@ impl Context {
             runtime: self.runtime.get(),
             task: self.task.get(),
             scope: self.scope.get(),
+            locals: self.locals.get(),
             expiry: self.expiry.get(),
             may_switch: self.may_switch.get(),
         };
@@ -142,6 +165,7 @@ impl Context {
         self.runtime.set(saved.runtime);
         self.task.set(saved.task);
         self.scope.set(saved.scope);
+        self.locals.set(saved.locals);
         self.expiry.set(saved.expiry);
         self.may_switch.set(saved.may_switch);
         self.budget.set(BUDGET);
@@ -158,6 +182,7 @@ impl Context {
         self.runtime.set(runtime);
         self.task.set(None);
         self.scope.set(None);
+        self.locals.set(None);
         self.expiry.set(NO_EXPIRY);
         self.may_switch.set(may_switch);
     }
@@ -181,6 +206,28 @@ pub(crate) fn holding<T: Copy, R>(cell: &Cell<T>, value: T, body: impl FnOnce() 
 #[inline]
 pub(crate) fn in_scope<R>(scope: &Arc<Node>, body: impl FnOnce() -> R) -> R {
     with(|context| holding(&context.scope, Some(scope.into()), || holding(&context.expiry, NO_EXPIRY, body)))
+}
+
+/// Runs the poll of a future in `scope`. A pending `timeout` stays, since it can still drop that future.
+#[inline]
+pub(crate) fn poll_in_scope<R>(scope: &Arc<Node>, poll: impl FnOnce() -> R) -> R {
+    with(|context| holding(&context.scope, Some(scope.into()), poll))
+}
+
+/// Runs `body` with `locals` in place of the current task-local values.
+#[inline]
+pub(crate) fn with_locals<R>(locals: &Locals, body: impl FnOnce() -> R) -> R {
+    with(|context| holding(&context.locals, Some(locals.into()), body))
+}
+
+/// Drops the task-local values that the current task inherited.
+///
+/// # Safety
+/// No user code of the task is further up the stack, so that nothing borrows them.
+#[inline]
+pub(crate) unsafe fn release_inherited() {
+    // SAFETY: we are the task's code, and the caller's promise makes this the only access.
+    drop(with(|context| unsafe { &mut *context.task()?.header().inherited()?.get() }.take()));
 }
 
 /// Runs `body` with `runtime` as the current one.

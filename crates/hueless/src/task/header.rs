@@ -1,6 +1,7 @@
 //! The part of a task that does not depend on its future's type, and counted references to it.
 #![allow(unsafe_code)]
 
+use std::any::Any;
 use std::cell::{Cell, UnsafeCell};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU64;
@@ -15,7 +16,7 @@ use std::task::Waker;
 use super::cell::Vtable;
 use super::state::{State, Then};
 use super::{Owner, Runnable};
-use crate::cancel::{Node, Reason};
+use crate::cancel::{Cause, Node, Reason};
 use crate::report::{Site, Tags, TaskId, TaskInfo, WaitKind};
 use crate::sys::Lock;
 
@@ -34,6 +35,8 @@ pub(crate) struct Header {
     /// The task's place in its registry shard, written under that shard's lock.
     pub(super) slot: AtomicU32,
     wait_kind: AtomicU8,
+    /// Set by the first of a borrowing child and its handle to be done with the other.
+    pub(crate) parted: AtomicBool,
     wait_site: AtomicPtr<Location<'static>>,
     wait_resource: AtomicUsize,
     extras: AtomicPtr<Extras>,
@@ -43,6 +46,9 @@ pub(crate) struct Header {
     /// See rule 5 in [`state`](super::state).
     pub(super) join_waker: UnsafeCell<Option<Waker>>,
 }
+
+#[cfg(all(target_pointer_width = "64", not(hueless_loom)))]
+const _: () = assert!(size_of::<Header>() == 120, "every task pays for a larger header");
 
 /// Fields for the holder of the task's [`Runnable`], or the code that the task is running.
 pub(crate) struct RunnerOnly {
@@ -69,10 +75,19 @@ pub(crate) enum Progress {
     Started,
 }
 
+/// Task-local values, each under the address of its key.
+pub(crate) type Locals = Arc<[(usize, Arc<dyn Any + Send + Sync>)]>;
+
 /// What few tasks need.
 #[derive(Default)]
 struct Extras {
     scope: OnceLock<Arc<Node>>,
+    /// Of a cancel that says more than the reason in the state word.
+    cause: OnceLock<Cause>,
+    /// The task's shielded futures that are pending.
+    shields: AtomicU32,
+    /// Runner-only.
+    inherited: UnsafeCell<Option<Locals>>,
     tags: Lock<Tags>,
     tagged: AtomicBool,
     /// Zero without a label.
@@ -102,6 +117,7 @@ impl Header {
             thread: AtomicU32::new(0),
             slot: AtomicU32::new(0),
             wait_kind: AtomicU8::new(0),
+            parted: AtomicBool::new(false),
             wait_site: AtomicPtr::default(),
             wait_resource: AtomicUsize::new(0),
             extras: AtomicPtr::default(),
@@ -182,10 +198,44 @@ impl Header {
         slot.get().unwrap_or_else(|| {
             let node = slot.get_or_init(|| Node::new(None));
             if let Some(reason) = Reason::from_code(self.state.synchronise().reason_code()) {
-                node.cancel(reason);
+                node.cancel_with(&self.cause_for(reason));
             }
             node
         })
+    }
+
+    /// Records the cause of a cancel that is about to be made, unless another has come first.
+    pub(crate) fn expect_cancel(&self, cause: &Cause) {
+        if cause.error().is_some() && self.state.load().reason_code() == 0 {
+            self.extras_or_new().cause.get_or_init(|| cause.clone());
+        }
+    }
+
+    /// All that is known of the cancel that the state word gives as `reason`.
+    pub(super) fn cause_for(&self, reason: Reason) -> Cause {
+        let recorded = self.extras().and_then(|extras| extras.cause.get());
+        recorded.filter(|cause| cause.reason() == reason).cloned().unwrap_or_else(|| Cause::bare(reason))
+    }
+
+    pub(crate) fn count_shield(&self, change: i32) {
+        self.extras_or_new().shields.fetch_add(change.cast_unsigned(), Relaxed);
+    }
+
+    pub(crate) fn is_shielded(&self) -> bool {
+        self.extras().is_some_and(|extras| extras.shields.load(Relaxed) != 0)
+    }
+
+    #[inline]
+    pub(super) fn inherited(&self) -> Option<&UnsafeCell<Option<Locals>>> {
+        self.extras().map(|extras| &extras.inherited)
+    }
+
+    /// # Safety
+    /// The task has not been started, and the caller holds its `Runnable`.
+    #[cold]
+    pub(crate) unsafe fn inherit(&self, locals: &Locals) {
+        // SAFETY: the caller's promise.
+        unsafe { *self.extras_or_new().inherited.get() = Some(locals.clone()) };
     }
 
     #[inline]
@@ -291,7 +341,8 @@ impl TaskRef {
 
     fn stop(&self, reason: Reason, abort: bool) {
         if let Some(scope) = self.cancel_alone(reason, abort) {
-            scope.cancel(Reason::from_code(self.state.load().reason_code()).unwrap_or(reason));
+            let first = Reason::from_code(self.state.load().reason_code()).unwrap_or(reason);
+            scope.cancel_with(&self.cause_for(first));
         }
     }
 

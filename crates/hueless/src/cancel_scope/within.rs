@@ -1,0 +1,194 @@
+//! Running a closure or a future in a cancel scope of its own.
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use pin_project_lite::pin_project;
+
+use super::Token;
+use crate::cancel::{Link, Node};
+use crate::driver::{Moment, Timer};
+use crate::park;
+use crate::scheduler::{ChildScope, cancel_at};
+use crate::task::{TaskRef, context};
+
+/// Runs `body` in a scope that is cancelled once `limit` has passed, or with the current one.
+///
+/// Unlike [`time::timeout`](crate::time::timeout) it drops nothing. Waits fail with
+/// [`Reason::Deadline`](crate::cancel::Reason), and `body` returns what it has by then.
+///
+/// ```
+/// use hueless::{cancel, prelude::*, time::sleep};
+/// use std::time::Duration;
+///
+/// let outcome = cancel::with_timeout(Duration::from_millis(5), || sleep(Duration::from_secs(60)).wait());
+/// assert_eq!(outcome.unwrap_err().reason(), cancel::Reason::Deadline);
+/// ```
+pub fn with_timeout<T>(limit: Duration, body: impl FnOnce() -> T) -> T {
+    until(park::now() + limit, body)
+}
+
+/// As [`with_timeout`], until `deadline`.
+pub fn with_deadline<T>(deadline: Instant, body: impl FnOnce() -> T) -> T {
+    until(deadline.into(), body)
+}
+
+fn until<T>(deadline: Moment, body: impl FnOnce() -> T) -> T {
+    let scope = ChildScope::new();
+    let _timer = cancel_at(&scope.node, deadline);
+    context::in_scope(&scope.node, body)
+}
+
+/// Runs `body` in a scope that is cancelled with `token`, or with the current one.
+pub fn with_token<T>(token: &Token, body: impl FnOnce() -> T) -> T {
+    let scope = ChildScope::new();
+    let _link = token.node.adopt_node(&scope.node);
+    context::in_scope(&scope.node, body)
+}
+
+/// Runs `body` where no cancel from outside reaches it, so that cleanup can wait.
+///
+/// The cancel is seen again afterwards. Put a deadline inside the shield to bound it.
+///
+/// ```
+/// use hueless::{cancel, prelude::*, time::sleep};
+/// use std::time::Duration;
+///
+/// let say_goodbye = || sleep(Duration::from_millis(1)).wait();
+/// let task = hueless::go(move || {
+///     cancel::cancelled().wait();
+///     cancel::shield(|| cancel::with_timeout(Duration::from_secs(60), say_goodbye))
+/// });
+/// task.cancel();
+/// assert_eq!(task.wait()?, Ok(()));
+/// # Ok::<(), hueless::JoinError>(())
+/// ```
+pub fn shield<T>(body: impl FnOnce() -> T) -> T {
+    context::in_scope(&Node::new(None), body)
+}
+
+/// As [`with_timeout`], for a future. The time counts from this call.
+pub fn with_timeout_async<F: IntoFuture>(limit: Duration, future: F) -> Scoped<F::IntoFuture> {
+    Scoped::new(future, Rule::Deadline(park::now() + limit))
+}
+
+/// As [`with_deadline`], for a future.
+pub fn with_deadline_async<F: IntoFuture>(deadline: Instant, future: F) -> Scoped<F::IntoFuture> {
+    Scoped::new(future, Rule::Deadline(deadline.into()))
+}
+
+/// As [`with_token`], for a future.
+pub fn with_token_async<F: IntoFuture>(token: &Token, future: F) -> Scoped<F::IntoFuture> {
+    Scoped::new(future, Rule::Token(token.node.clone()))
+}
+
+/// As [`shield`], for a future.
+///
+/// While it is pending, a cancelled [`scope`](crate::scope()) or group does not abort its task. It cannot
+/// stop a drop: by [`abort`](crate::JoinHandle::abort), by a [`timeout`](crate::time::timeout) around it,
+/// or at the end of a shutdown.
+pub fn shield_async<F: IntoFuture>(future: F) -> Scoped<F::IntoFuture> {
+    Scoped::new(future, Rule::Shield)
+}
+
+pin_project! {
+    /// A future in a cancel scope of its own. The scope around that is the one that it is polled in.
+    #[must_use = "a future does nothing until `.await` or `.wait()`"]
+    pub struct Scoped<F> {
+        #[pin]
+        future: F,
+        rule: Rule,
+        open: Option<Open>,
+    }
+}
+
+enum Rule {
+    Deadline(Moment),
+    Token(Arc<Node>),
+    Shield,
+}
+
+/// A scope from its future's first poll to its last.
+struct Open {
+    node: Arc<Node>,
+    outer: Link,
+    _timer: Option<Timer>,
+    _token: Option<Link>,
+    _shield: Option<Shielded>,
+}
+
+impl<F> Scoped<F> {
+    fn new(future: impl IntoFuture<IntoFuture = F>, rule: Rule) -> Self {
+        Self { future: future.into_future(), rule, open: None }
+    }
+}
+
+impl Open {
+    fn new(rule: &Rule) -> Self {
+        let mut open = Self { node: Node::new(None), outer: Link::default(), _timer: None, _token: None, _shield: None };
+        match rule {
+            // The outer scope goes first, so that its cancel is the cause where both have come already.
+            Rule::Deadline(deadline) => {
+                open.follow_current();
+                open._timer = cancel_at(&open.node, *deadline);
+            }
+            Rule::Token(token) => {
+                open.follow_current();
+                open._token = token.adopt_node(&open.node);
+            }
+            Rule::Shield => open._shield = Shielded::current(),
+        }
+        open
+    }
+
+    /// A future can be moved to another task or scope between polls.
+    fn follow_current(&mut self) {
+        context::with(|context| match context.scope() {
+            Some(outer) if self.outer.is_to(outer) => {}
+            outer => self.outer = outer.and_then(|outer| outer.adopt_node(&self.node)).unwrap_or_default(),
+        });
+    }
+}
+
+impl<F: Future> Future for Scoped<F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        let open = this.open.get_or_insert_with(|| Open::new(this.rule));
+        let output = ready!(if matches!(this.rule, Rule::Shield) {
+            context::in_scope(&open.node, || this.future.poll(cx))
+        } else {
+            open.follow_current();
+            context::poll_in_scope(&open.node, || this.future.poll(cx))
+        });
+        *this.open = None;
+        Poll::Ready(output)
+    }
+}
+
+impl<F> fmt::Debug for Scoped<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scoped").finish_non_exhaustive()
+    }
+}
+
+/// Tells a task's parent that the task is cleaning up, and not ignoring its cancel.
+struct Shielded(TaskRef);
+
+impl Shielded {
+    fn current() -> Option<Self> {
+        let task = context::with(|context| context.task().map(|task| task.to_ref()))?;
+        task.count_shield(1);
+        Some(Self(task))
+    }
+}
+
+impl Drop for Shielded {
+    fn drop(&mut self) {
+        self.0.count_shield(-1);
+    }
+}

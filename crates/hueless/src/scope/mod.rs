@@ -1,0 +1,9 @@
+//! Tasks that have a parent: the borrowing children of a scope, and the members of a group.
+
+mod borrowing;
+mod child;
+mod family;
+mod tether;
+
+pub use borrowing::{Scope, TryScope, scope, try_scope, try_scope_all};
+pub use child::ScopedJoinHandle;
