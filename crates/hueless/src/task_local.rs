@@ -62,7 +62,10 @@ impl<T: Send + Sync + 'static> LocalKey<T> {
     pub fn try_with<R>(&'static self, read: impl FnOnce(&T) -> R) -> Result<R, AccessError> {
         context::with(|context| {
             let binding = context.locals().and_then(|all| all.iter().find(|(key, _)| *key == self.address()));
-            binding.and_then(|(_, value)| value.downcast_ref()).map(read).ok_or(AccessError { name: self.name })
+            binding
+                .and_then(|(_, value)| value.downcast_ref())
+                .map(read)
+                .ok_or(AccessError { name: self.name })
         })
     }
 
@@ -107,7 +110,8 @@ type Binding = (usize, Arc<dyn Any + Send + Sync>);
 fn current_with(binding: Binding) -> Locals {
     context::with(|context| {
         let replaced = binding.0;
-        let others = context.locals().into_iter().flat_map(|all| all.iter()).filter(|(key, _)| *key != replaced);
+        let others =
+            context.locals().into_iter().flat_map(|all| all.iter()).filter(|(key, _)| *key != replaced);
         std::iter::once(binding).chain(others.cloned()).collect()
     })
 }

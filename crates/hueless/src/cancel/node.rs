@@ -1,7 +1,7 @@
 //! The cancel tree. A node is cancelled once, and passes that on to all its members.
 
 use std::sync::{Arc, Weak};
-use std::task::{Wake, Waker};
+use std::task::Waker;
 
 use slab::Slab;
 
@@ -98,7 +98,8 @@ impl Node {
     /// Keeps `alarm`, in place of any other, until the node is cancelled or dropped.
     pub(crate) fn keep_alarm(&self, alarm: Box<dyn Send>) {
         let mut locked = self.locked.lock();
-        let _dropped_unlocked = if locked.cause.is_none() { locked.alarm.replace(alarm) } else { Some(alarm) };
+        let _dropped_unlocked =
+            if locked.cause.is_none() { locked.alarm.replace(alarm) } else { Some(alarm) };
         drop(locked);
     }
 
@@ -121,7 +122,8 @@ impl Node {
             return;
         }
         self.reason.store(cause.reason() as u8, Release);
-        let before = std::mem::replace(&mut *locked, Locked { cause: Some(cause.clone()), ..Locked::default() });
+        let before =
+            std::mem::replace(&mut *locked, Locked { cause: Some(cause.clone()), ..Locked::default() });
         drop(locked);
         for (_, member) in before.members {
             match member {
@@ -133,13 +135,6 @@ impl Node {
                 }
             }
         }
-    }
-}
-
-/// A node is its own deadline's waker.
-impl Wake for Node {
-    fn wake(self: Arc<Self>) {
-        self.cancel(Reason::Deadline);
     }
 }
 

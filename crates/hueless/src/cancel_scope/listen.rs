@@ -28,7 +28,9 @@ use crate::task::context::{self, NO_EXPIRY};
 /// ```
 #[inline]
 pub fn check() -> Result<(), Cancelled> {
-    context::with(context::Context::cancel_reason).or_else(expired).map_or(Ok(()), |reason| Err(Cancelled(reason)))
+    context::with(context::Context::cancel_reason)
+        .or_else(expired)
+        .map_or(Ok(()), |reason| Err(Cancelled(reason)))
 }
 
 /// Why [`check`] would fail, with the canceller's own error if it gave one.

@@ -1,14 +1,13 @@
 //! The right to cancel.
 
 use std::error::Error;
-use std::sync::{Arc, Weak};
-use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
 use super::Token;
 use crate::cancel::{Cause, Node, Reason};
 use crate::driver::Moment;
 use crate::park;
+use crate::scheduler::cancel_at;
 
 /// Cancels whatever listens to its [`Token`]s. Clones share one state, and dropping them cancels nothing.
 ///
@@ -63,8 +62,7 @@ impl Source {
 
     /// Cancels once `span` has passed, with [`Reason::Deadline`]. It replaces any earlier such deadline.
     ///
-    /// The timer is the current runtime's, and goes off early if that shuts down. It outlasts the source
-    /// for as long as anything listens.
+    /// The deadline outlasts the source, for as long as anything listens.
     pub fn cancel_after(&self, span: Duration) {
         self.set_alarm(park::now() + span);
     }
@@ -75,11 +73,8 @@ impl Source {
     }
 
     fn set_alarm(&self, deadline: Moment) {
-        let node = &self.token.node;
-        let alarm = Waker::from(Arc::new(Alarm(Arc::downgrade(node))));
-        match (park::now() < deadline).then(|| park::arm(deadline, &alarm)).flatten() {
-            Some(timer) => node.keep_alarm(Box::new(timer)),
-            None => node.cancel(Reason::Deadline),
+        if let Some(alarm) = cancel_at(&self.token.node, deadline) {
+            self.token.node.keep_alarm(Box::new(alarm));
         }
     }
 }
@@ -87,14 +82,5 @@ impl Source {
 impl Default for Source {
     fn default() -> Self {
         Self::new()
-    }
-}
-
-/// Weak, since the node keeps the timer that keeps this.
-struct Alarm(Weak<Node>);
-
-impl Wake for Alarm {
-    fn wake(self: Arc<Self>) {
-        self.0.upgrade().inspect(|node| node.cancel(Reason::Deadline));
     }
 }

@@ -10,9 +10,9 @@ use pin_project_lite::pin_project;
 
 use super::Token;
 use crate::cancel::{Link, Node};
-use crate::driver::{Moment, Timer};
+use crate::driver::Moment;
 use crate::park;
-use crate::scheduler::{ChildScope, cancel_at};
+use crate::scheduler::{Alarm, ChildScope, cancel_at};
 use crate::task::{TaskRef, context};
 
 /// Runs `body` in a scope that is cancelled once `limit` has passed, or with the current one.
@@ -38,7 +38,7 @@ pub fn with_deadline<T>(deadline: Instant, body: impl FnOnce() -> T) -> T {
 
 fn until<T>(deadline: Moment, body: impl FnOnce() -> T) -> T {
     let scope = ChildScope::new();
-    let _timer = cancel_at(&scope.node, deadline);
+    let _alarm = cancel_at(&scope.node, deadline);
     context::in_scope(&scope.node, body)
 }
 
@@ -115,7 +115,7 @@ enum Rule {
 struct Open {
     node: Arc<Node>,
     outer: Link,
-    _timer: Option<Timer>,
+    _alarm: Option<Alarm>,
     _token: Option<Link>,
     _shield: Option<Shielded>,
 }
@@ -128,12 +128,13 @@ impl<F> Scoped<F> {
 
 impl Open {
     fn new(rule: &Rule) -> Self {
-        let mut open = Self { node: Node::new(None), outer: Link::default(), _timer: None, _token: None, _shield: None };
+        let mut open =
+            Self { node: Node::new(None), outer: Link::default(), _alarm: None, _token: None, _shield: None };
         match rule {
             // The outer scope goes first, so that its cancel is the cause where both have come already.
             Rule::Deadline(deadline) => {
                 open.follow_current();
-                open._timer = cancel_at(&open.node, *deadline);
+                open._alarm = cancel_at(&open.node, *deadline);
             }
             Rule::Token(token) => {
                 open.follow_current();

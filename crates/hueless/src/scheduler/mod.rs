@@ -34,7 +34,7 @@ mod worker;
 pub(crate) use blocking::on_blocking_thread;
 pub(crate) use config::Settings;
 pub use config::{BuildError, WaitMode};
-pub(crate) use deadline::{ChildScope, cancel_at};
+pub(crate) use deadline::{Alarm, ChildScope, cancel_at};
 #[cfg(feature = "hyper")]
 pub(crate) use label::is_misplaced;
 pub use label::set_label;

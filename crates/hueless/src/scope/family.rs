@@ -24,7 +24,12 @@ pub(super) struct Family {
 
 impl Family {
     pub(super) fn new(node: Arc<Node>) -> Arc<Self> {
-        Arc::new(Self { node, running: AtomicUsize::new(0), parent: Lock::default(), panics: Lock::default() })
+        Arc::new(Self {
+            node,
+            running: AtomicUsize::new(0),
+            parent: Lock::default(),
+            panics: Lock::default(),
+        })
     }
 
     /// Runs `body` in the family's scope. It neither returns nor unwinds while a [`Presence`] is left.
