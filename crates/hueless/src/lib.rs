@@ -49,6 +49,8 @@ mod cancel_scope;
 mod scope;
 mod task_local;
 
+pub mod combine;
+
 pub mod io;
 
 pub mod fs;
@@ -59,12 +61,16 @@ pub mod signal;
 pub mod compat;
 
 pub use cancel::Cancelled;
+#[cfg(feature = "macros")]
+pub use hueless_macros::main;
 pub use runtime::{
     Builder, Handle, Runtime, TaskBuilder, YieldNow, blocking, go, go_now, run, spawn, spawn_blocking,
     spawn_now, spawn_thread, yield_now,
 };
 pub use scheduler::{BuildError, Wait, WaitMode, set_label};
-pub use scope::{Scope, ScopedJoinHandle, TryScope, scope, try_scope, try_scope_all};
+pub use scope::{
+    JoinNext, Scope, ScopedJoinHandle, SharedHandle, TaskGroup, TryScope, scope, try_scope, try_scope_all,
+};
 pub use task::context::without_switching;
 pub use task::{JoinError, JoinHandle};
 pub use task_local::{AccessError, LocalKey, TaskLocalFuture};

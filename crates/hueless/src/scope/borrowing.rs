@@ -7,9 +7,11 @@ use std::marker::PhantomData;
 use std::panic::{Location, RefUnwindSafe};
 use std::sync::Arc;
 
-use super::child::{self, Colour, ScopedJoinHandle};
+use super::child::{self, ScopedJoinHandle};
 use super::family::Family;
+use super::tether::Colour;
 use crate::cancel::{Cause, Reason};
+use crate::report::Site;
 use crate::scheduler::ChildScope;
 use crate::sys::Lock;
 use crate::task::Closure;
@@ -149,7 +151,15 @@ impl<'scope> Scope<'scope, '_> {
         &'scope self,
         closure: impl FnOnce() -> T + Send + 'scope,
     ) -> ScopedJoinHandle<'scope, T> {
-        self.start(Closure::new(closure), Some, Colour::Closure)
+        self.go_at(closure, Location::caller())
+    }
+
+    pub(crate) fn go_at<T: Send + 'scope>(
+        &'scope self,
+        closure: impl FnOnce() -> T + Send + 'scope,
+        site: Site,
+    ) -> ScopedJoinHandle<'scope, T> {
+        self.start(Closure::new(closure), Some, Colour::Closure, site)
     }
 
     /// Runs a future as a child, as [`spawn`](crate::spawn) does.
@@ -158,7 +168,7 @@ impl<'scope> Scope<'scope, '_> {
     where
         F: IntoFuture<IntoFuture: Send + 'scope, Output: Send + 'scope>,
     {
-        self.start(future.into_future(), Some, Colour::Future)
+        self.start(future.into_future(), Some, Colour::Future, Location::caller())
     }
 
     /// Cancels the body and every child, also those that start later. The caller's scope is untouched.
@@ -172,16 +182,16 @@ impl<'scope> Scope<'scope, '_> {
     }
 
     #[inline]
-    #[track_caller]
     fn start<F: Future + Send + 'scope, T: Send + 'scope>(
         &'scope self,
         future: F,
         settle: impl FnOnce(F::Output) -> Option<T> + Send + 'scope,
         colour: Colour,
+        site: Site,
     ) -> ScopedJoinHandle<'scope, T> {
         // SAFETY: see `new`. The body must work for any `'scope`, so nothing that names it gets out, and
         // only what outlives the call of `host` is known to outlive it.
-        unsafe { child::start(&self.family, future, settle, colour, Location::caller()) }
+        unsafe { child::start(&self.family, future, settle, colour, site) }
     }
 }
 
@@ -209,7 +219,15 @@ impl<'scope, E: Send> TryScope<'scope, '_, E> {
         &'scope self,
         closure: impl FnOnce() -> Result<T, E> + Send + 'scope,
     ) -> ScopedJoinHandle<'scope, T> {
-        self.scope.start(Closure::new(closure), |result| self.settle(result), Colour::Closure)
+        self.go_at(closure, Location::caller())
+    }
+
+    pub(crate) fn go_at<T: Send + 'scope>(
+        &'scope self,
+        closure: impl FnOnce() -> Result<T, E> + Send + 'scope,
+        site: Site,
+    ) -> ScopedJoinHandle<'scope, T> {
+        self.scope.start(Closure::new(closure), |result| self.settle(result), Colour::Closure, site)
     }
 
     /// As [`Scope::spawn`]. The child's error goes to the scope, and its value to the handle.
@@ -218,7 +236,12 @@ impl<'scope, E: Send> TryScope<'scope, '_, E> {
         &'scope self,
         future: impl IntoFuture<Output = Result<T, E>, IntoFuture: Send + 'scope>,
     ) -> ScopedJoinHandle<'scope, T> {
-        self.scope.start(future.into_future(), |result| self.settle(result), Colour::Future)
+        self.scope.start(
+            future.into_future(),
+            |result| self.settle(result),
+            Colour::Future,
+            Location::caller(),
+        )
     }
 
     /// As [`Scope::cancel`].

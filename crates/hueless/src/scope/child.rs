@@ -20,21 +20,15 @@ use std::task::{Context, Poll, Waker, ready};
 use pin_project_lite::pin_project;
 
 use super::family::{Family, Presence};
-use super::tether::Tether;
+use super::tether::{Colour, Tether};
 use crate::cancel::{Cancelled, Reason};
 use crate::report::{Site, TaskId};
-use crate::scheduler::{Start, current};
+use crate::scheduler::current;
 use crate::task::{JoinHandle, context};
 
 /// Always initialised, and `None` for a child that failed. The wrapping is for rule 2, and lets the cell
 /// move a result whose borrows have ended.
 type Outcome<T> = MaybeUninit<Option<T>>;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Colour {
-    Closure,
-    Future,
-}
 
 /// Starts a child. `settle` makes its output a result, or deals with it as a failure.
 ///
@@ -57,8 +51,7 @@ where
         let (tether, presence) = (Tether::default(), Presence::new(family));
         let child = Child { future: Some(future), settle: Some(settle), tether, presence };
         // SAFETY: the caller's promise, and the rules above.
-        let new = unsafe { runtime.borrowing_future(child, site) };
-        if colour == Colour::Closure { new.placed_as_closure() } else { new }.start(Start::Queued)
+        colour.start(unsafe { runtime.borrowing_future(child, site) })
     });
     ScopedJoinHandle { task, joined: false, scope: PhantomData }
 }

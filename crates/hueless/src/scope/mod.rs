@@ -3,7 +3,11 @@
 mod borrowing;
 mod child;
 mod family;
+mod group;
+mod shared;
 mod tether;
 
 pub use borrowing::{Scope, TryScope, scope, try_scope, try_scope_all};
 pub use child::ScopedJoinHandle;
+pub use group::{JoinNext, TaskGroup};
+pub use shared::SharedHandle;

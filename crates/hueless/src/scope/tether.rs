@@ -5,9 +5,24 @@ use std::task::{Context, Poll, Waker};
 
 use crate::cancel::{Link, Node, Reason};
 use crate::park;
-use crate::scheduler::current;
+use crate::scheduler::{NewTask, Start, current};
+use crate::task::JoinHandle;
 use crate::task::context::{self, Running};
 use crate::time::Countdown;
+
+/// What a child was made from. Wrapped in a tether, both are futures to the scheduler.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Colour {
+    Closure,
+    Future,
+}
+
+impl Colour {
+    #[inline]
+    pub(super) fn start<T>(self, new: NewTask<'_, T>) -> JoinHandle<T> {
+        if self == Self::Closure { new.placed_as_closure() } else { new }.start(Start::Queued)
+    }
+}
 
 /// The task as a whole is the scope's member, so its waits need no registration of their own.
 #[derive(Default)]
