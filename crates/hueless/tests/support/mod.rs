@@ -97,7 +97,9 @@ pub fn in_child(variables: &[(&str, &str)], body: impl FnOnce() + Send + 'static
         std::process::exit(0);
     }
     let test = std::thread::current().name().expect("the harness names a test's thread").to_owned();
-    let mut child = Command::new(std::env::current_exe().unwrap());
+    let (runner, this) = (std::env::var_os("HUELESS_TEST_RUNNER"), std::env::current_exe().unwrap());
+    let mut child = Command::new(runner.as_deref().unwrap_or(this.as_os_str()));
+    child.args(runner.is_some().then_some(&this));
     child.args([&test, "--exact", "--nocapture"]).env(IS_CHILD, "1").envs(variables.iter().copied());
     child.output().unwrap()
 }
