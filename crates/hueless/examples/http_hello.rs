@@ -141,3 +141,37 @@ impl Request {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// All that the server says to a client that sends `input` in pieces of that size.
+    fn exchange(input: &[u8], piece: usize) -> String {
+        let listener = TcpListener::bind("127.0.0.1:0").wait().unwrap();
+        let mut client = TcpStream::connect(listener.local_addr().unwrap()).wait().unwrap();
+        hueless::go(move || serve(listener.accept().wait()?.0));
+        client.set_nodelay(true).unwrap();
+        input.chunks(piece).for_each(|piece| client.write_all(piece).unwrap());
+        client.shutdown(std::net::Shutdown::Write).unwrap();
+        io::read_to_string(client).unwrap()
+    }
+
+    #[test]
+    fn requests_may_be_pipelined_or_split() {
+        let input = b"GET / HTTP/1.1\r\n\r\nPOST / HTTP/1.1\r\nContent-Length: 4\r\n\r\n\r\n\r\n\
+            HEAD / HTTP/1.1\r\nConnection: close\r\n\r\n";
+        for piece in [1, 7, input.len()] {
+            let output = exchange(input, piece);
+            assert_eq!((output.matches("200 OK").count(), output.matches("Hello").count()), (3, 2));
+            assert!(output.ends_with("Connection: close\r\n\r\n"));
+        }
+    }
+
+    #[test]
+    fn a_bad_or_endless_head_is_refused() {
+        for input in [&b"nonsense\r\n\r\n"[..], &[b'x'; LONGEST_HEAD]] {
+            assert_eq!(exchange(input, 4096).as_bytes(), REFUSAL);
+        }
+    }
+}

@@ -182,3 +182,38 @@ impl Reply {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// All that the server says to a client that sends `input` in pieces of that size.
+    fn exchange(input: &[u8], piece: usize) -> String {
+        let listener = TcpListener::bind("127.0.0.1:0").wait().unwrap();
+        let mut client = TcpStream::connect(listener.local_addr().unwrap()).wait().unwrap();
+        hueless::go(move || serve(&listener.accept().wait()?.0, &Store::default()));
+        client.set_nodelay(true).unwrap();
+        input.chunks(piece).for_each(|piece| client.write_all(piece).unwrap());
+        client.shutdown(std::net::Shutdown::Write).unwrap();
+        io::read_to_string(client).unwrap()
+    }
+
+    #[test]
+    fn commands_may_be_pipelined_or_split() {
+        let input = b"PING\r\n*3\r\n$3\r\nset\r\n$1\r\nk\r\n$2\r\n\r\n\r\nGET k\r\nINCR k\r\nINCR n\r\n\
+            DEL k n other\r\nGET k\r\n";
+        let expected = "+PONG\r\n+OK\r\n$2\r\n\r\n\r\n-ERR value is not an integer or out of range\r\n\
+            :1\r\n:2\r\n$-1\r\n";
+        for piece in [1, 7, input.len()] {
+            assert_eq!(exchange(input, piece), expected);
+        }
+    }
+
+    #[test]
+    fn input_is_bounded() {
+        for input in [&b"*99999999\r\n"[..], b"*1\r\n$99999999\r\n", b"*1\r\n$-1\r\n", &[b'x'; LONGEST_LINE]]
+        {
+            assert!(exchange(input, LONGEST_LINE).starts_with("-ERR Protocol error"));
+        }
+    }
+}

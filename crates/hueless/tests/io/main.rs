@@ -1,0 +1,17 @@
+//! Sockets, pipes, files, processes and signals.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod cancel;
+mod datagrams;
+mod errors;
+mod files;
+mod fixtures;
+mod load;
+#[cfg(target_os = "linux")]
+mod names;
+mod processes;
+mod signals;
+mod stdio;
+mod streams;
