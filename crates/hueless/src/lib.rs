@@ -50,6 +50,7 @@ mod scope;
 mod task_local;
 
 pub mod combine;
+mod select;
 
 pub mod io;
 
@@ -71,6 +72,9 @@ pub use scheduler::{BuildError, Wait, WaitMode, set_label};
 pub use scope::{
     JoinNext, Scope, ScopedJoinHandle, SharedHandle, TaskGroup, TryScope, scope, try_scope, try_scope_all,
 };
+pub use select::Select;
+#[doc(hidden)]
+pub use select::support as __select_support;
 pub use task::context::without_switching;
 pub use task::{JoinError, JoinHandle};
 pub use task_local::{AccessError, LocalKey, TaskLocalFuture};

@@ -1,5 +1,8 @@
 //! Channels, for tasks of either colour, plain threads and other executors.
 //!
+//! [`bounded`] and [`unbounded`] give each value to one of many receivers. [`oneshot`] carries a single
+//! reply, [`broadcast`] gives each value to every receiver, and [`watch`] keeps only the latest.
+//!
 //! ```
 //! use hueless::{channel, prelude::*};
 //!
@@ -19,29 +22,55 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod attempt;
+pub mod broadcast;
 mod error;
+mod iter;
+#[cfg(all(test, hueless_loom))]
+pub(crate) mod models;
+pub mod oneshot;
 mod queue;
 mod receiver;
+mod rendezvous;
 mod sender;
+mod timed;
+pub mod watch;
 
 use std::sync::Arc;
 
-pub use error::{RecvError, SendError, TryRecvError, TrySendError};
+pub use error::{RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError, TrySendError};
+pub use iter::{IntoIter, Iter, RecvStream, TryIter};
+pub(crate) use receiver::Receiving;
 pub use receiver::{Receiver, RecvFuture};
-pub use sender::{SendFuture, Sender};
+pub(crate) use rendezvous::Claim;
+pub(crate) use sender::Sending;
+pub use sender::{SendFrom, SendFuture, Sender};
+pub use timed::{RecvTimeout, SendTimeout};
 
-/// Makes a many-to-many channel that holds up to `capacity` values.
+/// Makes a many-to-many channel that holds up to `capacity` values. Memory is taken as it fills.
 ///
-/// # Panics
-/// If `capacity` is zero.
-#[track_caller]
+/// With a capacity of zero it is a rendezvous: [`send`](Sender::send) ends only when a receiver has the
+/// value. [`try_send`](Sender::try_send) and an arm of [`select!`](crate::select!) also hand a value to a
+/// receiver that is already waiting. That receiver gets it even if it is cancelled or times out at that
+/// moment; if its future is dropped instead, the value stays in the channel for the next receive.
 pub fn bounded<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
-    assert!(capacity > 0, "a channel's capacity must be more than zero");
     let queue = Arc::new(queue::Queue::new(capacity));
     (Sender { queue: queue.clone() }, Receiver { queue })
 }
 
 /// Makes a many-to-many channel in which a send never waits for room.
 pub fn unbounded<T>() -> (Sender<T>, Receiver<T>) {
-    bounded(usize::MAX)
+    bounded(queue::UNBOUNDED)
 }
+
+/// Implements `Debug` without asking it of the values.
+macro_rules! opaque_debug {
+    ($($name:ident<$($lifetime:lifetime,)? T>),*) => {$(
+        impl<T> std::fmt::Debug for $name<$($lifetime,)? T> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+use opaque_debug;

@@ -1,109 +1,151 @@
-//! A buffer and its two queues of waiters, under one lock.
+//! A buffer and its queues of waiters, under one lock.
 //!
 //! Each value that comes wakes one receiver, and each that goes wakes one sender. The woken one tries
 //! again; if it leaves without having acted, it wakes the next.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::task::{Poll, Waker};
 
-use crate::park::{Place, WaitList, Waiter, Wakes};
+use super::attempt::{address, attempt, leave};
+use super::rendezvous::Meeting;
+use crate::park::{Place, WaitList, Wakes};
 use crate::sys::Lock;
+use crate::task;
+
+pub(super) const UNBOUNDED: usize = usize::MAX;
+
+/// A drained buffer larger than this is freed, so that one burst does not hold memory for ever.
+const KEPT_BYTES: usize = 1 << 20;
 
 pub(super) struct Queue<T> {
-    state: Lock<State<T>>,
+    pub(super) capacity: usize,
+    pub(super) state: Lock<State<T>>,
 }
 
-struct State<T> {
-    values: VecDeque<T>,
-    capacity: usize,
-    closed: bool,
+pub(super) struct State<T> {
+    pub(super) values: VecDeque<T>,
+    pub(super) closed: bool,
     sending: WaitList,
-    receiving: WaitList,
+    pub(super) receiving: WaitList,
+    /// A stream is not told when its caller stops waiting, so it could swallow a wake-up meant for one
+    /// receiver. Streams are therefore all woken, besides that one.
+    pub(super) streaming: WaitList,
+    /// Present if the capacity is zero.
+    pub(super) meeting: Option<Box<Meeting<T>>>,
     senders: usize,
     receivers: usize,
 }
 
+/// Which queue a receiver waits in.
+#[derive(Clone, Copy)]
+pub(super) enum Line {
+    Receiving,
+    Streaming,
+}
+
 impl<T> Queue<T> {
     pub(super) fn new(capacity: usize) -> Self {
-        Self {
-            state: Lock::new(State {
-                values: VecDeque::new(),
-                capacity,
-                closed: false,
-                sending: WaitList::new(),
-                receiving: WaitList::new(),
-                senders: 1,
-                receivers: 1,
-            }),
-        }
+        let state = State {
+            values: VecDeque::new(),
+            closed: false,
+            sending: WaitList::new(),
+            receiving: WaitList::new(),
+            streaming: WaitList::new(),
+            meeting: (capacity == 0).then(Box::default),
+            senders: 1,
+            receivers: 1,
+        };
+        Self { capacity, state: Lock::new(state) }
     }
 
-    pub(super) fn address(&self) -> usize {
-        std::ptr::from_ref(self).addr()
-    }
-
-    /// Takes `value` unless the channel is closed. Without a waker it leaves nothing behind.
     #[inline]
-    pub(super) fn send(&self, value: &mut Option<T>, place: &mut Place, waker: Option<&Waker>) -> Poll<()> {
-        let mut wakes = Wakes::default();
-        let mut foreign = None;
-        loop {
-            let mut state = self.state.lock();
-            if state.closed || state.values.len() < state.capacity {
-                if !state.closed {
-                    state.values.push_back(value.take().expect("a send was polled after it had ended"));
-                    state.receiving.wake_one(&mut wakes);
+    pub(super) fn address(&self) -> usize {
+        address(&self.state)
+    }
+
+    #[inline]
+    pub(super) fn is_rendezvous(&self) -> bool {
+        self.capacity == 0
+    }
+
+    /// Moves `value` into the buffer. It is ready with `value` left in place if the channel is closed.
+    #[inline]
+    pub(super) fn push(&self, value: &mut Option<T>, place: &mut Place, waker: Option<&Waker>) -> Poll<()> {
+        let act = |state: &mut State<T>, wakes: &mut Wakes| {
+            if !state.closed {
+                if state.values.len() >= self.capacity {
+                    return None;
                 }
-                state.sending.leave(place, &mut wakes);
-                return Poll::Ready(());
+                state.values.push_back(take_unsent(value));
+                state.wake_receiver(wakes);
             }
-            let Some(waker) = waker else { return Poll::Pending };
-            if let Some(waiter) = Waiter::if_ours(waker).or_else(|| foreign.take()) {
-                state.sending.wait(place, waiter, &mut wakes);
-                return Poll::Pending;
-            }
-            drop(state);
-            foreign = Some(Waiter::new(waker));
-        }
+            Some(())
+        };
+        attempt(&self.state, |state| &mut state.sending, place, waker, act)
     }
 
     /// Gives `None` once the channel is closed and empty.
     #[inline]
-    pub(super) fn receive(&self, place: &mut Place, waker: Option<&Waker>) -> Poll<Option<T>> {
-        let mut wakes = Wakes::default();
-        let mut foreign = None;
-        loop {
-            let mut state = self.state.lock();
-            let value = state.values.pop_front();
-            if value.is_some() || state.closed {
-                state.sending.wake_one(&mut wakes);
-                state.receiving.leave(place, &mut wakes);
-                return Poll::Ready(value);
-            }
-            let Some(waker) = waker else { return Poll::Pending };
-            if let Some(waiter) = Waiter::if_ours(waker).or_else(|| foreign.take()) {
-                state.receiving.wait(place, waiter, &mut wakes);
-                return Poll::Pending;
-            }
-            drop(state);
-            foreign = Some(Waiter::new(waker));
+    pub(super) fn receive(&self, line: Line, place: &mut Place, waker: Option<&Waker>) -> Poll<Option<T>> {
+        if self.is_rendezvous() {
+            return self.meet_sender(line, place, waker);
         }
+        let mut oversized = None;
+        let act = |state: &mut State<T>, wakes: &mut Wakes| {
+            if let Some(value) = state.values.pop_front() {
+                state.sending.wake_one(wakes);
+                return Some(Some(value));
+            }
+            if state.values.capacity() * size_of::<T>() > KEPT_BYTES {
+                oversized = Some(mem::take(&mut state.values));
+            }
+            state.closed.then_some(None)
+        };
+        attempt(&self.state, |state| state.line(line), place, waker, act)
     }
 
     pub(super) fn stop_sending(&self, place: &mut Place) {
         let mut wakes = Wakes::default();
         let mut state = self.state.lock();
-        if state.sending.leave(place, &mut wakes) && state.values.len() < state.capacity {
+        if state.sending.leave(place, &mut wakes) && state.values.len() < self.capacity {
             state.sending.wake_one(&mut wakes);
         }
     }
 
     pub(super) fn stop_receiving(&self, place: &mut Place) {
         let mut wakes = Wakes::default();
+        self.state.lock().stop_receiving(place, &mut wakes);
+    }
+
+    pub(super) fn stop_streaming(&self, place: &mut Place) {
+        leave(&self.state, |state| &mut state.streaming, place);
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.state.lock().values.len()
+    }
+
+    pub(super) fn limit(&self) -> Option<usize> {
+        (self.capacity != UNBOUNDED).then_some(self.capacity)
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.state.lock().closed
+    }
+
+    /// Returns whether it was open.
+    pub(super) fn close(&self) -> bool {
+        let mut wakes = Wakes::default();
         let mut state = self.state.lock();
-        if state.receiving.leave(place, &mut wakes) && !state.values.is_empty() {
-            state.receiving.wake_one(&mut wakes);
-        }
+        let was_open = !mem::replace(&mut state.closed, true);
+        state.sending.wake_all(&mut wakes);
+        state.receiving.wake_all(&mut wakes);
+        state.streaming.wake_all(&mut wakes);
+        let offering = state.meeting.as_mut().map(|meeting| meeting.take_senders_wakers());
+        drop(state);
+        offering.into_iter().flatten().for_each(task::wake);
+        was_open
     }
 
     pub(super) fn add_sender(&self) {
@@ -115,30 +157,55 @@ impl<T> Queue<T> {
     }
 
     pub(super) fn remove_sender(&self) {
-        let mut wakes = Wakes::default();
-        let mut state = self.state.lock();
-        state.senders -= 1;
-        if state.senders == 0 {
-            state.close(&mut wakes);
+        if self.count_down(|state| &mut state.senders) {
+            self.close();
         }
     }
 
     pub(super) fn remove_receiver(&self) {
-        let _unreceived;
-        let mut wakes = Wakes::default();
-        let mut state = self.state.lock();
-        state.receivers -= 1;
-        if state.receivers == 0 {
-            state.close(&mut wakes);
-            _unreceived = std::mem::take(&mut state.values);
+        if self.count_down(|state| &mut state.receivers) {
+            self.close();
+            // Somebody may be waiting for one of these to go, as with a request that holds a reply's sender.
+            let unreceived = mem::take(&mut self.state.lock().values);
+            drop(unreceived);
         }
+    }
+
+    /// Returns whether that was the last.
+    fn count_down(&self, count: impl FnOnce(&mut State<T>) -> &mut usize) -> bool {
+        let mut state = self.state.lock();
+        let count = count(&mut state);
+        *count -= 1;
+        *count == 0
     }
 }
 
 impl<T> State<T> {
-    fn close(&mut self, wakes: &mut Wakes) {
-        self.closed = true;
-        self.sending.wake_all(wakes);
-        self.receiving.wake_all(wakes);
+    #[inline]
+    pub(super) fn line(&mut self, line: Line) -> &mut WaitList {
+        match line {
+            Line::Receiving => &mut self.receiving,
+            Line::Streaming => &mut self.streaming,
+        }
     }
+
+    #[inline]
+    pub(super) fn wake_receiver(&mut self, wakes: &mut Wakes) {
+        self.receiving.wake_one(wakes);
+        if self.streaming.has_sleepers() {
+            self.streaming.wake_all(wakes);
+        }
+    }
+
+    pub(super) fn stop_receiving(&mut self, place: &mut Place, wakes: &mut Wakes) {
+        let is_offered = self.meeting.as_ref().is_some_and(|meeting| meeting.has_offers());
+        if self.receiving.leave(place, wakes) && (is_offered || !self.values.is_empty()) {
+            self.receiving.wake_one(wakes);
+        }
+    }
+}
+
+#[inline]
+pub(super) fn take_unsent<T>(value: &mut Option<T>) -> T {
+    value.take().expect("a send was polled after it had ended")
 }

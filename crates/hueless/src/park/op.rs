@@ -19,7 +19,12 @@ impl Op {
     #[inline]
     #[track_caller]
     pub(crate) fn new() -> Self {
-        Self { site: Location::caller(), watch: Link::default(), pending: false }
+        Self::at(Location::caller())
+    }
+
+    #[inline]
+    pub(crate) fn at(site: Site) -> Self {
+        Self { site, watch: Link::default(), pending: false }
     }
 
     /// Polls `attempt`, which on `Pending` has left the waker with whatever it waits for.

@@ -1,0 +1,185 @@
+//! A receiver as an `Iterator` or a `Stream`.
+//!
+//! Their items are results, like those of `BufRead::lines`: a close just ends them, while a cancel is one
+//! error and then the end.
+
+use std::iter::FusedIterator;
+use std::panic::Location;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use futures_core::{FusedStream, Stream};
+
+use super::queue::Line;
+use super::{Receiver, RecvError, opaque_debug};
+use crate::cancel::Cancelled;
+use crate::park::{Op, Place};
+use crate::report::{Site, WaitKind};
+use crate::scheduler::wait_at;
+
+impl<T> Receiver<T> {
+    /// Waits for each value in turn, until the channel is closed and empty. A cancel gives one error, and
+    /// then the end.
+    ///
+    /// ```
+    /// let (sender, receiver) = hueless::channel::bounded(1);
+    /// hueless::spawn(async move {
+    ///     for number in 1..=3 {
+    ///         sender.send(number).await.unwrap();
+    ///     }
+    /// });
+    /// assert_eq!(receiver.iter().sum::<Result<u32, _>>(), Ok(6));
+    /// ```
+    #[track_caller]
+    pub fn iter(&self) -> Iter<'_, T> {
+        Iter { receiver: self, cursor: Cursor::new() }
+    }
+
+    /// Takes values for as long as that needs no wait.
+    pub fn try_iter(&self) -> TryIter<'_, T> {
+        TryIter(self)
+    }
+
+    /// As [`iter`](Self::iter), for async code.
+    ///
+    /// A value wakes every stream that waits on the channel, so a large pool of workers does better to
+    /// call [`recv`](Self::recv).
+    #[track_caller]
+    pub fn into_stream(self) -> RecvStream<T> {
+        RecvStream { receiver: self, place: Place::default(), op: Op::new(), ended: false }
+    }
+}
+
+struct Cursor {
+    site: Site,
+    ended: bool,
+}
+
+impl Cursor {
+    #[track_caller]
+    fn new() -> Self {
+        Self { site: Location::caller(), ended: false }
+    }
+
+    fn next<T>(&mut self, receiver: &Receiver<T>) -> Option<Result<T, Cancelled>> {
+        if self.ended {
+            return None;
+        }
+        let received = wait_at(receiver.recv_at(self.site), self.site);
+        self.ended = received.is_err();
+        match received {
+            Ok(value) => Some(Ok(value)),
+            Err(RecvError::Cancelled(cancelled)) => Some(Err(cancelled)),
+            Err(RecvError::Closed) => None,
+        }
+    }
+}
+
+/// The iterator of [`Receiver::iter`].
+#[must_use = "nothing is received until it is iterated"]
+pub struct Iter<'a, T> {
+    receiver: &'a Receiver<T>,
+    cursor: Cursor,
+}
+
+impl<T> Iterator for Iter<'_, T> {
+    type Item = Result<T, Cancelled>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.cursor.next(self.receiver)
+    }
+}
+
+impl<T> FusedIterator for Iter<'_, T> {}
+
+impl<'a, T> IntoIterator for &'a Receiver<T> {
+    type Item = Result<T, Cancelled>;
+    type IntoIter = Iter<'a, T>;
+
+    #[track_caller]
+    fn into_iter(self) -> Iter<'a, T> {
+        self.iter()
+    }
+}
+
+/// As [`Iter`], but it owns the receiver.
+#[must_use = "nothing is received until it is iterated"]
+pub struct IntoIter<T> {
+    receiver: Receiver<T>,
+    cursor: Cursor,
+}
+
+impl<T> Iterator for IntoIter<T> {
+    type Item = Result<T, Cancelled>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.cursor.next(&self.receiver)
+    }
+}
+
+impl<T> FusedIterator for IntoIter<T> {}
+
+impl<T> IntoIterator for Receiver<T> {
+    type Item = Result<T, Cancelled>;
+    type IntoIter = IntoIter<T>;
+
+    #[track_caller]
+    fn into_iter(self) -> IntoIter<T> {
+        IntoIter { receiver: self, cursor: Cursor::new() }
+    }
+}
+
+/// The iterator of [`Receiver::try_iter`].
+#[must_use = "nothing is received until it is iterated"]
+pub struct TryIter<'a, T>(&'a Receiver<T>);
+
+impl<T> Iterator for TryIter<'_, T> {
+    type Item = T;
+
+    fn next(&mut self) -> Option<T> {
+        self.0.try_recv().ok()
+    }
+}
+
+/// The stream of [`Receiver::into_stream`].
+#[must_use = "nothing is received until it is polled"]
+pub struct RecvStream<T> {
+    receiver: Receiver<T>,
+    place: Place,
+    op: Op,
+    ended: bool,
+}
+
+impl<T> Stream for RecvStream<T> {
+    type Item = Result<T, Cancelled>;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let Self { receiver: Receiver { queue }, place, op, ended } = &mut *self;
+        if *ended {
+            return Poll::Ready(None);
+        }
+        let attempt = |cx: &mut Context<'_>| queue.receive(Line::Streaming, place, Some(cx.waker()));
+        let mut received = ready!(op.poll(cx, WaitKind::Receive, queue.address(), attempt));
+        if place.is_taken()
+            && let Poll::Ready(last_try) = queue.receive(Line::Streaming, place, None)
+        {
+            received = Ok(last_try);
+        }
+        *ended = !matches!(received, Ok(Some(_)));
+        Poll::Ready(received.transpose())
+    }
+}
+
+impl<T> FusedStream for RecvStream<T> {
+    fn is_terminated(&self) -> bool {
+        self.ended
+    }
+}
+
+impl<T> Drop for RecvStream<T> {
+    fn drop(&mut self) {
+        self.receiver.queue.stop_streaming(&mut self.place);
+    }
+}
+
+opaque_debug!(Iter<'_, T>, IntoIter<T>, TryIter<'_, T>, RecvStream<T>);

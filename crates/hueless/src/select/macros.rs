@@ -1,0 +1,158 @@
+//! `select!` and `select_wait!`.
+
+/// Waits in async code for the first of several operations, and runs that arm.
+/// [`select_wait!`](crate::select_wait!) is the same for all other code.
+///
+/// ```text
+/// select! {
+///     biased;                                   // optional
+///     pattern = future => body,
+///     pattern = future, if guard => body,
+///     default => body,                          // optional, and last
+/// }
+/// ```
+///
+/// ```
+/// use hueless::{cancel, channel, prelude::*, select, time};
+/// use std::time::Duration;
+///
+/// let (requests, inbox) = channel::bounded::<u32>(1);
+/// let (outbox, replies) = channel::bounded::<String>(0);
+/// hueless::spawn(async move {
+///     let mut reply = None;
+///     loop {
+///         select! {
+///             request = inbox.recv(), if reply.is_none() => reply = Some(request?.to_string()),
+///             sent = outbox.send_from(&mut reply), if reply.is_some() => sent?,
+///             _ = time::sleep(Duration::from_secs(60)) => break,
+///             _ = cancel::cancelled() => break,
+///         }
+///     }
+///     std::io::Result::Ok(())
+/// });
+/// requests.send(7).wait().unwrap();
+/// assert_eq!(replies.recv().wait().unwrap(), "7");
+/// ```
+///
+/// - Each guard is evaluated in turn, and then its future, but only if the guard is true.
+/// - Of the arms that are ready, each is as likely to be chosen. With `biased;` the first is.
+/// - With `default` it does not wait: that arm is chosen if no other is ready.
+/// - The futures are dropped before the body runs. The body is ordinary code of the enclosing function,
+///   in which `break`, `continue`, `return` and `?` work.
+/// - A pattern must be irrefutable, so that no value is thrown away for not matching.
+///
+/// # Exactly one arm
+///
+/// Of the channel sends and receives written as arms, only the chosen one has any effect. Any other future
+/// is polled and, if it loses, dropped. This crate's timers, locks and other receives have then done
+/// nothing, but an `async` block keeps whatever effects it has had so far. To go on with such a future
+/// later, pin it outside and select on `&mut` it.
+///
+/// An unchosen send leaves its value with the sender. So an arm may use
+/// [`send`](crate::channel::Sender::send) only for a `Copy` value, and
+/// [`send_from`](crate::channel::Sender::send_from) for any:
+///
+/// ```compile_fail,E0277
+/// # async fn offer(sender: hueless::channel::Sender<String>, letter: String) {
+/// hueless::select! {
+///     _ = sender.send(letter) => {}
+///     default => {}
+/// }
+/// # }
+/// ```
+///
+/// # Cancellation
+///
+/// A cancel of the current scope chooses the arm for [`cancel::cancelled`](crate::cancel::cancelled), or
+/// failing that one for a token. Otherwise a channel arm gets it as an error, and with none of those the
+/// other futures do as they would alone. A select that was waiting first takes a send or receive that
+/// has become ready.
+///
+/// # Panics
+/// If every guard is false and there is no `default`.
+#[macro_export]
+macro_rules! select {
+    ($($input:tt)*) => { $crate::__select!(start await $($input)*) };
+}
+
+/// [`select!`] for code that is not async: it waits as [`.wait()`](crate::Wait::wait) does.
+///
+/// ```
+/// use hueless::{channel, select_wait, time};
+/// use std::time::Duration;
+///
+/// let (_sender, receiver) = channel::bounded::<u32>(1);
+/// let received = select_wait! {
+///     number = receiver.recv() => number.ok(),
+///     _ = time::sleep(Duration::from_millis(1)) => None,
+/// };
+/// assert_eq!(received, None);
+/// ```
+#[macro_export]
+macro_rules! select_wait {
+    ($($input:tt)*) => { $crate::__select!(start wait $($input)*) };
+}
+
+/// Reads one arm at each step. Hygiene makes each step's `arm` and `output` distinct variables.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __select {
+    (start $colour:tt biased; $($input:tt)*) => { $crate::__select!(read ($colour true) [] $($input)*) };
+    (start $colour:tt $($input:tt)*) => { $crate::__select!(read ($colour false) [] $($input)*) };
+
+    (read $how:tt []) => { ::core::compile_error!("a select needs at least one arm") };
+    (read $how:tt $arms:tt) => { $crate::__select!(emit $how $arms false ::core::unreachable!()) };
+    (read $how:tt $arms:tt default => $body:expr $(,)?) => { $crate::__select!(emit $how $arms true $body) };
+    (read $how:tt $arms:tt default => $($rest:tt)*) => {
+        ::core::compile_error!("`default` must be the last arm of a select")
+    };
+    (read $how:tt [$($arms:tt)*] $pattern:pat = $future:expr $(, if $guard:expr)? => $body:block, $($rest:tt)*) => {
+        $crate::__select!(read $how [$($arms)* (arm output $pattern, $future, [$($guard)?], $body)] $($rest)*)
+    };
+    (read $how:tt [$($arms:tt)*] $pattern:pat = $future:expr $(, if $guard:expr)? => $body:block $($rest:tt)*) => {
+        $crate::__select!(read $how [$($arms)* (arm output $pattern, $future, [$($guard)?], $body)] $($rest)*)
+    };
+    (read $how:tt [$($arms:tt)*] $pattern:pat = $future:expr $(, if $guard:expr)? => $body:expr $(, $($rest:tt)*)?) => {
+        $crate::__select!(read $how [$($arms)* (arm output $pattern, $future, [$($guard)?], $body)] $($($rest)*)?)
+    };
+
+    (
+        emit ($colour:tt $biased:tt)
+        [$(($arm:ident $output:ident $pattern:pat, $future:expr, [$($guard:expr)?], $body:expr))*]
+        $has_default:tt $default:expr
+    ) => {{
+        $(let mut $output = ::core::option::Option::None;)*
+        {
+            #[allow(unused_imports)]
+            use $crate::__select_support::PickAny as _;
+            $(
+                let $arm = $crate::__select!(guarded [$($guard)?] $crate::__select_support::Pick($future).arm());
+                let $arm = $crate::__select_support::Case::new($arm, |output| {
+                    $output = ::core::option::Option::Some(output);
+                });
+                let mut $arm = ::core::pin::pin!($arm);
+            )*
+            let mut selection = $crate::__select_support::Selection::new($biased, $has_default);
+            let chosen = ::core::future::poll_fn(|cx| {
+                let arms: &mut [::core::pin::Pin<&mut dyn $crate::__select_support::Arm<Output = ()>>] =
+                    &mut [$($arm.as_mut()),*];
+                selection.poll(cx, arms)
+            });
+            $crate::__select!(finish $colour chosen);
+        }
+        $(if let ::core::option::Option::Some(output) = $output {
+            let $pattern = output;
+            $body
+        } else)* {
+            $default
+        }
+    }};
+
+    (guarded [] $arm:expr) => { ::core::option::Option::Some($arm) };
+    (guarded [$guard:expr] $arm:expr) => {
+        if $guard { ::core::option::Option::Some($arm) } else { ::core::option::Option::None }
+    };
+
+    (finish await $future:ident) => { $future.await };
+    (finish wait $future:ident) => { $crate::Wait::wait($future) };
+}

@@ -1,0 +1,185 @@
+//! How a select chooses. The macros and [`Select`](super::Select) both run this.
+//!
+//! Only a peer at a rendezvous can complete an arm from outside. So each poll first withdraws from every
+//! rendezvous, then tries the arms one at a time with nobody to race, and enlists again last.
+
+use std::cell::Cell;
+use std::fmt;
+use std::ops::DerefMut;
+use std::panic::Location;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker, ready};
+
+use super::arm::{Arm, Pass, Role};
+use crate::cancel::Cancelled;
+use crate::channel::Claim;
+use crate::park::Op;
+use crate::report::{Site, WaitKind};
+use crate::task::context;
+
+const CHANNELS: &[Role] = &[Role::Buffered, Role::Offer, Role::Request];
+
+/// The state of one select, apart from its arms.
+pub struct Selection {
+    op: Op,
+    pub(super) rules: Rules,
+}
+
+pub(super) struct Rules {
+    pub(super) biased: bool,
+    pub(super) has_default: bool,
+    site: Site,
+    has_waited: bool,
+    has_yielded: bool,
+    /// Present from the first wait at a rendezvous. Once a peer has won it, the next poll is the last.
+    claim: Option<Claim>,
+}
+
+impl Selection {
+    /// A select at the caller's line.
+    #[inline]
+    #[track_caller]
+    pub fn new(biased: bool, has_default: bool) -> Self {
+        let site = Location::caller();
+        let rules = Rules { biased, has_default, site, has_waited: false, has_yielded: false, claim: None };
+        Self { op: Op::at(site), rules }
+    }
+
+    /// Gives the output of the chosen arm, or `None` for the default. The arms are to be dropped then.
+    #[inline]
+    pub fn poll<R, P>(&mut self, cx: &mut Context<'_>, arms: &mut [Pin<P>]) -> Poll<Option<R>>
+    where
+        P: DerefMut<Target: Arm<Output = R>>,
+    {
+        let Self { op, rules } = self;
+        match ready!(op.poll(cx, WaitKind::Select, 0, |cx| rules.choose(cx, arms))) {
+            Ok(chosen) => Poll::Ready(chosen),
+            Err(cancelled) => rules.report_cancel(cx, arms, cancelled),
+        }
+    }
+}
+
+impl Rules {
+    #[inline]
+    fn choose<R, P>(&mut self, cx: &mut Context<'_>, arms: &mut [Pin<P>]) -> Poll<Option<R>>
+    where
+        P: DerefMut<Target: Arm<Output = R>>,
+    {
+        let mut pass = Pass { cx, queues: self.has_waited, preempted: false };
+        if self.has_waited {
+            if let Some(output) = self.withdraw(arms) {
+                return Poll::Ready(Some(output));
+            }
+            // What arrived before a cancel is not passed over. Other futures could mistake it for their own.
+            if context::with(context::Context::cancel_reason).is_some() {
+                return pending_unless(with_role(arms, CHANNELS).find_map(|arm| arm.attempt(&mut pass)));
+            }
+        }
+        for next in 0..arms.len() {
+            if !self.biased {
+                arms.swap(next, next + random_below(arms.len() - next));
+            }
+            if let Some(output) = arms[next].as_mut().attempt(&mut pass) {
+                return Poll::Ready(Some(output));
+            }
+            // The arm may be ready, so going on could wrongly choose a later one or the default. Only
+            // once, or an arm that uses up every budget would starve the rest.
+            if pass.preempted && !std::mem::replace(&mut self.has_yielded, true) {
+                return Poll::Pending;
+            }
+        }
+        if self.has_default { Poll::Ready(None) } else { pending_unless(self.wait(&mut pass, arms)) }
+    }
+
+    #[inline(never)]
+    fn wait<R, P>(&mut self, pass: &mut Pass<'_, '_>, arms: &mut [Pin<P>]) -> Option<R>
+    where
+        P: DerefMut<Target: Arm<Output = R>>,
+    {
+        if !std::mem::replace(&mut self.has_waited, true) {
+            self.assert_can_end(arms);
+            pass.queues = true;
+            if let Some(output) = with_role(arms, &[Role::Buffered]).find_map(|arm| arm.attempt(pass)) {
+                return Some(output);
+            }
+        }
+        // Offers go first, so that the receiver which one wakes is never this select.
+        let waker = pass.cx.waker();
+        if !(self.enlist(arms, &[Role::Offer], waker) && self.enlist(arms, &[Role::Request], waker)) {
+            waker.wake_by_ref();
+        }
+        None
+    }
+
+    fn enlist<P: DerefMut<Target: Arm>>(
+        &mut self,
+        arms: &mut [Pin<P>],
+        roles: &[Role],
+        waker: &Waker,
+    ) -> bool {
+        with_role(arms, roles).all(|arm| arm.enlist(waker, self.claim.get_or_insert_default()))
+    }
+
+    /// A peer that has won the claim has completed one arm, and the others can wait to be dropped.
+    fn withdraw<R, P: DerefMut<Target: Arm<Output = R>>>(&self, arms: &mut [Pin<P>]) -> Option<R> {
+        self.claim.as_ref()?;
+        arms.iter_mut().find_map(|arm| arm.as_mut().withdraw())
+    }
+
+    #[cold]
+    fn report_cancel<R, P>(
+        &self,
+        cx: &mut Context<'_>,
+        arms: &mut [Pin<P>],
+        cancelled: Cancelled,
+    ) -> Poll<Option<R>>
+    where
+        P: DerefMut<Target: Arm<Output = R>>,
+    {
+        let mut pass = Pass { cx, queues: false, preempted: false };
+        let by_rank = [&[Role::Cancel], &[Role::Token], CHANNELS, &[Role::Other]];
+        let withdrawn = self.withdraw(arms);
+        let tell = |roles| with_role(arms, roles).find_map(|arm| arm.cancel(&mut pass, cancelled));
+        let output = withdrawn.or_else(|| by_rank.into_iter().find_map(tell));
+        if output.is_some() || self.has_default {
+            return Poll::Ready(output);
+        }
+        self.assert_can_end(arms);
+        Poll::Pending
+    }
+
+    fn assert_can_end<P: DerefMut<Target: Arm>>(&self, arms: &[Pin<P>]) {
+        assert!(
+            arms.iter().any(|arm| arm.role() != Role::Disabled),
+            "the select at {} would wait for ever: it has no enabled arm and no default",
+            self.site,
+        );
+    }
+}
+
+fn with_role<'a, P>(arms: &'a mut [Pin<P>], roles: &[Role]) -> impl Iterator<Item = Pin<&'a mut P::Target>>
+where
+    P: DerefMut<Target: Arm>,
+{
+    arms.iter_mut().filter(|arm| roles.contains(&arm.role())).map(Pin::as_mut)
+}
+
+#[inline]
+fn pending_unless<R>(output: Option<R>) -> Poll<Option<R>> {
+    if output.is_some() { Poll::Ready(output) } else { Poll::Pending }
+}
+
+/// The high bits of a linear congruential generator, which are even enough for fairness.
+#[inline]
+fn random_below(bound: usize) -> usize {
+    thread_local!(static STATE: Cell<u64> = const { Cell::new(0) });
+    let state = STATE.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+    STATE.set(state);
+    ((u128::from(state) * bound as u128) >> 64) as usize
+}
+
+impl fmt::Debug for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Selection").field("site", &self.rules.site).finish_non_exhaustive()
+    }
+}
