@@ -1,6 +1,6 @@
 //! The thread that notices a stuck worker and has its work done by another.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::io;
@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 use std::time::Duration;
 
 use super::activity::Tick;
-use super::current;
+
 use super::roster::Side;
 use super::shared::Shared;
 use super::sites::History;
@@ -69,16 +69,21 @@ impl RateLimit {
 }
 
 pub(super) fn start(shared: &Shared) -> io::Result<()> {
-    shared.start_thread("hueless-monitor", |shared| Monitor::new(shared).run())
+    shared.start_thread("hueless-monitor", |shared| {
+        Monitor::new(shared).run();
+        DUTY.take();
+    })
 }
 
-thread_local!(static ON_DUTY: Cell<bool> = const { Cell::new(false) });
+thread_local!(static DUTY: RefCell<Option<Arc<Shared>>> = const { RefCell::new(None) });
+
+fn is_on_duty() -> bool {
+    DUTY.with_borrow(Option::is_some)
+}
 
 /// If this thread is the monitor, has another take over. A waker that it called is about to wait.
 pub(super) fn step_down() {
-    if ON_DUTY.replace(false) && current::with(start).is_err() {
-        ON_DUTY.set(true);
-    }
+    let _ = DUTY.try_with(|duty| duty.borrow_mut().take_if(|shared| start(shared).is_ok()));
 }
 
 /// What one look has found.
@@ -121,11 +126,11 @@ impl<'a> Monitor<'a> {
         let bell = &self.shared.bell;
         let (mut worked_at, mut look_at) = (Moment::now(), Moment::now());
         let mut next_timer = Moment::NEVER;
-        ON_DUTY.set(true);
+        DUTY.set(Some(self.shared.to_arc()));
         while !self.shared.is_stopped() {
             let now = Moment::now();
             self.shared.timers.fire(now);
-            if ON_DUTY.get() && now >= look_at.min(next_timer) {
+            if is_on_duty() && now >= look_at.min(next_timer) {
                 // Said before the look, so that a worker which wakes is either seen or rings.
                 let may_doze = now - worked_at >= LINGER;
                 bell.dozing.store(may_doze, SeqCst);
@@ -142,7 +147,7 @@ impl<'a> Monitor<'a> {
                 };
                 worked_at = if findings.working { now } else { worked_at };
             }
-            if !ON_DUTY.get() {
+            if !is_on_duty() {
                 return;
             }
             let was_dozing = look_at > now + PERIOD;
@@ -176,7 +181,7 @@ impl<'a> Monitor<'a> {
             };
             if is_away {
                 worker.timers.fire(now);
-                ON_DUTY.get().then_some(())?;
+                is_on_duty().then_some(())?;
                 findings.next_timer = findings.next_timer.min(worker.timers.earliest());
             }
         }
@@ -186,7 +191,7 @@ impl<'a> Monitor<'a> {
             self.fade_at = now + FADE_PERIOD;
             self.history.fade(&shared.marks, now);
         }
-        ON_DUTY.get().then_some(findings)
+        is_on_duty().then_some(findings)
     }
 
     /// Sees that somebody takes I/O events. Returns whether it has had to send a worker.
