@@ -39,7 +39,8 @@ use crate::report::Site;
 /// file.rewind()?;
 /// file.read_to_string(&mut text)?;
 /// assert_eq!(text, "entry");
-/// # std::fs::remove_file(path)
+/// # std::fs::remove_file(path)?;
+/// # Ok::<(), std::io::Error>(())
 /// ```
 pub struct File(Pooled);
 

@@ -48,7 +48,8 @@ forms! {
     SocketAddr, SocketAddrV4, SocketAddrV6, (IpAddr, u16), (Ipv4Addr, u16), (Ipv6Addr, u16)
         => |address| Ok(one(*address));
     [SocketAddr], Vec<SocketAddr> => |addresses| Ok(Target::Known(several(addresses.to_vec())));
-    (&str, u16), (String, u16) => |pair| Ok(host_and_port(pair.0.as_ref(), pair.1));
+    (&str, u16) => |pair| Ok(host_and_port(pair.0, pair.1));
+    (String, u16) => |pair| Ok(host_and_port(&pair.0, pair.1));
     str, String => |text| parse(text);
 }
 
