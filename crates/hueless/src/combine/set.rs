@@ -21,7 +21,9 @@ pub(super) struct Set<F> {
     /// Keys to poll. One may be stale, which costs at worst a needless poll.
     due: VecDeque<usize>,
     woken: Arc<Lock<Woken>>,
+    /// In this turn.
     polls: u32,
+    any_finished: bool,
 }
 
 struct Entry<F> {
@@ -64,7 +66,14 @@ impl Wake for Signal {
 
 impl<F: Future> Set<F> {
     pub(super) fn new() -> Self {
-        Self { entries: Slab::new(), pushed: 0, due: VecDeque::new(), woken: Arc::default(), polls: 0 }
+        Self {
+            entries: Slab::new(),
+            pushed: 0,
+            due: VecDeque::new(),
+            woken: Arc::default(),
+            polls: 0,
+            any_finished: false,
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -88,26 +97,27 @@ impl<F: Future> Set<F> {
     pub(super) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<(usize, F::Output)>> {
         while !self.entries.is_empty() {
             if self.polls == POLLS_A_TURN {
-                self.polls = 0;
-                context::with(|context| context.preempted.set(true));
                 cx.waker().wake_by_ref();
-                return Poll::Pending;
+                // Futures that only wake themselves may be waiting for another task on this thread.
+                return self.end_turn(self.any_finished);
             }
-            let Some(key) = self.next_due(cx.waker()) else {
-                self.polls = 0;
-                // A future that ran out of budget has had its turn since, so this is a real wait.
-                context::with(|context| context.preempted.set(false));
-                return Poll::Pending;
-            };
+            let Some(key) = self.next_due(cx.waker()) else { return self.end_turn(false) };
             let Some(entry) = self.entries.get_mut(key) else { continue };
             self.polls += 1;
             entry.signal.queued.swap(false, AcqRel);
             if let Poll::Ready(output) = entry.future.as_mut().poll(&mut Context::from_waker(&entry.waker)) {
                 entry.signal.queued.swap(true, AcqRel);
+                self.any_finished = true;
                 return Poll::Ready(Some((self.entries.remove(key).index, output)));
             }
         }
         Poll::Ready(None)
+    }
+
+    fn end_turn<T>(&mut self, only_for_fairness: bool) -> Poll<T> {
+        (self.polls, self.any_finished) = (0, false);
+        context::with(|context| context.preempted.set(only_for_fairness));
+        Poll::Pending
     }
 
     /// With nothing due, it has `owner` woken when something is.

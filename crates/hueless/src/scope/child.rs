@@ -161,7 +161,8 @@ impl<T> Drop for ScopedJoinHandle<'_, T> {
             while !self.is_finished() {
                 std::thread::yield_now();
             }
-            drop(Pin::new(self).poll(&mut Context::from_waker(Waker::noop())));
+            let joined = context::unbudgeted(|| Pin::new(self).poll(&mut Context::from_waker(Waker::noop())));
+            debug_assert!(joined.is_ready(), "rule 2");
         }
     }
 }

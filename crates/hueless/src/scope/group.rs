@@ -95,7 +95,7 @@ impl<T> TaskGroup<T> {
             std::mem::swap(&mut self.ended, &mut self.shared.ended.lock().keys);
         }
         self.ended.front().filter(|&&key| self.tasks[key].is_finished())?;
-        match self.poll_join(&mut Context::from_waker(Waker::noop())) {
+        match context::unbudgeted(|| self.poll_join(&mut Context::from_waker(Waker::noop()))) {
             Poll::Ready(result) => result,
             Poll::Pending => None,
         }

@@ -60,12 +60,17 @@ impl Wake for End {
     }
 }
 
+/// Ready if the task has ended, and otherwise wakes `waker` only when it does.
+fn poll_exactly<T>(handle: &mut JoinHandle<T>, waker: &Waker) -> Poll<Result<T, JoinError>> {
+    context::unbudgeted(|| Pin::new(handle).poll(&mut Context::from_waker(waker)))
+}
+
 impl<T> SharedHandle<T> {
     /// Shares the result of `handle`'s task.
     pub fn new(mut handle: JoinHandle<T>) -> Self {
         let (end, result) = (Arc::new(End::default()), OnceLock::new());
         let waker = Waker::from(end.clone());
-        if let Poll::Ready(joined) = Pin::new(&mut handle).poll(&mut Context::from_waker(&waker)) {
+        if let Poll::Ready(joined) = poll_exactly(&mut handle, &waker) {
             result.get_or_init(|| joined.map_err(Arc::new));
             waker.wake();
         }
@@ -112,7 +117,9 @@ impl<T: Clone> Future for SharedHandle<T> {
         }
         let result = self.shared.result.get_or_init(|| {
             let mut handle = self.shared.handle.lock().take().expect("it is joined once");
-            let Poll::Ready(joined) = Pin::new(&mut handle).poll(cx) else { unreachable!("it has ended") };
+            let Poll::Ready(joined) = poll_exactly(&mut handle, cx.waker()) else {
+                unreachable!("it has ended")
+            };
             joined.map_err(Arc::new)
         });
         self.shared.seen.store(true, Relaxed);

@@ -214,6 +214,12 @@ pub(crate) fn poll_in_scope<R>(scope: &Arc<Node>, poll: impl FnOnce() -> R) -> R
     with(|context| holding(&context.scope, Some(scope.into()), poll))
 }
 
+/// Runs a poll whose `Pending` must mean "not yet", and never "give others a turn".
+#[inline]
+pub(crate) fn unbudgeted<R>(poll: impl FnOnce() -> R) -> R {
+    with(|context| holding(&context.budget, BUDGET, poll))
+}
+
 /// Runs `body` with `locals` in place of the current task-local values.
 #[inline]
 pub(crate) fn with_locals<R>(locals: &Locals, body: impl FnOnce() -> R) -> R {

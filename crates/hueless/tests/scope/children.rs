@@ -145,6 +145,18 @@ fn an_unclaimed_result_is_dropped_once_before_the_scope_ends() {
 }
 
 #[test]
+fn results_are_dropped_whatever_is_left_of_the_budget() {
+    everywhere(|| {
+        let dropped = Counter::default();
+        scope(|s| {
+            let children: Vec<_> = (0..500).map(|_| s.go(|| dropped.on_drop())).collect();
+            until(|| children.iter().all(|child| child.is_finished()));
+        });
+        assert_eq!(dropped.get(), 500);
+    });
+}
+
+#[test]
 fn a_scope_cancelled_by_hand_cancels_its_body_and_later_children_only() {
     everywhere(|| {
         scope(|s| {
@@ -213,7 +225,7 @@ fn an_async_child_that_ignores_its_cancel_is_aborted_after_the_grace_period() {
             clock.advance(SECOND - MS);
             run_on();
             clock.advance(MS);
-            assert_eq!(child.wait().map(|()| ()).unwrap_err().reason(), Reason::Requested);
+            assert_eq!(child.wait().unwrap_err().reason(), Reason::Requested);
             assert_eq!(dropped.get(), 1);
             outlast_grace(clock, || idle.is_finished());
         });

@@ -126,3 +126,13 @@ fn combinators_that_borrow_can_be_part_of_a_task() {
         assert_eq!(task.wait().unwrap(), (vec![1, 2], vec![1, 2], 1));
     });
 }
+
+#[test]
+fn a_token_can_race_a_timer() {
+    everywhere(|| {
+        let source = cancel::Source::new();
+        source.cancel_after(MS);
+        let winner = race((sleep(FOR_EVER).map(|_| "timer"), source.token().cancelled().map(|_| "token")));
+        assert_eq!(winner.wait(), "token");
+    });
+}

@@ -115,6 +115,18 @@ fn a_shared_handle_gives_its_result_to_early_and_late_waiters() {
 }
 
 #[test]
+fn shared_handles_work_whatever_is_left_of_the_budget() {
+    everywhere(|| {
+        let tasks: Vec<_> =
+            (0..500).map(|_| SharedHandle::new(hueless::spawn(cancel::cancelled()))).collect();
+        assert!(!tasks.iter().any(SharedHandle::is_finished));
+        tasks.iter().for_each(SharedHandle::cancel);
+        until(|| tasks.iter().all(SharedHandle::is_finished));
+        assert!(tasks.into_iter().all(|task| task.wait().is_ok()));
+    });
+}
+
+#[test]
 fn a_shared_panic_is_reported_only_if_nobody_saw_it() {
     let reports = Reports::default();
     support::run_with(reports.attach(Runtime::builder()), || {
