@@ -103,14 +103,13 @@ def rust(
 WEB = frozenset({"axum", "reqwest"})
 ALL = frozenset(map(name_of, WORKLOADS)) - WEB
 BASIC = frozenset({*CORE, "sleepers", "sleep_precision", "blocked", "hog", "http"})
-COORDINATION = frozenset({"rendezvous", "select", "semaphore", "cancel_tree"})
 STALLS = frozenset(name for name in ALL if name.startswith(("blocked", "hog"))) | {"blocking_server"}
 CHANNELS = frozenset({"pingpong", "mpmc", "pipeline"})
 SCRIPTED = frozenset({"sleepers", "spawn", "blocked"})
 
 PEERS = {
-    "hueless": rust("hueless", ALL - COORDINATION, feature="hueless"),
-    "hueless-fibers": rust("hueless-fibers", ALL - COORDINATION, feature="hueless"),
+    "hueless": rust("hueless", ALL, feature="hueless"),
+    "hueless-fibers": rust("hueless-fibers", ALL, feature="hueless"),
     "go": Program(
         [OUT / "go"],
         ALL - {"start_stop"},

@@ -169,7 +169,8 @@ impl Local<'_> {
             return self.push(task, Lane::Fresh);
         }
         // The monitor sees one long turn of the parent, which is what the thread's other tasks get.
-        let started = context::holding(&self.eager_depth, depth + 1, || outside_spans(|| self.start_now(task)));
+        let started =
+            context::holding(&self.eager_depth, depth + 1, || outside_spans(|| self.start_now(task)));
 
         started.unwrap_or_else(|task| self.push(task, Lane::Fresh));
     }

@@ -53,9 +53,9 @@ fn acquire_slowly(held: &AtomicBool) {
 #[cfg(not(hueless_loom))]
 fn back_off(attempts: u32) {
     /// Long pauses let the holder do several operations while the cache line is still its own.
-    const FIRST_PAUSE: u32 = 8;
+    const FIRST_PAUSE: u32 = 32;
     match attempts {
-        0..7 => (0..FIRST_PAUSE << attempts.min(4)).for_each(|_| std::hint::spin_loop()),
+        0..7 => (0..FIRST_PAUSE << attempts.min(2)).for_each(|_| std::hint::spin_loop()),
         7..32 => std::thread::yield_now(),
         // Yielding does not help a holder of lower priority.
         _ => std::thread::sleep(std::time::Duration::from_micros(50)),

@@ -154,11 +154,11 @@ impl Context {
     #[inline]
     pub(crate) fn preserve<R>(&self, switch: impl FnOnce() -> R) -> R {
         let saved = Saved {
-            runtime: self.runtime.get(),
-            task: self.task.get(),
-            scope: self.scope.get(),
-            locals: self.locals.get(),
-            expiry: self.expiry.get(),
+            runtime: read_alone(&self.runtime),
+            task: read_alone(&self.task),
+            scope: read_alone(&self.scope),
+            locals: read_alone(&self.locals),
+            expiry: read_alone(&self.expiry),
             may_switch: self.may_switch.get(),
         };
         let result = switch();
@@ -186,6 +186,14 @@ impl Context {
         self.expiry.set(NO_EXPIRY);
         self.may_switch.set(may_switch);
     }
+}
+
+/// Reads one word by itself. The compiler would pair the fields in wide loads, and a wide load of two
+/// recent stores stalls the processor.
+#[inline(always)]
+fn read_alone<T: Copy>(cell: &Cell<T>) -> T {
+    // SAFETY: the pointer comes from a reference, and no other thread has the cell.
+    unsafe { cell.as_ptr().read_volatile() }
 }
 
 /// Sets `cell` for the length of `body`, however that ends.

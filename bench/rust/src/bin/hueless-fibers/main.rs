@@ -1,6 +1,7 @@
 //! hueless in blocking style: every task is a closure, and every wait is `.wait()`.
 
 mod basic;
+mod coordination;
 mod join;
 mod programs;
 mod stalls;
@@ -26,6 +27,10 @@ fn driver() {
         "blocked_channel" | "hog_channel" => stalls::channel(offend),
         "blocked_announced" | "hog_announced" => basic::stall(move || hueless::blocking(offend)),
         "blocked_again" | "hog_again" => stalls::again(offend),
+        "rendezvous" => coordination::rendezvous(),
+        "select" => coordination::select(),
+        "semaphore" => coordination::semaphore(),
+        "cancel_tree" => coordination::cancel_tree(count_arg()),
         "burst" => stalls::burst(),
         "monitor" => stalls::monitor(),
         "sleepers_mixed" => programs::sleepers_mixed(count_arg()),

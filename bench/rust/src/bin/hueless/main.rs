@@ -1,9 +1,10 @@
 //! hueless in async style, on the same source as tokio.
 
-#[path = "../tasks/mod.rs"]
+mod coordination;
+#[path = "../../tasks/mod.rs"]
 mod tasks;
 
-use yardstick::{report_start_stop, workers, workload};
+use yardstick::{count_arg, report_start_stop, workers, workload};
 
 mod channel {
     pub use hueless::channel::{bounded as many_to_many, bounded as one_to_one};
@@ -39,6 +40,10 @@ fn run(driver: impl Future<Output = ()> + Send + 'static) {
 fn main() {
     match workload().as_str() {
         "start_stop" => report_start_stop(|| run(async {})),
+        "rendezvous" => run(coordination::rendezvous()),
+        "select" => run(coordination::select()),
+        "semaphore" => run(coordination::semaphore()),
+        "cancel_tree" => run(coordination::cancel_tree(count_arg())),
         _ => run(tasks::run()),
     }
 }
