@@ -31,6 +31,12 @@ macro_rules! stream_reads {
                 $crate::Wait::wait(self.0.operate(op, kind, |end| end.read(buf)))
             }
 
+            // Written out so that a report names the user's line, and not one of std's.
+            #[track_caller]
+            fn read_exact(&mut self, buf: &mut [u8]) -> std::io::Result<()> {
+                $crate::Wait::wait(self.as_async().read_exact(buf, &mut 0))
+            }
+
             #[track_caller]
             fn read_vectored(&mut self, bufs: &mut [std::io::IoSliceMut<'_>]) -> std::io::Result<usize> {
                 let (op, kind) = ($crate::park::Op::new(), $crate::report::WaitKind::Read);
@@ -86,6 +92,12 @@ macro_rules! stream_writes {
             fn write(&mut self, buf: &[u8]) -> std::io::Result<usize> {
                 let (op, kind) = ($crate::park::Op::new(), $crate::report::WaitKind::Write);
                 $crate::Wait::wait(self.0.operate(op, kind, |end| end.write(buf)))
+            }
+
+            // Written out so that a report names the user's line, and not one of std's.
+            #[track_caller]
+            fn write_all(&mut self, buf: &[u8]) -> std::io::Result<()> {
+                $crate::Wait::wait(self.as_async().write_all(buf, &mut 0))
             }
 
             #[track_caller]
@@ -213,6 +225,12 @@ macro_rules! pooled_reads {
                 $crate::Wait::wait(self.as_async().read(buf))
             }
 
+            // Written out so that a report names the user's line, and not one of std's.
+            #[track_caller]
+            fn read_exact(&mut self, buf: &mut [u8]) -> std::io::Result<()> {
+                $crate::Wait::wait(self.as_async().read_exact(buf, &mut 0))
+            }
+
             #[track_caller]
             fn read_to_end(&mut self, buf: &mut Vec<u8>) -> std::io::Result<usize> {
                 $crate::Wait::wait(self.as_async().read_to_end(buf))
@@ -248,6 +266,12 @@ macro_rules! pooled_writes {
             #[track_caller]
             fn write(&mut self, buf: &[u8]) -> std::io::Result<usize> {
                 $crate::Wait::wait(self.as_async().write(buf))
+            }
+
+            // Written out so that a report names the user's line, and not one of std's.
+            #[track_caller]
+            fn write_all(&mut self, buf: &[u8]) -> std::io::Result<()> {
+                $crate::Wait::wait(self.as_async().write_all(buf, &mut 0))
             }
 
             #[track_caller]

@@ -58,6 +58,7 @@ fn ten_thousand_connections_are_served_at_once() {
 
 #[test]
 fn accepts_that_time_out_lose_no_connection_and_leak_no_descriptor() {
+    const BATCH: usize = 10;
     alone(&[], || {
         run(2, || {
             let before = descriptors();
@@ -75,10 +76,11 @@ fn accepts_that_time_out_lose_no_connection_and_leak_no_descriptor() {
                         }
                     }
                 });
-                for _ in 0..CONNECTIONS / 2 {
-                    let mut client = TcpStream::connect(address).wait().unwrap();
-                    client.read_exact(&mut [0]).unwrap();
-                    abandon(client);
+                for _ in 0..CONNECTIONS / 2 / BATCH {
+                    for mut client in [(); BATCH].map(|()| TcpStream::connect(address).wait().unwrap()) {
+                        client.read_exact(&mut [0]).unwrap();
+                        abandon(client);
+                    }
                 }
                 server.wait().unwrap();
             }

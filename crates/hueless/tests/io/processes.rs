@@ -1,6 +1,6 @@
 //! Child processes.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
@@ -60,7 +60,11 @@ fn a_command_can_be_used_again_and_keeps_its_streams() {
         assert_eq!(command.output().wait().unwrap().stderr, b"");
         let mut child = command.spawn().wait().unwrap();
         assert!(child.stdout.is_none() && child.status().wait().unwrap().success());
-        assert_eq!(Command::new("/no/such/program").spawn().wait().unwrap_err().kind(), ErrorKind::NotFound);
+
+        // An emulator cannot tell of a failed start, so std is the measure.
+        let ours = Command::new("/no/such/program").status().wait();
+        let theirs = std::process::Command::new("/no/such/program").status();
+        assert_eq!(ours.map_err(|error| error.kind()), theirs.map_err(|error| error.kind()));
     });
 }
 
