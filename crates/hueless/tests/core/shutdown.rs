@@ -310,3 +310,30 @@ fn two_hundred_runtimes_leave_no_thread_descriptor_or_stack() {
         assert!(grown < 200 << 10, "{grown} KiB of addresses are still reserved");
     });
 }
+
+#[test]
+fn a_destructor_that_joins_another_dropped_closure_does_not_hang_the_shutdown() {
+    let (release, builder) = (Gate::new(), Runtime::builder().max_blocking_threads(1).grace_period(MS));
+    let released = release.clone();
+    run_with(builder.on_report(|_| ()), || {
+        spawn_blocking(move || released.block_until_open());
+        let (tell, second) = mpsc::channel::<JoinHandle<()>>();
+        let joins = on_drop(move || drop(second.recv().unwrap().wait()));
+        spawn_blocking(|| drop(joins));
+        tell.send(spawn_blocking(|| ())).unwrap();
+    });
+    release.open();
+}
+
+#[test]
+fn a_shutdown_is_not_taken_for_a_deadline() {
+    guarded(|| {
+        let (runtime, parked) = (patient().build().unwrap(), Gate::new());
+        let (handle, sleeping) = (runtime.handle().clone(), parked.open_when_pending(sleep(300 * MS)));
+        let limited = hueless::time::timeout(FOR_EVER, async { sleeping.wait() });
+        let sleeper = std::thread::spawn(move || handle.block_on(limited));
+        eventually(|| parked.is_open() || sleeper.is_finished());
+        drop(runtime);
+        assert_ne!(sleeper.join().unwrap().unwrap().map_err(Cancelled::reason), Err(Reason::Deadline));
+    });
+}

@@ -157,3 +157,8 @@ fn an_always_ready_loop_times_out_in_a_task() {
         assert!(run(1, move || colour.start(timeout(2 * MS, always_ready())).wait().unwrap()).is_err());
     }
 }
+
+#[test]
+fn an_always_ready_loop_times_out_on_a_plain_thread() {
+    assert!(run(1, || timeout(2 * MS, always_ready()).wait()).is_err());
+}

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::mpsc;
-use std::task::Context;
+use std::task::{Context, Poll};
 
 use futures::future::join;
 use hueless::cancel::Reason;
@@ -179,6 +179,32 @@ fn a_waker_may_wait_when_a_task_ends() {
         release.open();
         assert_eq!(answer.recv(), Ok(3));
     });
+}
+
+/// Polls a short sleep with a waker that waits for a task that sleeps, and returns what that got.
+async fn wait_in_a_timers_waker() -> usize {
+    loop {
+        let (tell, mut answer) = futures::channel::mpsc::unbounded();
+        let waits = waker(move || {
+            sleep(MS).wait().unwrap();
+            tell.unbounded_send(wait_on_a_chain(3)).unwrap();
+        });
+        let mut timer = sleep(5 * MS);
+        // On a busy machine the time may be up before the first poll.
+        if Pin::new(&mut timer).poll(&mut Context::from_waker(&waits)) == Poll::Pending {
+            return futures::StreamExt::next(&mut answer).await.unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_waker_may_wait_when_a_workers_timer_fires() {
+    assert_eq!(run(1, || spawn(wait_in_a_timers_waker()).wait().unwrap()), 3);
+}
+
+#[test]
+fn a_waker_may_wait_when_a_plain_threads_timer_fires() {
+    assert_eq!(run(1, || wait_in_a_timers_waker().wait()), 3);
 }
 
 type Destructor = Cell<Option<Box<dyn Send>>>;

@@ -44,7 +44,7 @@ unsafe extern "C" fn pthread_create(
 ) -> c_int {
     type Create = unsafe extern "C" fn(*mut c_void, *mut c_void, *mut c_void, *mut c_void) -> c_int;
 
-    if THREADS_LEFT.try_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_err() {
+    if THREADS_LEFT.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_err() {
         return libc::EAGAIN;
     }
     // SAFETY: it takes four pointers, and gets the caller's.

@@ -10,8 +10,8 @@ use hueless::time::{interval, sleep};
 use hueless::{Builder, Runtime, go, prelude::*, spawn, yield_now};
 
 use crate::offender::{KINDS, Offence};
-use crate::support::tasks::{COLOURS, Colour, Count, Gate, join_all};
-use crate::support::{MS, Reports, eventually, run_with};
+use crate::support::tasks::{COLOURS, Colour, Count, Gate, join_all, waker};
+use crate::support::{MS, Reports, eventually, one_thread, run_with, switching};
 
 fn quiet(workers: usize) -> Builder {
     Runtime::builder().workers(workers).on_report(|_| ())
@@ -158,7 +158,7 @@ fn more_spinners_than_workers_all_get_threads() {
 
 #[test]
 fn a_fiber_behind_a_stall_runs_when_that_ends() {
-    run_with(crate::support::switching(1).on_report(|_| ()), || {
+    run_with(switching(1).on_report(|_| ()), || {
         let (offence, wake) = (Offence::blocking(), Gate::new());
         let (job, woken) = (offence.job(), wake.opened());
         let offender = go(|| {
@@ -186,5 +186,56 @@ fn at_the_cap_work_waits_and_a_report_names_the_setting() {
         assert_eq!(offence.offenders(), 3);
         offence.release();
         join_all(blockers);
+    });
+}
+
+/// A connection: our end, and a plain one.
+fn connection() -> (hueless::net::TcpStream, std::net::TcpStream) {
+    let listener = TcpListener::bind("127.0.0.1:0").wait().unwrap();
+    let client = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    (listener.accept().wait().unwrap().0, client)
+}
+
+#[test]
+fn the_poller_is_served_when_every_thread_waits_and_none_can_be_added() {
+    run_with(one_thread(), || {
+        let ((stream, mut client), parked) = (connection(), Gate::new());
+        let tell = parked.clone();
+        let reader =
+            go(move || hueless::without_switching(|| tell.open_when_pending(stream.peek(&mut [0])).wait()));
+        parked.opened().wait();
+        client.write_all(b"x").unwrap();
+        assert_eq!(reader.wait().unwrap().unwrap(), 1);
+    });
+}
+
+#[test]
+fn a_sockets_waker_may_wait_for_a_task() {
+    run_with(quiet(1), || {
+        let ((stream, mut client), (tell, answer)) = (connection(), std::sync::mpsc::channel());
+        let waits = waker(move || {
+            // Long enough for the thread that takes over to fall asleep.
+            sleep(20 * MS).wait().unwrap();
+            tell.send(spawn(async { 1 }).wait().unwrap()).unwrap();
+        });
+        let mut byte = [0];
+        let mut peek = std::pin::pin!(stream.peek(&mut byte));
+        assert!(peek.as_mut().poll(&mut std::task::Context::from_waker(&waits)).is_pending());
+        sleep(10 * MS).wait().unwrap();
+        client.write_all(b"x").unwrap();
+        assert_eq!(answer.recv(), Ok(1));
+    });
+}
+
+#[test]
+fn a_loop_of_eager_starts_is_a_stall_like_any_other() {
+    run_with(switching(1).on_report(|_| ()), || {
+        let offender = go(|| {
+            let queued = spawn(async {});
+            while !queued.is_finished() {
+                hueless::go_now(|| ());
+            }
+        });
+        offender.wait().unwrap();
     });
 }

@@ -76,6 +76,14 @@ fn during_a_stall<T>(meanwhile: impl FnOnce() -> T) -> T {
 }
 
 #[test]
+fn a_long_timer_does_not_keep_a_spare_thread() {
+    returns_to_size(Runtime::builder().workers(1), || {
+        let (_long, short) = during_a_stall(|| (Colour::Async.park(sleep(FOR_EVER)), spawn(sleep(300 * MS))));
+        assert_eq!(short.wait().unwrap(), Ok(()));
+    });
+}
+
+#[test]
 fn a_spare_thread_stays_for_its_fiber_and_then_retires() {
     returns_to_size(switching(1), || {
         let fiber = during_a_stall(|| Colour::Plain.park(async { (sleep(FOR_EVER).await, sleep(MS).await) }));
