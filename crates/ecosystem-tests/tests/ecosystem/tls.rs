@@ -15,6 +15,7 @@ pub fn configs(protocol: &str) -> (ClientConfig, Arc<ServerConfig>) {
     let (certificate, key) = (made.cert.der(), PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into()));
     let mut roots = RootCertStore::empty();
     roots.add(certificate.clone()).unwrap();
+    #[allow(deprecated, reason = "it has no post-quantum algorithms, but is quick to build")]
     let ring = Arc::new(rustls::crypto::ring::default_provider());
     let mut client = ClientConfig::builder_with_provider(ring.clone())
         .with_safe_default_protocol_versions()

@@ -32,21 +32,21 @@ pub(super) fn label_task(request: &Request, labeller: Option<&Labeller>) {
 /// The method and the path, with `*` for each segment that looks like a value.
 fn guess<'a>(method: &str, path: &str, buffer: &'a mut [u8]) -> &'a str {
     let mut length = 0;
-    let mut push = |text: &str| {
+    let mut push = |text: &[u8]| {
         let fits = text.len().min(buffer.len() - length);
-        buffer[length..length + fits].copy_from_slice(&text.as_bytes()[..fits]);
+        buffer[length..length + fits].copy_from_slice(&text[..fits]);
         length += fits;
     };
-    push(method);
-    for (index, segment) in path.split('/').take(LONGEST_LABEL).enumerate() {
-        push(if index == 0 { " " } else { "/" });
-        push(if is_word(segment) { segment } else { "*" });
+    push(method.as_bytes());
+    for (index, segment) in path.as_bytes().split(|&byte| byte == b'/').take(LONGEST_LABEL).enumerate() {
+        push(if index == 0 { b" " } else { b"/" });
+        push(if is_word(segment) { segment } else { b"*" });
     }
     str::from_utf8(&buffer[..length]).expect("methods and words are ASCII")
 }
 
-fn is_word(segment: &str) -> bool {
-    match segment.as_bytes() {
+fn is_word(segment: &[u8]) -> bool {
+    match segment {
         [b'v', b'0'..=b'9'] => true,
         bytes => {
             bytes.len() <= LONGEST_WORD

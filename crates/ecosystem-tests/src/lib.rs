@@ -1,0 +1,5 @@
+//! Has the examples in the manual compiled. The tests are in `tests/`.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/ecosystem.md")]
+struct Manual;
