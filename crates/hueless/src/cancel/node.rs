@@ -1,5 +1,6 @@
 //! The cancel tree. A node is cancelled once, and passes that on to all its members.
 
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, Weak};
 use std::task::Waker;
 
@@ -68,7 +69,10 @@ impl Node {
     pub(crate) fn admit(self: &Arc<Self>, member: Member) -> Result<Link, Reason> {
         let mut locked = self.locked.lock();
         match locked.cause.as_ref().map(Cause::reason) {
-            None => Ok(Link { key: locked.members.insert(member) as u32, node: Some(self.clone()) }),
+            None => Ok(Link {
+                key: locked.members.insert(member) as u32,
+                node: ManuallyDrop::new(Some(self.clone())),
+            }),
             Some(reason) => {
                 drop(locked);
                 Err(reason)
@@ -155,7 +159,8 @@ impl Drop for Node {
 #[derive(Default)]
 pub(crate) struct Link {
     /// `None` once it has ended.
-    node: Option<Arc<Node>>,
+    /// Only `leave` drops it, so that dropping an operation that never needed one is a single test.
+    node: ManuallyDrop<Option<Arc<Node>>>,
     key: u32,
 }
 
@@ -182,10 +187,14 @@ impl Link {
 }
 
 impl Drop for Link {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
+        #[inline(never)]
+        fn end(link: &mut Link) {
+            link.leave();
+        }
         if self.node.is_some() {
-            self.leave();
+            end(self);
         }
     }
 }

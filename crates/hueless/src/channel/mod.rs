@@ -33,6 +33,7 @@ mod queue;
 mod receiver;
 mod rendezvous;
 mod sender;
+mod ticketed;
 mod timed;
 pub mod watch;
 

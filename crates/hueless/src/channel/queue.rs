@@ -7,6 +7,8 @@ use std::collections::VecDeque;
 use std::mem;
 use std::task::{Poll, Waker};
 
+use crossbeam_utils::CachePadded;
+
 use super::attempt::{address, attempt, leave};
 use super::rendezvous::Meeting;
 use crate::park::{Place, WaitList, Wakes};
@@ -20,7 +22,8 @@ const KEPT_BYTES: usize = 1 << 20;
 
 pub(super) struct Queue<T> {
     pub(super) capacity: usize,
-    pub(super) state: Lock<State<T>>,
+    /// A cache line apart from `capacity`, which is read first and would otherwise fetch it twice.
+    pub(super) state: CachePadded<Lock<State<T>>>,
 }
 
 pub(super) struct State<T> {
@@ -56,7 +59,7 @@ impl<T> Queue<T> {
             senders: 1,
             receivers: 1,
         };
-        Self { capacity, state: Lock::new(state) }
+        Self { capacity, state: CachePadded::new(Lock::new(state)) }
     }
 
     #[inline]

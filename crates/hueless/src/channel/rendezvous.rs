@@ -12,12 +12,13 @@
 //! finds its own offer.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use super::attempt::attempt;
 use super::queue::{Line, Queue, State, take_unsent};
+pub(super) use super::ticketed::Ticket;
+use super::ticketed::Ticketed;
 use crate::park::{Place, Waiter, Wakes};
 use crate::sys::sync::atomic::AtomicBool;
 use crate::sys::sync::atomic::Ordering::Relaxed;
@@ -37,12 +38,9 @@ impl Claim {
     }
 }
 
-/// Names an offer or a request. Earlier ones are served first.
-pub(super) type Ticket = NonZeroU64;
-
 pub(super) struct Meeting<T> {
     /// A receiver removes the offer that it takes, which is how the sender knows.
-    offers: BTreeMap<Ticket, Offer<T>>,
+    offers: Ticketed<Offer<T>>,
     /// Each has a place in `receiving` too, for exactly as long.
     requests: BTreeMap<Ticket, Request<T>>,
     last_ticket: Ticket,
@@ -63,7 +61,7 @@ struct Request<T> {
 
 impl<T> Default for Meeting<T> {
     fn default() -> Self {
-        Self { offers: BTreeMap::new(), requests: BTreeMap::new(), last_ticket: Ticket::MIN }
+        Self { offers: Ticketed::new(), requests: BTreeMap::new(), last_ticket: Ticket::MIN }
     }
 }
 
@@ -81,11 +79,9 @@ impl<T> Meeting<T> {
         self.last_ticket
     }
 
+    #[inline(always)]
     fn take_offer(&mut self) -> Option<Offer<T>> {
-        self.offers
-            .extract_if(.., |_, offer| offer.claim.as_ref().is_none_or(Claim::win))
-            .next()
-            .map(|won| won.1)
+        self.offers.take_first(|offer| offer.claim.as_ref().is_none_or(Claim::win))
     }
 }
 
@@ -165,9 +161,9 @@ impl<T> Queue<T> {
             let mut state = self.state.lock();
             let closed = state.closed;
             let offers = &mut state.meeting().offers;
-            let Some(offer) = offers.get_mut(&ticket) else { return Poll::Ready(()) };
+            let Some(offer) = offers.get_mut(ticket) else { return Poll::Ready(()) };
             let Some(waker) = waker.filter(|_| !closed) else {
-                let offer = offers.remove(&ticket);
+                let offer = offers.remove(ticket);
                 drop(state);
                 *value = offer.map(|offer| offer.value);
                 return if closed { Poll::Ready(()) } else { Poll::Pending };
@@ -214,7 +210,10 @@ impl<T> Queue<T> {
         let mut wakes = Wakes::default();
         let mut state = self.state.lock();
         let is_open = |offer: &Offer<T>| offer.claim.as_ref().is_none_or(|own| own.could_be_won_by(claim));
-        if state.closed || !state.values.is_empty() || state.meeting().offers.values().any(is_open) {
+        if state.closed
+            || !state.values.is_empty()
+            || state.meeting().offers.values_mut().any(|offer| is_open(offer))
+        {
             return None;
         }
         state.receiving.wait(place, waiter, &mut wakes);

@@ -16,12 +16,11 @@ use crate::report::Report;
 const PERIOD: Duration = Duration::from_secs(1);
 /// Idle strands that are kept for good, so that an idle runtime has no reason to wake.
 const KEPT_IDLE: usize = 8;
-/// Idle strands beyond this are freed at once.
-const MOST_IDLE: usize = 4096;
+
 /// With this few fibers, trimming is not worth a system call.
 const FEW_FIBERS: usize = 256;
 /// System calls in one go, so that tasks are not kept waiting.
-const STEP: usize = 64;
+const STEP: usize = 16;
 /// How long to do without new stacks after failing to get one.
 const RETRY: Duration = Duration::from_millis(10);
 
@@ -75,12 +74,7 @@ impl Strands {
     #[inline]
     pub(super) fn put(&self, strand: &Strand, idle: IdleStrand) {
         self.unlist(strand);
-        let mut pool = self.idle.borrow_mut();
-        pool.push_back(idle);
-        if pool.len() > MOST_IDLE {
-            pool.pop_front();
-            self.cold.set(self.cold.get().saturating_sub(1));
-        }
+        self.idle.borrow_mut().push_back(idle);
     }
 
     #[inline]
