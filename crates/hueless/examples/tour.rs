@@ -72,7 +72,7 @@ fn profile_page() -> Outcome<String> {
 
 fn async_calls_sync() -> Outcome<String> {
     // `sort_by_cached_key` knows nothing of async, and its callback waits.
-    let sort = || async { vec!["user"; 2].sort_by_cached_key(|what| look_up(what, 50).wait().ok()) };
+    let sort = || async { ["user"; 2].sort_by_cached_key(|what| look_up(what, 50).wait().ok()) };
     let tasks: Vec<_> = (0..1000).map(|_| spawn(sort())).collect();
     let sorted = tasks.into_iter().map(Wait::wait).collect::<Result<Vec<()>, _>>()?;
     Ok(format!("{} sorts whose keys are look-ups", sorted.len()))

@@ -40,7 +40,7 @@ pub fn go<T: Send + 'static>(closure: impl FnOnce() -> T + Send + 'static) -> Jo
 ///
 /// It has a stack of its own, so a `.wait()` in it does not hold up the caller. It is queued like any
 /// other task where the caller cannot switch stacks (outside a task, for one), on a thread that is
-/// covering for a stall, or under 32 such starts.
+/// covering for a stall, or under 32 such starts. A stall in that first stretch counts as the caller's.
 #[track_caller]
 pub fn spawn_now<F>(future: F) -> JoinHandle<F::Output>
 where

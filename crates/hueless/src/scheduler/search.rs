@@ -18,7 +18,7 @@ const SHORT_SLEEP: Duration = Duration::from_micros(80);
 /// Pauses between two looks at the others' queues, about 1 µs. Each look costs them a cache miss.
 const PAUSES: u32 = 48;
 /// A woken task is left to its own worker until that has spent this long on one turn.
-const PATIENCE: Duration = Duration::from_micros(3);
+const PATIENCE: Duration = Duration::from_micros(10);
 /// The same for a lone unstarted task. It may be about to talk to its parent, and as a fiber it could
 /// never move back.
 const PATIENCE_UNSTARTED: Duration = Duration::from_micros(15);

@@ -179,8 +179,12 @@ impl Worker {
     /// Whether the woken tasks in `load` will take longer than it takes to bring in another thread.
     #[inline]
     pub(super) fn is_backlog(&self, load: Load) -> bool {
-        const WORTH_A_WAKE_NANOS: u64 = 10_000;
-        (load.woken() as u64).saturating_mul(self.hints.turn_cost.get()) >= WORTH_A_WAKE_NANOS
+        /// What it takes a sleeping thread to arrive. Tasks that talk also slow down once they are apart.
+        const WORTH_A_WAKE_NANOS: u64 = 50_000;
+        /// A turn this long is mostly the task's own work, which another core does just as well.
+        const LONG_TURN_NANOS: u64 = 20_000;
+        let (woken, cost) = (load.woken() as u64, self.hints.turn_cost.get());
+        woken > 0 && (cost >= LONG_TURN_NANOS || woken * cost >= WORTH_A_WAKE_NANOS)
     }
 }
 

@@ -52,11 +52,11 @@ fn acquire_slowly(held: &AtomicBool) {
 
 #[cfg(not(hueless_loom))]
 fn back_off(attempts: u32) {
-    /// Long pauses let the holder do several operations while the cache line is still its own.
-    const FIRST_PAUSE: u32 = 32;
+    /// About 2 µs, in which the holder does a run of operations while the cache line is still its own.
+    const PAUSES: u32 = 96;
     match attempts {
-        0..7 => (0..FIRST_PAUSE << attempts.min(2)).for_each(|_| std::hint::spin_loop()),
-        7..32 => std::thread::yield_now(),
+        0..6 => (0..PAUSES).for_each(|_| std::hint::spin_loop()),
+        6..32 => std::thread::yield_now(),
         // Yielding does not help a holder of lower priority.
         _ => std::thread::sleep(std::time::Duration::from_micros(50)),
     }
