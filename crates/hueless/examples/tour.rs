@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
+use hueless::combine::{self, Stopped};
 use hueless::prelude::*;
 use hueless::report::Report;
 use hueless::time::sleep;
-use hueless::{Cancelled, JoinHandle, Runtime, go, spawn};
+use hueless::{Cancelled, JoinHandle, Runtime, cancel, go, spawn};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -22,7 +23,11 @@ fn main() -> Outcome {
         timed("blocking style", || go(profile_page).wait()?)?;
 
         println!("\nAsync code calls sync code that waits");
-        timed("1,000 tasks at once, 100 ms each", async_calls_sync)
+        timed("1,000 tasks at once, 100 ms each", async_calls_sync)?;
+
+        println!("\n1,000 devices that take 50 ms each, at most 20 at a time");
+        timed("within 5 s", || Ok(poll_devices(5000 * MS)))?;
+        timed("within 1 s", || Ok(poll_devices(1000 * MS)))
     })?;
 
     println!("\nEight tasks block their threads for 500 ms, and do not say so");
@@ -76,6 +81,12 @@ fn async_calls_sync() -> Outcome<String> {
     let tasks: Vec<_> = (0..1000).map(|_| spawn(sort())).collect();
     let sorted = tasks.into_iter().map(Wait::wait).collect::<Result<Vec<()>, _>>()?;
     Ok(format!("{} sorts whose keys are look-ups", sorted.len()))
+}
+
+fn poll_devices(limit: Duration) -> String {
+    let survey = || combine::map(0..1000, 20, |_| look_up("reading", 50).wait());
+    let readings = cancel::with_timeout(limit, survey).unwrap_or_else(Stopped::into_results);
+    format!("{} readings", readings.iter().flatten().count())
 }
 
 fn survive_blocking() -> Outcome {
