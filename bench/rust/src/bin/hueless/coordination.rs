@@ -82,7 +82,7 @@ fn subtree(token: Token, leaves: u64) -> impl Future<Output = u64> + Send {
     async move {
         if leaves == 1 {
             WAITING.fetch_add(1, Relaxed);
-            token.cancelled().await;
+            token.cancelled().await.unwrap();
             return 1;
         }
         let source = Source::linked([&token]);
