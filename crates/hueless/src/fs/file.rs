@@ -102,7 +102,7 @@ impl File {
     /// Describes the file.
     #[track_caller]
     pub fn metadata(&self) -> impl Future<Output = io::Result<Metadata>> + Send {
-        inspect(self.lend(fs::File::metadata))
+        self.in_turn(inspect(self.lend(fs::File::metadata)))
     }
 
     /// Waits until the contents and the metadata are on the disk.
@@ -110,25 +110,38 @@ impl File {
     /// As with std, only this tells of an error that the system meets after it has taken a write.
     #[track_caller]
     pub fn sync_all(&self) -> impl Future<Output = io::Result<()>> + Send {
-        change(self.lend(fs::File::sync_all))
+        self.in_turn(change(self.lend(fs::File::sync_all)))
     }
 
     /// As [`sync_all`](Self::sync_all), but may leave out metadata that is not needed to read the file.
     #[track_caller]
     pub fn sync_data(&self) -> impl Future<Output = io::Result<()>> + Send {
-        change(self.lend(fs::File::sync_data))
+        self.in_turn(change(self.lend(fs::File::sync_data)))
     }
 
     /// Cuts the file short, or extends it with zeros. The cursor stays where it is.
     #[track_caller]
     pub fn set_len(&self, length: u64) -> impl Future<Output = io::Result<()>> + Send {
-        change(self.lend(move |file| file.set_len(length)))
+        self.in_turn(change(self.lend(move |file| file.set_len(length))))
     }
 
     /// Changes who may use the file.
     #[track_caller]
     pub fn set_permissions(&self, permissions: Permissions) -> impl Future<Output = io::Result<()>> + Send {
-        change(self.lend(move |file| file.set_permissions(permissions)))
+        self.in_turn(change(self.lend(move |file| file.set_permissions(permissions))))
+    }
+
+    /// Runs `call` after the write that a dropped future may have left, and fails if that did.
+    #[track_caller]
+    fn in_turn<T>(
+        &self,
+        call: impl Future<Output = io::Result<T>> + Send,
+    ) -> impl Future<Output = io::Result<T>> + Send {
+        let site = Location::caller();
+        async move {
+            self.0.settle(site).await?;
+            call.await
+        }
     }
 
     fn lend<T, F: FnOnce(&fs::File) -> T>(&self, call: F) -> impl FnOnce() -> T + use<T, F> {
@@ -157,6 +170,9 @@ impl AsyncSeek for File {
     ) -> Poll<io::Result<u64>> {
         ready!(self.0.poll_flush(cx))?;
         self.0.rewind();
+        if position != SeekFrom::Current(0) {
+            self.0.forget_unreported();
+        }
         Poll::Ready(file_in(self.0.source()).seek(position))
     }
 }

@@ -26,6 +26,7 @@
 
 mod descriptor;
 mod device;
+mod halves;
 mod job;
 mod macros;
 mod pipe;

@@ -11,16 +11,18 @@ use std::future::poll_fn;
 use std::io::{self, IoSlice, Read};
 use std::panic::Location;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Wake, ready};
 
 use rustix::fs::SeekFrom;
 
 use super::device::{direction, poll_unscoped};
+use super::halves::Halves;
 use super::job::Job;
 use super::{Descriptor, probe};
 use crate::driver::{Direction, Source, Ticket};
 use crate::park::{self, Op};
 use crate::report::{Site, WaitKind};
+use crate::sync::Mutex;
 
 /// The most that one call on the pool copies. It makes the hop between threads cheap by comparison.
 const MOST_PER_CALL: usize = 1 << 20;
@@ -52,9 +54,13 @@ pub(crate) struct Pooled {
     source: Arc<Source<Descriptor>>,
     /// Where it was opened, which reports give as the site of its jobs.
     site: Site,
-    job: Option<Job<Outcome>>,
+    /// Locked only by [`settle`](Self::settle): all else has the handle to itself.
+    job: Mutex<Option<Job<Outcome>>>,
+    halves: Arc<Halves>,
     /// Read from the system, and not yet by the user.
     unread: VecDeque<u8>,
+    /// Written to the system, and not yet reported to the user.
+    unreported: Option<Vec<u8>>,
     /// By direction: the last call said `WouldBlock`, so the poller is asked before the next.
     stalled: [bool; 2],
     tickets: [Ticket; 2],
@@ -70,8 +76,10 @@ impl Pooled {
         Self {
             source,
             site,
-            job: None,
+            job: Mutex::new(None),
+            halves: Arc::default(),
             unread: VecDeque::new(),
+            unreported: None,
             stalled: [false; 2],
             tickets: Default::default(),
         }
@@ -108,13 +116,41 @@ impl Pooled {
         cx: &mut Context<'_>,
         mut request: Request<'_, '_>,
     ) -> Poll<io::Result<usize>> {
-        poll_unscoped(cx, request.kind(), 0, |cx| self.advance(cx, &mut request))
+        poll_unscoped(cx, request.kind(), 0, |cx| {
+            let waker = self.halves.join(direction(request.kind()), cx.waker());
+            self.advance(&mut Context::from_waker(&waker), &mut request)
+        })
     }
 
     /// Ends the call that a dropped future left, if there is one, and gives its error if it was a write.
     pub(crate) fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.withdraw();
-        Poll::Ready(ready!(self.poll_job(cx))?.map_or(Ok(()), |outcome| self.absorb(outcome)))
+        if self.job.get_mut().take_if(|job| job.call_off()).is_some() {
+            // The job may have been the read half's, which must then start another.
+            self.halves.wake_by_ref();
+        }
+        let waker = self.halves.join(Direction::Write, cx.waker());
+        let outcome = ready!(self.poll_job(&mut Context::from_waker(&waker)))?;
+        Poll::Ready(outcome.map_or(Ok(()), |outcome| self.absorb(outcome)))
+    }
+
+    /// As [`poll_flush`](Self::poll_flush), for a shared handle. It can be cancelled.
+    pub(crate) async fn settle(&self, site: Site) -> io::Result<()> {
+        let mut left = self.job.lock().await?;
+        left.take_if(|job| job.call_off());
+        let Some(job) = &mut *left else { return Ok(()) };
+        let mut op = Op::at(site);
+        let ended = poll_fn(|cx| op.poll(cx, WaitKind::Write, 0, |cx| job.poll(cx))).await?;
+        *left = None;
+        match ended? {
+            Outcome(Direction::Write, Err(error)) if !would_block(&error) => return Err(error),
+            outcome => *left = Some(Job::Made(Some(outcome))),
+        }
+        Ok(())
+    }
+
+    /// Makes the next write a new one, whatever it starts with.
+    pub(crate) fn forget_unreported(&mut self) {
+        self.unreported = None;
     }
 
     /// Moves the system's cursor back to where the user believes it is. A pipe has none.
@@ -135,9 +171,11 @@ impl Pooled {
             {
                 return Poll::Ready(result);
             }
-            if let Request::Read(buf) = request
-                && let Some(count) = self.read_at_hand(buf)
-            {
+            let at_hand = match request {
+                Request::Read(buf) => self.read_at_hand(buf),
+                Request::Write(bufs) => self.written_already(bufs),
+            };
+            if let Some(count) = at_hand {
                 return Poll::Ready(Ok(count));
             }
             ready!(self.poll_unstalled(cx, direction(request.kind())))?;
@@ -153,6 +191,10 @@ impl Pooled {
         self.get_ref().read_cached(&mut buf[..most])
     }
 
+    fn written_already(&mut self, bufs: &[IoSlice<'_>]) -> Option<usize> {
+        self.unreported.take().filter(|bytes| starts_with(bufs, bytes)).map(|bytes| bytes.len())
+    }
+
     fn poll_unstalled(&mut self, cx: &mut Context<'_>, direction: Direction) -> Poll<io::Result<()>> {
         let side = direction as usize;
         if self.stalled[side] {
@@ -165,7 +207,7 @@ impl Pooled {
 
     fn start(&mut self, request: &Request<'_, '_>) {
         let source = self.source.clone();
-        self.job = Some(match request {
+        *self.job.get_mut() = Some(match request {
             Request::Read(buf) => {
                 let most = buf.len().min(MOST_PER_CALL);
                 Job::start(self.site, move || Outcome(Direction::Read, source.get_ref().read(most)))
@@ -185,9 +227,9 @@ impl Pooled {
     }
 
     fn poll_job(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Option<Outcome>>> {
-        let Some(job) = &mut self.job else { return Poll::Ready(Ok(None)) };
+        let Some(job) = self.job.get_mut() else { return Poll::Ready(Ok(None)) };
         let outcome = ready!(job.poll(cx));
-        self.job = None;
+        *self.job.get_mut() = None;
         Poll::Ready(Ok(Some(outcome?)))
     }
 
@@ -214,14 +256,15 @@ impl Pooled {
             Outcome(direction, Err(error)) if would_block(&error) => self.stalled[direction as usize] = true,
             Outcome(Direction::Read, Ok(bytes)) => self.unread = bytes.into(),
             Outcome(Direction::Write, Err(error)) => return Err(error),
-            Outcome(Direction::Read, Err(_)) | Outcome(Direction::Write, Ok(_)) => {}
+            Outcome(Direction::Write, Ok(bytes)) => self.unreported = Some(bytes),
+            Outcome(Direction::Read, Err(_)) => {}
         }
         Ok(())
     }
 
     /// Stops waiting for the poller, and calls off a job that has not begun.
     fn withdraw(&mut self) {
-        self.job.take_if(|job| job.call_off());
+        self.job.get_mut().take_if(|job| job.call_off());
         for direction in [Direction::Read, Direction::Write] {
             self.source.leave(direction, &mut self.tickets[direction as usize]);
         }

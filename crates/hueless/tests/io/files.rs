@@ -149,12 +149,65 @@ fn a_write_dropped_too_late_is_not_repeated_when_it_is_resumed() {
 }
 
 #[test]
+fn a_dropped_write_is_remembered_until_the_cursor_moves() {
+    with_one_pool_thread(|| {
+        let scratch = Scratch::new();
+        let mut file = File::create(scratch.path("file")).wait().unwrap();
+        drop_too_late(file.as_async().write(b"once "));
+        file.sync_all().wait().unwrap();
+        file.flush().unwrap();
+        assert_eq!(file.stream_position().unwrap(), 5);
+        file.write_all(b"once ").unwrap();
+        drop_too_late(file.as_async().write(b"twice "));
+        file.seek(SeekFrom::End(0)).unwrap();
+        file.write_all(b"twice ").unwrap();
+        assert_eq!(fs::read_to_string(scratch.path("file")).wait().unwrap(), "once twice twice ");
+    });
+}
+
+#[test]
+fn the_halves_of_a_split_file_do_not_disturb_each_other() {
+    use futures::{AsyncReadExt, AsyncWriteExt};
+    for in_one_task in [true, false] {
+        run(2, move || {
+            let (ours, mut peer) = std::os::unix::net::UnixStream::pair().unwrap();
+            let (mut reader, mut writer) = File::from_std(OwnedFd::from(ours).into()).split();
+            let peer = std::thread::spawn(move || {
+                let mut received = [0; 200];
+                peer.read_exact(&mut received).unwrap();
+                peer.write_all(b"!").unwrap();
+                received
+            });
+            let read = async move { reader.read_exact(&mut [0]).await.unwrap() };
+            let write = async move {
+                for byte in 0..200 {
+                    writer.write_all(&[byte]).await.unwrap();
+                    writer.flush().await.unwrap();
+                }
+            };
+            if in_one_task {
+                futures::future::join(read, write).wait();
+            } else {
+                [hueless::spawn(read), hueless::spawn(write)]
+                    .map(Wait::wait)
+                    .into_iter()
+                    .for_each(Result::unwrap);
+            }
+            assert!(peer.join().unwrap().into_iter().eq(0..200));
+        });
+    }
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn the_error_of_a_dropped_write_comes_with_the_next_operation() {
     with_one_pool_thread(|| {
         let mut file = File::create("/dev/full").wait().unwrap();
         drop_too_late(file.as_async().write(b"x"));
         assert_eq!(file.flush().unwrap_err().kind(), ErrorKind::StorageFull);
+        file.flush().unwrap();
+        drop_too_late(file.as_async().write(b"x"));
+        assert_eq!(file.sync_all().wait().unwrap_err().kind(), ErrorKind::StorageFull);
         file.flush().unwrap();
     });
 }
