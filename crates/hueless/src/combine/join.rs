@@ -36,8 +36,9 @@ pub fn all_settled<S: Sealed, F: Futures<S>>(futures: F) -> AllSettled<F::Runnin
     AllSettled { running: Some(futures.start()) }
 }
 
-/// Gives the output of the first future to finish, and drops the rest. Of those that are ready from the
-/// start, the earliest in the input wins.
+/// Gives the output of the first future to finish, and drops the rest. They are first polled in input
+/// order, but one that is ready may yield to keep the scheduler fair. For strict priority use a biased
+/// [`select!`](crate::select!).
 ///
 /// # Panics
 /// When it is polled, if there are no futures.

@@ -41,8 +41,13 @@ impl Selection {
     #[track_caller]
     pub fn new(biased: bool, has_default: bool) -> Self {
         let site = Location::caller();
-        let rules = Rules { biased, has_default, site, has_waited: false, has_yielded: false, claim: None };
-        Self { op: Op::at(site), rules }
+        Self { op: Op::at(site), rules: Rules::new(biased, has_default, site) }
+    }
+
+    /// Readies it for a new set of arms, keeping only its bias.
+    pub(super) fn reset(&mut self) {
+        let Rules { biased, site, .. } = self.rules;
+        self.rules = Rules::new(biased, false, site);
     }
 
     /// Gives the output of the chosen arm, or `None` for the default. The arms are to be dropped then.
@@ -60,6 +65,11 @@ impl Selection {
 }
 
 impl Rules {
+    #[inline]
+    fn new(biased: bool, has_default: bool, site: Site) -> Self {
+        Self { biased, has_default, site, has_waited: false, has_yielded: false, claim: None }
+    }
+
     #[inline]
     fn choose<R, P>(&mut self, cx: &mut Context<'_>, arms: &mut [Pin<P>]) -> Poll<Option<R>>
     where
@@ -85,6 +95,8 @@ impl Rules {
             // The arm may be ready, so going on could wrongly choose a later one or the default. Only
             // once, or an arm that uses up every budget would starve the rest.
             if pass.preempted && !std::mem::replace(&mut self.has_yielded, true) {
+                // The spent operation woke its own waker, which may not be the select's.
+                pass.cx.waker().wake_by_ref();
                 return Poll::Pending;
             }
         }

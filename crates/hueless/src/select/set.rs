@@ -7,12 +7,13 @@ use std::task::{Context, Poll, ready};
 use super::arm::{Arm, Case, OnCancel};
 use super::pick::{Pick, PickAny};
 use super::selection::Selection;
-use crate::cancel::Cancelled;
+use crate::cancel::{Cancelled, Cause, Token};
 use crate::channel::{Receiver, RecvError, SendError, Sender};
 
 /// A [`select!`](crate::select!) over arms that are added at run time, with the same rules.
 ///
 /// It is a future of what the chosen arm's closure returns. Polling it with no arm and no default panics.
+/// Once it has ended it is empty, and can be filled again.
 ///
 /// ```
 /// use hueless::{Select, channel, prelude::*};
@@ -83,6 +84,16 @@ impl<'a, R> Select<'a, R> {
         self.add(Pick(future).arm(), then)
     }
 
+    /// Adds an arm for the cancel of a token.
+    #[track_caller]
+    pub fn token(
+        &mut self,
+        token: &Token,
+        then: impl FnOnce(Result<Cause, Cancelled>) -> R + Send + 'a,
+    ) -> &mut Self {
+        self.add(Pick(token.cancelled()).arm(), then)
+    }
+
     /// Adds an arm for the cancel of the current scope.
     pub fn cancelled(&mut self, then: impl FnOnce(Cancelled) -> R + Send + 'a) -> &mut Self {
         self.add(OnCancel, then)
@@ -120,8 +131,9 @@ impl<R> Future for Select<'_, R> {
         let Self { selection, arms, default } = &mut *self;
         let chosen = ready!(selection.poll(cx, arms));
         arms.clear();
+        selection.reset();
         let default = default.take();
-        let sequel = chosen.unwrap_or_else(|| default.expect("a `Select` was polled after it had ended"));
+        let sequel = chosen.unwrap_or_else(|| default.expect("only a select with a default chooses it"));
         Poll::Ready(sequel())
     }
 }

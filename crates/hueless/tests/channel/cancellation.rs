@@ -143,6 +143,15 @@ fn a_cancel_goes_to_the_cancel_arm_then_a_token_then_a_channel_then_a_timer() {
 }
 
 #[test]
+fn a_run_time_select_also_tells_a_token_before_a_channel() {
+    let (_sender, receiver) = channel::bounded::<u8>(1);
+    let token = cancel::Source::new().token();
+    let mut select = hueless::Select::new();
+    select.biased().recv(&receiver, |_| "channel").token(&token, |_| "token");
+    assert_eq!(when_cancelled(|| select.wait()), "token");
+}
+
+#[test]
 fn another_token_is_an_ordinary_arm() {
     let (_sender, receiver) = channel::bounded::<u8>(1);
     let source = cancel::Source::new();

@@ -241,3 +241,37 @@ fn a_run_time_select_has_bias_and_a_default() {
     }
     assert_eq!(Select::new().future(pending(), |never| never).otherwise(|| 3).wait(), 3);
 }
+
+#[test]
+fn a_run_time_select_can_be_filled_again() {
+    let (sender, receiver) = channel::bounded(0);
+    let mut slots = [Some(1), Some(2)];
+    let mut select = Select::new();
+    select.otherwise(|| false);
+    assert!(!(&mut select).wait());
+    for (slot, value) in slots.iter_mut().zip(1..) {
+        select.send_from(&sender, slot, |sent| sent.is_ok());
+        let sending = waiting(&mut select);
+        assert_eq!(receiver.try_recv(), Ok(value));
+        assert!(sending.finish());
+    }
+}
+
+#[test]
+fn a_budget_spent_under_another_waker_does_not_strand_the_later_arms() {
+    support::run(1, || {
+        let select = hueless::spawn(async {
+            let backlog = holding(1000);
+            let drain = async {
+                while futures::FutureExt::now_or_never(backlog.recv()).is_some() {}
+                pending().await
+            };
+            select! {
+                biased;
+                () = drain => false,
+                () = ready(()) => true,
+            }
+        });
+        assert!(select.wait().unwrap());
+    });
+}
