@@ -30,8 +30,14 @@ use super::strand_pool::Upkeep;
 use super::worker::attention;
 use crate::stack::{Bounds, Stack};
 use crate::sys::abort_on_unwind;
-use crate::task::Runnable;
+use crate::sys::memory::{CACHE_LINE, prefetch};
 use crate::task::context::{self, Running};
+use crate::task::{Header, Runnable};
+
+/// More than the switch pushes below the frame that suspends, even unoptimised, with the red zone.
+const SWITCH_FRAMES: usize = 1024;
+/// With more ready fibers than this, their stacks have left the cache by the time that they run.
+const COLD_QUEUE: usize = 256;
 
 enum Job {
     Serve,
@@ -133,11 +139,32 @@ impl Local<'_> {
         if self.shared.marks.any() {
             self.shared.marks.credit(&fiber);
         }
+        if self.fibers.borrow().len() > COLD_QUEUE {
+            self.prefetch_fibers();
+        }
         self.worker.activity.begin(&fiber);
         let strand = fiber.runner().stack.get().expect("a fiber has a stack").cast();
         // SAFETY: rule 2. The strand is suspended, since its thread is here.
         unsafe { self.switch_to(strand, Job::Resume) };
         self.worker.activity.end();
+    }
+
+    /// Starts the loads that the next three fibers need: each address is found in the load before.
+    #[inline(never)]
+    fn prefetch_fibers(&self) {
+        /// The frames of the switch, the wait and its caller.
+        const FIRST_FRAMES: usize = 1024;
+        /// How far below the suspending frame the switch saves registers, when optimised.
+        const SAVED_REGISTERS: usize = 128;
+        let fibers = self.fibers.borrow();
+        let strand = |place: usize| fibers[place].runner().stack.get().map(NonNull::cast::<Strand>);
+        prefetch(std::ptr::from_ref::<Header>(&fibers[2]).addr(), size_of::<Header>() + CACHE_LINE);
+        if let (Some(next), Some(after)) = (strand(0), strand(1)) {
+            prefetch(after.addr().get(), size_of::<Strand>());
+            // SAFETY: by rule 2 the strand of a ready fiber is alive, and by rule 1 it is this thread's.
+            let floor = unsafe { next.as_ref() }.floor.get();
+            prefetch(floor + SWITCH_FRAMES - SAVED_REGISTERS, FIRST_FRAMES);
+        }
     }
 
     /// # Safety
@@ -205,8 +232,6 @@ impl Local<'_> {
     /// `task` is the context's, the context allows a switch, and `level` is not zero.
     #[inline(always)]
     pub(super) unsafe fn suspend(&self, task: Running<'_>, level: u8) {
-        /// More than the switch pushes below this frame, even unoptimised, with the red zone.
-        const SWITCH_FRAMES: usize = 1024;
         let strand = self.running_strand().expect("rule 3");
         if task.runner().stack.replace(self.strands.running.get().map(NonNull::cast)).is_none() {
             task.set_thread(Some(self.worker.index));

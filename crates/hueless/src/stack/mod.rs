@@ -17,7 +17,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use corosensei::stack::StackPointer;
 use slab::Slab;
 
-use crate::sys::memory::{self, Mapping};
+use crate::sys::memory::{self, CACHE_LINE, Mapping};
 use crate::sys::sync::unpoisoned;
 
 /// C code may skip a guard of one page with a single large frame.
@@ -25,7 +25,6 @@ const GUARD: usize = 64 * 1024;
 const STACKS_PER_SLAB: usize = u64::BITS as usize;
 /// Stack tops are spread over this many cache lines, or all would compete for one cache set.
 const COLOURS: usize = 16;
-const CACHE_LINE: usize = 64;
 
 static HAS_GUARD_ADVICE: LazyLock<bool> = LazyLock::new(memory::has_guard_advice);
 
