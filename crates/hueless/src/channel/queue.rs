@@ -13,7 +13,7 @@ use super::attempt::{address, attempt, leave};
 use super::rendezvous::Meeting;
 use crate::park::{Place, WaitList, Wakes};
 use crate::sys::Lock;
-use crate::task;
+use crate::task::{self, context};
 
 pub(super) const UNBOUNDED: usize = usize::MAX;
 
@@ -78,6 +78,9 @@ impl<T> Queue<T> {
         let act = |state: &mut State<T>, wakes: &mut Wakes| {
             if !state.closed {
                 if state.values.len() >= self.capacity {
+                    context::with(|context| {
+                        context.backlog.set(self.capacity.try_into().unwrap_or(u16::MAX))
+                    });
                     return None;
                 }
                 state.values.push_back(take_unsent(value));

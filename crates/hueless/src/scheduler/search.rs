@@ -10,6 +10,7 @@ use super::queue::Lane;
 use super::roster::Side;
 use super::worker::{Presence, Worker};
 use crate::driver::{Moment, Turn};
+use crate::task::context;
 
 /// A sleep and a wake-up cost about twice this, so work that comes sooner is worth spinning for.
 const SPIN: Duration = Duration::from_micros(20);
@@ -22,6 +23,9 @@ const PATIENCE: Duration = Duration::from_micros(10);
 /// The same for a lone unstarted task. It may be about to talk to its parent, and as a fiber it could
 /// never move back.
 const PATIENCE_UNSTARTED: Duration = Duration::from_micros(15);
+
+/// No receiver empties a channel faster than this for each value.
+const FASTEST_RECEIVE: Duration = Duration::from_nanos(30);
 
 /// Moving a task to another core costs both cores about this much in cache misses.
 const COST_OF_THEFT: Duration = Duration::from_nanos(400);
@@ -116,6 +120,9 @@ impl Local<'_> {
 
     fn search(&self, side: Side, now: &Cell<Moment>, may_spin: bool) -> bool {
         let give_up = now.get() + SPIN;
+        if may_spin {
+            self.let_receiver_drain(now);
+        }
         let mut suspect = None;
         loop {
             if self.worker.attention() != 0
@@ -140,6 +147,19 @@ impl Local<'_> {
                 std::hint::spin_loop();
             }
             now.set(Moment::now());
+        }
+    }
+
+    /// A sender that comes back for each free place costs its receiver on another core a wake-up and a
+    /// cache miss a value. Waiting a little, while the receiver has plenty, makes those once a batch.
+    fn let_receiver_drain(&self, now: &Cell<Moment>) {
+        let backlog = context::with(|context| context.backlog.take());
+        if backlog > 0 && self.spinning_pays.get() {
+            let until = now.get() + (FASTEST_RECEIVE * backlog.into()).min(PATIENCE);
+            while now.get() < until {
+                std::hint::spin_loop();
+                now.set(Moment::now());
+            }
         }
     }
 

@@ -40,6 +40,8 @@ pub(crate) struct Context {
     budget: Cell<u8>,
     /// Set when an operation returns `Pending` only because the budget ran out.
     pub(crate) preempted: Cell<bool>,
+    /// How many values were in the full channel at which a task here last had to wait.
+    pub(crate) backlog: Cell<u16>,
     /// A `.wait()` is blocking the thread, and polls again at once when the budget has run out.
     pub(crate) in_thread_wait: Cell<bool>,
 }
@@ -56,7 +58,8 @@ thread_local! {
             may_switch: Cell::new(false),
             budget: Cell::new(BUDGET),
             preempted: Cell::new(false),
-in_thread_wait: Cell::new(false),
+            backlog: Cell::new(0),
+            in_thread_wait: Cell::new(false),
         }
     };
 }
