@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 use std::time::Duration;
 
 use super::activity::Tick;
-
 use super::roster::Side;
 use super::shared::Shared;
 use super::sites::History;
@@ -227,7 +226,11 @@ impl<'a> Monitor<'a> {
             findings.working = true;
             worker.remind(attention::TIME);
             // It may be only a page fault or the allocator's lock, so look again before acting.
-            if now >= self.alert_until && tick.is_in_task() && watch.is_blocked(probe) {
+            if now >= self.alert_until
+                && tick.is_in_task()
+                && watch.was_mostly_off_core()
+                && watch.is_blocked(probe)
+            {
                 self.alert_until = now + ALERT_PERIOD;
             }
             return false;

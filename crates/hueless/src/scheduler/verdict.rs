@@ -69,9 +69,20 @@ impl Watch {
 
     /// Asks `/proc` only if the thread has been off its core since the sample before, as that is dear.
     pub(super) fn is_blocked(&self, probe: Probe) -> bool {
-        let (wall, cpu) =
-            (self.latest.at - self.previous.at, self.latest.cpu.saturating_sub(self.previous.cpu));
+        let (wall, cpu) = self.last_interval();
         cpu < wall - wall / 8
             && probe.is_blocked().unwrap_or(self.latest.at - self.moved_at >= BLIND_PATIENCE)
+    }
+
+    /// A busy server's short sleeps would otherwise have `/proc` read at every look. A thread that
+    /// fails this has been blocked for at most half an interval.
+    pub(super) fn was_mostly_off_core(&self) -> bool {
+        let (wall, cpu) = self.last_interval();
+        cpu < wall / 2
+    }
+
+    /// The wall and processor time between the last two samples.
+    fn last_interval(&self) -> (Duration, Duration) {
+        (self.latest.at - self.previous.at, self.latest.cpu.saturating_sub(self.previous.cpu))
     }
 }
