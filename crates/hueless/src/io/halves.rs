@@ -17,6 +17,11 @@ impl Halves {
         let _dropped_unlocked = self.0.lock()[direction as usize].replace(waker);
         self.clone().into()
     }
+
+    pub(super) fn wake_other(&self, direction: Direction) {
+        let waker = self.0.lock()[1 - direction as usize].take();
+        waker.into_iter().for_each(Waker::wake);
+    }
 }
 
 impl Wake for Halves {

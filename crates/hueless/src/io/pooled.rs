@@ -11,7 +11,7 @@ use std::future::poll_fn;
 use std::io::{self, IoSlice, Read};
 use std::panic::Location;
 use std::sync::Arc;
-use std::task::{Context, Poll, Wake, ready};
+use std::task::{Context, Poll, ready};
 
 use rustix::fs::SeekFrom;
 
@@ -117,20 +117,34 @@ impl Pooled {
         mut request: Request<'_, '_>,
     ) -> Poll<io::Result<usize>> {
         poll_unscoped(cx, request.kind(), 0, |cx| {
-            let waker = self.halves.join(direction(request.kind()), cx.waker());
-            self.advance(&mut Context::from_waker(&waker), &mut request)
+            self.as_half(cx, direction(request.kind()), |this, cx| this.advance(cx, &mut request))
         })
     }
 
     /// Ends the call that a dropped future left, if there is one, and gives its error if it was a write.
     pub(crate) fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        if self.job.get_mut().take_if(|job| job.call_off()).is_some() {
-            // The job may have been the read half's, which must then start another.
-            self.halves.wake_by_ref();
+        self.as_half(cx, Direction::Write, |this, cx| {
+            this.job.get_mut().take_if(|job| job.call_off());
+            let outcome = ready!(this.poll_job(cx))?;
+            Poll::Ready(outcome.map_or(Ok(()), |outcome| this.absorb(outcome)))
+        })
+    }
+
+    /// Polls for one half of a handle that may be split, while the other may wait for the same job.
+    fn as_half<R>(
+        &mut self,
+        cx: &mut Context<'_>,
+        direction: Direction,
+        poll: impl FnOnce(&mut Self, &mut Context<'_>) -> R,
+    ) -> R {
+        let had_job = self.job.get_mut().is_some();
+        let waker = self.halves.join(direction, cx.waker());
+        let polled = poll(self, &mut Context::from_waker(&waker));
+        // A job wakes nobody if it is called off, or if its outcome is taken just as it ends.
+        if had_job && self.job.get_mut().is_none() {
+            self.halves.wake_other(direction);
         }
-        let waker = self.halves.join(Direction::Write, cx.waker());
-        let outcome = ready!(self.poll_job(&mut Context::from_waker(&waker)))?;
-        Poll::Ready(outcome.map_or(Ok(()), |outcome| self.absorb(outcome)))
+        polled
     }
 
     /// As [`poll_flush`](Self::poll_flush), for a shared handle. It can be cancelled.
@@ -293,4 +307,40 @@ fn starts_with(bufs: &[IoSlice<'_>], prefix: &[u8]) -> bool {
     let unmatched =
         bufs.iter().try_fold(prefix, |rest, buf| rest.strip_prefix(&buf[..buf.len().min(rest.len())]));
     unmatched.is_some_and(<[u8]>::is_empty)
+}
+
+#[cfg(all(test, not(hueless_loom)))]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    use std::task::{Wake, Waker};
+
+    use super::*;
+
+    #[derive(Default)]
+    struct Woken(AtomicBool);
+
+    impl Wake for Woken {
+        fn wake(self: Arc<Self>) {
+            self.0.store(true, Relaxed);
+        }
+    }
+
+    #[test]
+    fn the_half_that_takes_an_outcome_wakes_the_other() {
+        for taker in [Direction::Read, Direction::Write] {
+            let mut pooled = Pooled::new(Arc::new(Source::new(Descriptor::Stdin)));
+            let woken = Arc::new(Woken::default());
+            let other = if taker == Direction::Read { Direction::Write } else { Direction::Read };
+            drop(pooled.halves.join(other, &woken.clone().into()));
+            // As a job that ended while its waker was being changed, and so woke nobody.
+            *pooled.job.get_mut() = Some(Job::Made(Some(Outcome(Direction::Read, Ok(vec![7])))));
+
+            let cx = &mut Context::from_waker(Waker::noop());
+            assert!(match taker {
+                Direction::Read => pooled.poll(cx, Request::Read(&mut [0])).is_ready(),
+                Direction::Write => pooled.poll_flush(cx).is_ready(),
+            });
+            assert!(woken.0.load(Relaxed));
+        }
+    }
 }
