@@ -35,6 +35,7 @@ mod task;
 
 mod driver;
 mod hooks;
+pub mod inspect;
 
 mod scheduler;
 
@@ -59,7 +60,10 @@ pub mod net;
 pub mod process;
 pub mod signal;
 
+pub mod event_loop;
+
 pub mod compat;
+pub mod testing;
 
 pub use cancel::Cancelled;
 #[cfg(feature = "macros")]

@@ -20,6 +20,7 @@ mod task_info;
 mod text;
 
 use std::panic::Location;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use reporter::PanicPolicy;
@@ -79,6 +80,28 @@ pub enum Report {
         task: TaskInfo,
         /// The operation that failed last.
         site: &'static Location<'static>,
+    },
+    /// A callback or a task has kept an event loop's thread for longer than the stall threshold.
+    #[non_exhaustive]
+    SlowCallback {
+        /// The loop's name.
+        event_loop: Arc<str>,
+        /// Where the callback was queued, or the task spawned.
+        site: &'static Location<'static>,
+        /// How long it had lasted when it was reported.
+        duration: Duration,
+    },
+    /// Microtasks or next-tick callbacks keep queueing more, so an event loop never reaches its next phase.
+    #[non_exhaustive]
+    StarvedLoop {
+        /// The loop's name.
+        event_loop: Arc<str>,
+        /// Where the latest of them was queued.
+        site: &'static Location<'static>,
+        /// How many have run in a row.
+        count: u64,
+        /// How long they had taken when it was reported.
+        duration: Duration,
     },
     /// No stack could be had, so waits block their threads for now.
     #[non_exhaustive]

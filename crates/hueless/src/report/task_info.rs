@@ -9,7 +9,14 @@ use super::Site;
 
 /// Tells a task from every other that the process has had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "inspect", derive(serde::Serialize, serde::Deserialize))]
 pub struct TaskId(pub(crate) NonZeroU64);
+
+impl From<TaskId> for u64 {
+    fn from(id: TaskId) -> Self {
+        id.0.get()
+    }
+}
 
 impl fmt::Display for TaskId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -75,6 +82,8 @@ macro_rules! wait_kinds {
     ($($kind:ident: $text:literal,)*) => {
         /// What a parked task waits for.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[cfg_attr(feature = "inspect", derive(serde::Serialize, serde::Deserialize))]
+        #[cfg_attr(feature = "inspect", serde(rename_all = "snake_case"))]
         #[non_exhaustive]
         pub enum WaitKind {
             $(#[doc = concat!("It waits for ", $text, ".")] $kind,)*

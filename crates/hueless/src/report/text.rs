@@ -43,6 +43,20 @@ impl Display for Report {
                 write!(f, "{task} is cancelled, and keeps retrying the operation at {site}")?;
                 advise(f, "Every wait fails once a task is cancelled. Return on the error.")
             }
+            Self::SlowCallback { event_loop, site, duration } => {
+                let millis = duration.as_millis();
+                write!(f, "the callback from {site} has kept event loop {event_loop:?} for {millis} ms")?;
+                advise(f, "Nothing else runs on the loop meanwhile. Move the slow work to the pool.")
+            }
+            Self::StarvedLoop { event_loop, site, count, duration } => {
+                write!(
+                    f,
+                    "microtasks have starved event loop {event_loop:?} for {} ms",
+                    duration.as_millis()
+                )?;
+                write!(f, ": {count} in a row, the latest from {site}")?;
+                advise(f, "Timers and I/O wait until they stop. Queue repeated work as an immediate.")
+            }
             Self::NoStack { cause } => write!(f, "out of stacks, so waits block their threads: {cause}"),
             Self::NoThread { cause } => write!(f, "work is waiting for a thread that cannot start: {cause}"),
             Self::LeftAtShutdown { count, tasks } => {

@@ -13,7 +13,7 @@ use crate::scheduler::{BuildError, Settings, Shared, WaitMode};
 #[derive(Clone, Default)]
 #[must_use = "a builder does nothing until `build`"]
 pub struct Builder {
-    settings: Settings,
+    pub(crate) settings: Settings,
 }
 
 impl Builder {

@@ -3,8 +3,10 @@
 mod blocking;
 mod builder;
 mod handle;
+mod inspector;
 mod spawn;
 mod task_builder;
+mod telemetry;
 mod yield_now;
 
 use std::fmt;

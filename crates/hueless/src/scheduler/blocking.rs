@@ -32,7 +32,20 @@ struct State {
     closed: bool,
 }
 
+/// How busy the pool is.
+#[derive(Clone, Copy)]
+pub(super) struct PoolLoad {
+    pub(super) busy: usize,
+    pub(super) idle: usize,
+    pub(super) queued: usize,
+}
+
 impl BlockingPool {
+    pub(super) fn load(&self) -> PoolLoad {
+        let state = unpoisoned(self.state.lock());
+        PoolLoad { busy: state.threads - state.ready, idle: state.ready, queued: state.queue.len() }
+    }
+
     /// Ends the idle threads, and returns the closures that have not started.
     pub(super) fn close(&self) -> VecDeque<Runnable> {
         let mut state = unpoisoned(self.state.lock());

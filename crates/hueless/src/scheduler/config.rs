@@ -1,9 +1,12 @@
 //! A runtime's settings: as asked for, and as checked.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{env, error, fmt, io};
 
+use super::simulation::Simulation;
+use super::{inspector, telemetry};
 use crate::driver::ManualClock;
 use crate::report::Reporter;
 
@@ -67,6 +70,9 @@ pub(crate) struct Settings {
     pub(crate) stall_threshold: Option<Duration>,
     pub(crate) keep_alive: Option<Duration>,
     pub(crate) clock: Option<ManualClock>,
+    pub(crate) simulation: Option<Arc<Simulation>>,
+    pub(crate) telemetry: telemetry::Settings,
+    pub(crate) inspector: inspector::Settings,
     pub(crate) reporter: Reporter,
     #[cfg(feature = "tokio")]
     pub(crate) tokio: crate::hooks::tokio::Choice,
@@ -82,6 +88,7 @@ pub(crate) struct Config {
     pub(crate) stall_threshold: Duration,
     pub(crate) keep_alive: Duration,
     pub(crate) clock: Option<ManualClock>,
+    pub(crate) simulation: Option<Arc<Simulation>>,
     /// With one core, a spinning thread only delays the one it waits for.
     pub(crate) may_spin: bool,
     #[cfg(feature = "tokio")]
@@ -141,6 +148,7 @@ impl Settings {
             stall_threshold: self.stall_threshold.unwrap_or(Duration::from_millis(100)),
             keep_alive: self.keep_alive.unwrap_or(Duration::from_secs(10)),
             clock: self.clock.clone(),
+            simulation: self.simulation.clone(),
             may_spin: cores > 1,
             #[cfg(feature = "tokio")]
             tokio: self.tokio.resolve()?,
@@ -149,10 +157,10 @@ impl Settings {
 }
 
 /// The builder's method, the environment variable, and the rule in words.
-struct Setting(&'static str, &'static str, String);
+pub(super) struct Setting(pub(super) &'static str, pub(super) &'static str, pub(super) String);
 
 impl Setting {
-    fn resolve<T: fmt::Debug>(
+    pub(super) fn resolve<T: fmt::Debug>(
         self,
         given: Option<T>,
         parse: impl Fn(&str) -> Option<T>,
@@ -180,7 +188,7 @@ fn parse_wait_mode(text: &str) -> Option<WaitMode> {
 }
 
 /// Units are powers of two however they are spelt, as for `ulimit` and the JVM.
-fn parse_size(text: &str) -> Option<usize> {
+pub(super) fn parse_size(text: &str) -> Option<usize> {
     let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let unit = match unit.trim().to_ascii_lowercase().as_str() {
         "" | "b" => 1,

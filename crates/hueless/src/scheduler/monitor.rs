@@ -252,10 +252,12 @@ impl<'a> Monitor<'a> {
         let stalled = blocked || computed >= STALL;
         watch.marked |= may_mark && stalled;
         watch.reported |= may_report && stalled;
-        if may_mark && stalled {
+        // A second thread would make a test's schedule depend on how fast the machine is.
+        let rescues = shared.config.simulation.is_none();
+        if may_mark && stalled && rescues {
             self.history.mark(&shared.marks, task::kind_key(&task), now);
         }
-        if let Some(side) = seat {
+        if let Some(side) = seat.filter(|_| rescues) {
             self.hand_off(worker, side, blocked, computed, now);
         }
         if may_report && stalled {

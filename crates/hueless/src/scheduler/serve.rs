@@ -20,6 +20,9 @@ pub(super) fn work(shared: &Shared, index: u32) {
     let _signal_stack = SignalStack::install();
     local.wake_up();
     local.worker.remind(attention::STANDING);
+    if shared.config.simulation.is_some() {
+        local.worker.remind(attention::SIMULATED);
+    }
     // Suspended stacks point at `local`, so a fault of ours must not unwind past it.
     sys::abort_on_unwind(|| local.install(|| local.host_strands()));
     if local.assignment.get().dismissed {
@@ -127,6 +130,12 @@ impl Local<'_> {
         }
         if reasons & attention::TIME != 0 {
             self.upkeep();
+        }
+        if reasons & attention::BACKTRACES != 0 {
+            self.trace_fibers();
+        }
+        if reasons & attention::SIMULATED != 0 {
+            self.simulate();
         }
     }
 

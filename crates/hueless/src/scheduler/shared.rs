@@ -11,9 +11,12 @@ use crossbeam_utils::CachePadded;
 use super::blocking::BlockingPool;
 use super::config::{BuildError, Config, Settings};
 use super::crew::Crew;
+use super::guests::Guests;
+use super::inspector::Inspector;
 use super::monitor::{self, Bell};
 use super::roster::{Roster, Side};
 use super::sites::Marks;
+use super::telemetry::Telemetry;
 use super::threads::Threads;
 use super::worker::Worker;
 use super::{schedule, strand};
@@ -43,6 +46,9 @@ pub(crate) struct Shared {
     /// For threads that do not come back to a worker's loop while they wait. The monitor fires them.
     pub(super) timers: Arc<Timers>,
     pub(super) bell: Bell,
+    pub(crate) guests: Guests,
+    pub(crate) telemetry: Telemetry,
+    pub(super) inspector: Inspector,
     /// Set when the threads are told to stop, and before the timers and the poller are closed.
     pub(super) stopped: AtomicBool,
     pub(super) outside: CachePadded<OutsideCounts>,
@@ -58,6 +64,7 @@ pub(super) struct OutsideCounts {
 impl Shared {
     pub(crate) fn start(settings: &Settings) -> Result<Arc<Self>, BuildError> {
         let config = settings.check()?;
+        let telemetry = Telemetry::new(&settings.telemetry)?;
         let poller = Poller::new()?;
         let workers = Arc::new(boxcar::Vec::new());
         let bell = Bell::default();
@@ -75,12 +82,18 @@ impl Shared {
             poller,
             timers: Timers::new(Some(bell.parker.clone())),
             bell,
+            guests: Guests::default(),
+            telemetry,
+            inspector: Inspector::default(),
             stopped: AtomicBool::new(false),
             outside: CachePadded::default(),
             config,
         });
         overflow::install(strand::explain_overflow);
         let started = shared.roster.open(&shared).and_then(|()| monitor::start(&shared));
+        let started = started
+            .map_err(BuildError::from)
+            .and_then(|()| shared.inspector.start(&shared, &settings.inspector));
         started.inspect_err(|_| shared.shut_down())?;
         Ok(shared)
     }

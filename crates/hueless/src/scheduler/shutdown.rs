@@ -30,6 +30,7 @@ impl Shared {
         self.roster.close(self);
         self.drop_unrun(self.main.injector.drain(true).chain(self.apart.injector.drain(true)).collect());
         self.poller.close();
+        self.inspector.stop();
         self.threads.wait_for_all(if left == 0 { EXIT_PATIENCE } else { ABORT_PATIENCE });
 
         // What is still armed belongs to futures that have outlived the runtime.

@@ -149,6 +149,8 @@ impl Local<'_> {
         self.worker.activity.end();
     }
 
+    pub(super) fn trace_fibers(&self) {}
+
     /// Starts the loads that the next three fibers need: each address is found in the load before.
     #[inline(never)]
     fn prefetch_fibers(&self) {

@@ -26,6 +26,10 @@ pub(super) mod attention {
     pub(crate) const PLACED: u8 = 8;
     /// It serves marked sites, and has just gained a fiber.
     pub(crate) const CROWDED: u8 = 16;
+    /// A dump wants backtraces of its fibers.
+    pub(crate) const BACKTRACES: u8 = 32;
+    /// A test's schedule picks its next task.
+    pub(crate) const SIMULATED: u8 = 64;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

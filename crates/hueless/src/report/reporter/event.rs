@@ -41,6 +41,8 @@ fn subject(report: &Report) -> (&'static str, Option<&TaskInfo>) {
         Report::Stall { task, .. } => ("stall", Some(task)),
         Report::Stranded { task, .. } => ("stranded", task.as_ref()),
         Report::IgnoredCancel { task, .. } => ("ignored_cancel", Some(task)),
+        Report::SlowCallback { .. } => ("slow_callback", None),
+        Report::StarvedLoop { .. } => ("starved_loop", None),
         Report::NoStack { .. } => ("no_stack", None),
         Report::NoThread { .. } => ("no_thread", None),
         Report::LeftAtShutdown { .. } => ("left_at_shutdown", None),

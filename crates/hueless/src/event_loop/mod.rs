@@ -1,0 +1,1 @@
+//! One thread that runs callbacks and tasks to completion, in phases.

@@ -1,0 +1,13 @@
+//! Seeing inside a running program: dumps, metrics and traces.
+
+mod dump;
+mod metrics;
+#[cfg(feature = "inspect")]
+mod profile;
+#[cfg(feature = "inspect")]
+pub(crate) mod server;
+mod trace;
+
+pub use dump::*;
+pub use metrics::*;
+pub use trace::*;

@@ -1,0 +1,1 @@
+//! A dump as a profile for `go tool pprof`.

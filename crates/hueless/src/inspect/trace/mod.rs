@@ -1,0 +1,1 @@
+//! What the flight recorder has kept.

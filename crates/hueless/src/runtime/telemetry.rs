@@ -1,0 +1,1 @@
+//! Reaching a runtime's metrics and its flight recorder.
