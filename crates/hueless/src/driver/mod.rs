@@ -2,6 +2,7 @@
 
 mod clock;
 mod poller;
+pub(crate) mod resident;
 mod source;
 mod timers;
 mod wheel;
