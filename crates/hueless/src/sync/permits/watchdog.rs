@@ -9,6 +9,7 @@ use std::time::Duration;
 use std::{mem, thread};
 
 use super::queue::Queue;
+use crate::driver::Moment;
 use crate::park::Wakes;
 use crate::sync::Lock;
 use crate::sys::sync::unpoisoned;
@@ -25,6 +26,11 @@ struct Inbox {
 
 static INBOX: Mutex<Inbox> = Mutex::new(Inbox { queues: Vec::new(), has_thread: false });
 static ADDED: Condvar = Condvar::new();
+
+/// The time that queues go by. It is not a runtime's clock, since that may stand still. Models need it to.
+pub(super) fn now() -> Moment {
+    if cfg!(hueless_loom) { Moment(0) } else { Moment::now() }
+}
 
 /// Has the queue's rounds counted, for as long as it asks.
 #[cold]
