@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::pin::Pin;
+use std::ptr::NonNull;
 use std::sync::atomic::Ordering::SeqCst;
 use std::task::{Context, Poll};
 
@@ -13,7 +14,7 @@ use super::roster::Side;
 use super::shared::Shared;
 use crate::hooks::outside_spans;
 use crate::report::Site;
-use crate::task::{self, Closure, JoinHandle, Progress, Runnable, TaskRef, context};
+use crate::task::{self, Closure, JoinHandle, Owner, Progress, Runnable, TaskRef, context};
 
 /// How a new task gets its first turn.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,6 +63,25 @@ impl Drop for ReleaseInherited {
     }
 }
 
+/// Makes a task that has the current one as its parent, and inherits its task-local values.
+///
+/// # Safety
+/// As for [`task::allocate`].
+#[inline]
+pub(crate) unsafe fn allocate_heir<F: Future>(
+    future: F,
+    owner: NonNull<Owner>,
+    site: Site,
+) -> (Runnable, JoinHandle<F::Output>) {
+    let parent = context::with(|context| context.task().map(|task| task.id));
+    let future = Heir { future, release: ReleaseInherited };
+    // SAFETY: the caller's promise.
+    let (runnable, handle) = unsafe { task::allocate(future, owner, site, parent) };
+    // SAFETY: it is new, and we hold its `Runnable`.
+    context::with(|context| context.locals().map(|locals| unsafe { runnable.inherit(locals) }));
+    (runnable, handle)
+}
+
 impl Shared {
     #[inline]
     pub(crate) fn future<F>(&self, future: F, site: Site) -> NewTask<'_, F::Output>
@@ -90,12 +110,8 @@ impl Shared {
     where
         F: Future<Output: Send> + Send,
     {
-        let parent = context::with(|context| context.task().map(|task| task.id));
-        let future = Heir { future, release: ReleaseInherited };
         // SAFETY: the caller's promise. A runtime with a counted, unfinished task is never freed.
-        let (runnable, handle) = unsafe { task::allocate(future, self.as_owner(), site, parent) };
-        // SAFETY: it is new, and we hold its `Runnable`.
-        context::with(|context| context.locals().map(|locals| unsafe { runnable.inherit(locals) }));
+        let (runnable, handle) = unsafe { allocate_heir(future, self.as_owner(), site) };
         NewTask { shared: self, runnable, handle }
     }
 
