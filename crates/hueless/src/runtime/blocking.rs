@@ -3,6 +3,7 @@
 
 use std::panic::{Location, resume_unwind};
 
+use crate::driver::resident;
 use crate::scheduler::{ChildScope, Start, current, on_blocking_thread, wait_at};
 use crate::sys::abort_on_unwind;
 use crate::task::JoinError;
@@ -23,6 +24,8 @@ pub fn blocking<T: Send>(closure: impl FnOnce() -> T + Send) -> T {
         return closure();
     }
     let site = Location::caller();
+    // Now, since the wait below must not unwind.
+    resident::refuse_wait(site);
     let scope = ChildScope::new();
     let mut unstarted = Some(closure);
     let joined = current::with(|runtime| {

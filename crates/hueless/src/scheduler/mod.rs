@@ -44,7 +44,7 @@ pub(crate) use guests::Guest;
 pub(crate) use label::is_misplaced;
 pub use label::set_label;
 pub(crate) use shared::Shared;
-pub(crate) use spawn::{NewTask, Start};
+pub(crate) use spawn::{NewTask, Start, allocate_heir};
 pub(crate) use thread_wait::thread_depth;
 pub use wait::Wait;
 pub(crate) use wait::wait_at;

@@ -13,7 +13,7 @@ use super::monitor;
 use super::wait::PollFn;
 use super::worker::{Presence, attention};
 use crate::cancel::Reason;
-use crate::driver::Moment;
+use crate::driver::{Moment, resident};
 use crate::report::{Report, Site, WaitKind};
 use crate::sys::Parker;
 use crate::task::context;
@@ -63,6 +63,7 @@ pub(super) fn block_on(poll: PollFn<'_>, site: Site) {
             }
             // The budget is for sharing a thread, which this wait does not do.
             if !(context.preempted.replace(false) && parker.take_call()) {
+                resident::refuse_wait(site);
                 task.inspect(|task| {
                     task.note_wait_site(site);
                     task.enrol();

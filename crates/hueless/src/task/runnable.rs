@@ -48,6 +48,12 @@ impl Runnable {
         self.owner
     }
 
+    /// Lists the task in its owner's registry now, and not only when it first waits.
+    pub(crate) fn enrol(&self) {
+        // SAFETY: we hold the right to run.
+        unsafe { Running::new(self.0) }.enrol();
+    }
+
     #[inline]
     pub(super) fn schedule(self) {
         // SAFETY: the task is incomplete, so its owner is alive, and it is that owner's task.
