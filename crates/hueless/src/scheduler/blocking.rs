@@ -57,6 +57,12 @@ impl BlockingPool {
 
 impl Shared {
     pub(super) fn run_on_pool(&self, closure: Runnable) {
+        if let Some(closure) = self.hold_for_schedule(closure) {
+            self.send_to_pool(closure);
+        }
+    }
+
+    pub(super) fn send_to_pool(&self, closure: Runnable) {
         let pool = &self.blocking;
         let mut state = unpoisoned(pool.state.lock());
         if state.closed {

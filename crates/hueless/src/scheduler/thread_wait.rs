@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use super::deadline::ChildScope;
 use super::local::Local;
-use super::monitor;
 use super::wait::PollFn;
 use super::worker::{Presence, attention};
+use super::{monitor, simulation};
 use crate::cancel::Reason;
 use crate::driver::{Moment, resident};
 use crate::report::{Report, Site, WaitKind};
@@ -62,7 +62,7 @@ pub(super) fn block_on(poll: PollFn<'_>, site: Site) {
                 return true;
             }
             // The budget is for sharing a thread, which this wait does not do.
-            if !(context.preempted.replace(false) && parker.take_call()) {
+            if !(context.preempted.replace(false) && !simulation::switches_threads() && parker.take_call()) {
                 resident::refuse_wait(site);
                 task.inspect(|task| {
                     task.note_wait_site(site);
@@ -100,10 +100,13 @@ fn spin_then_park(parker: &Parker) {
 }
 
 impl Local<'_> {
-    fn block(&self, is_ready: &mut dyn FnMut() -> bool, parker: &Parker, site: Site) {
+    fn block(&self, is_ready: &mut dyn FnMut() -> bool, parker: &Arc<Parker>, site: Site) {
         /// How often a thread with fibers looks whether it is keeping any from running.
         const LOOK: Duration = Duration::from_millis(20);
 
+        if self.block_in_turn(is_ready, parker) {
+            return;
+        }
         let own_stack = context::with(|context| context.task().is_some_and(|task| task.thread().is_some()));
         if self.worker.fibers() == usize::from(own_stack) {
             while !is_ready() {

@@ -103,7 +103,7 @@ fn park(level: u8, site: Site) -> bool {
     }
     context::with(|context| {
         let Some(task) = context.task().filter(|_| context.may_switch.get()) else { return false };
-        if context.preempted.replace(false) && task.thread().is_none() {
+        if context.preempted.replace(false) && task.thread().is_none() && !context.is_rationed() {
             // Fairness alone is not worth tying the task to a thread.
             task.take_self_wake(level);
         } else {

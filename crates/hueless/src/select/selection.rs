@@ -3,7 +3,6 @@
 //! Only a peer at a rendezvous can complete an arm from outside. So each poll first withdraws from every
 //! rendezvous, then tries the arms one at a time with nobody to race, and enlists again last.
 
-use std::cell::Cell;
 use std::fmt;
 use std::ops::DerefMut;
 use std::panic::Location;
@@ -84,6 +83,10 @@ impl Rules {
             if context::with(context::Context::cancel_reason).is_some() {
                 return pending_unless(with_role(arms, CHANNELS).find_map(|arm| arm.attempt(&mut pass)));
             }
+        }
+        if self.has_yielded {
+            // It yields only once, so this pass needs a whole budget.
+            context::with(context::Context::lift_ration);
         }
         for next in 0..arms.len() {
             if !self.biased {
@@ -184,9 +187,9 @@ fn pending_unless<R>(output: Option<R>) -> Poll<Option<R>> {
 /// The high bits of a linear congruential generator, which are even enough for fairness.
 #[inline]
 fn random_below(bound: usize) -> usize {
-    thread_local!(static STATE: Cell<u64> = const { Cell::new(0) });
-    let state = STATE.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-    STATE.set(state);
+    let state = context::with(|context| context.random.get());
+    let state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+    context::with(|context| context.random.set(state));
     ((u128::from(state) * bound as u128) >> 64) as usize
 }
 

@@ -38,6 +38,10 @@ pub(crate) struct Context {
     /// Whether a wait in a task may take the stack it runs on.
     pub(crate) may_switch: Cell<bool>,
     budget: Cell<u8>,
+    /// The budget that a turn begins with. Only a test's schedule lowers it.
+    allowance: Cell<u8>,
+    /// The state of the generator that orders a select's arms.
+    pub(crate) random: Cell<u64>,
     /// Set when an operation returns `Pending` only because the budget ran out.
     pub(crate) preempted: Cell<bool>,
     /// How many values were in the full channel at which a task here last had to wait.
@@ -57,6 +61,8 @@ thread_local! {
             expiry: Cell::new(NO_EXPIRY),
             may_switch: Cell::new(false),
             budget: Cell::new(BUDGET),
+            allowance: Cell::new(BUDGET),
+            random: Cell::new(0),
             preempted: Cell::new(false),
             backlog: Cell::new(0),
             in_thread_wait: Cell::new(false),
@@ -142,9 +148,28 @@ impl Context {
         left.is_some() || (self.task.get().is_none() && !self.in_thread_wait.get())
     }
 
+    /// Gives this turn, and the thread's later ones, less than the usual budget; with `None`, the usual.
+    pub(crate) fn ration(&self, operations: Option<u8>) {
+        self.allowance.set(operations.map_or(BUDGET, |operations| operations.min(BUDGET - 1)));
+        self.budget.set(self.allowance.get());
+    }
+
+    /// Whether a spent budget is a test's choice to switch tasks here, and not a matter of fairness.
+    #[inline]
+    pub(crate) fn is_rationed(&self) -> bool {
+        self.allowance.get() != BUDGET
+    }
+
+    /// Gives the rest of this turn the usual budget, if it has been rationed.
+    pub(crate) fn lift_ration(&self) {
+        if self.is_rationed() {
+            self.budget.set(BUDGET);
+        }
+    }
+
     #[inline]
     pub(super) fn enter(&self, task: Running<'_>) -> Outer {
-        self.budget.set(BUDGET);
+        self.budget.set(self.allowance.get());
         Outer(self.task.replace(Some(task.0)))
     }
 
@@ -171,7 +196,7 @@ impl Context {
         self.locals.set(saved.locals);
         self.expiry.set(saved.expiry);
         self.may_switch.set(saved.may_switch);
-        self.budget.set(BUDGET);
+        self.budget.set(self.allowance.get());
         result
     }
 

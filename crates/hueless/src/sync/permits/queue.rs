@@ -11,6 +11,7 @@
 
 use std::time::Duration;
 
+use super::watchdog::now;
 use crate::driver::Moment;
 use crate::park::{Place, WaitList, Waiter, Wakes};
 
@@ -24,11 +25,6 @@ const MOST_DOUBLINGS: u8 = 10;
 
 /// No release needs to look at the queue.
 pub(super) const NO_THRESHOLD: usize = usize::MAX;
-
-/// The system's time, since a test's clock may stand still. Models need it to.
-fn now() -> Moment {
-    if cfg!(hueless_loom) { Moment(0) } else { Moment::now() }
-}
 
 #[derive(Clone, Copy)]
 struct Request {
