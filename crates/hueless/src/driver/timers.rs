@@ -36,6 +36,11 @@ impl Timers {
         Moment(self.earliest.load(Acquire))
     }
 
+    /// How many have been neither fired nor cancelled.
+    pub(crate) fn armed(&self) -> usize {
+        self.pending.lock().wheel.unexpired()
+    }
+
     /// Has `waker` woken at `deadline`. Returns `None` if that is known to have passed.
     #[inline]
     pub(crate) fn arm(self: &Arc<Self>, deadline: Moment, waker: &Waker) -> Option<Timer> {

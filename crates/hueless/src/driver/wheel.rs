@@ -46,7 +46,7 @@ struct Slot {
 const EMPTY_SLOT: Slot = Slot { first: NIL, earliest: Moment::NEVER };
 
 /// An entry keeps its key from `insert` to `remove`, expired or not.
-pub(super) struct Wheel<T> {
+pub(crate) struct Wheel<T> {
     entries: Slab<Entry<T>>,
     /// Allocated by the first timer, since most extra threads never have one.
     slots: Vec<Slot>,
@@ -55,21 +55,27 @@ pub(super) struct Wheel<T> {
     near: BinaryHeap<Reverse<(Moment, u64, u32)>>,
     tick: u64,
     serial: u64,
+    /// Entries that have expired and have not been removed.
+    expired: usize,
 }
 
 impl<T> Wheel<T> {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let (entries, near) = (Slab::new(), BinaryHeap::new());
-        Self { entries, slots: Vec::new(), occupied: [0; LEVELS], near, tick: 0, serial: 0 }
+        Self { entries, slots: Vec::new(), occupied: [0; LEVELS], near, tick: 0, serial: 0, expired: 0 }
     }
 
     #[inline]
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }
 
+    pub(crate) fn unexpired(&self) -> usize {
+        self.entries.len() - self.expired
+    }
+
     #[inline]
-    pub(super) fn insert(&mut self, deadline: Moment, value: T) -> u32 {
+    pub(crate) fn insert(&mut self, deadline: Moment, value: T) -> u32 {
         if self.slots.is_empty() {
             self.slots = vec![EMPTY_SLOT; LEVELS * SLOTS];
         }
@@ -90,13 +96,13 @@ impl<T> Wheel<T> {
 
     /// The entry's deadline, and its value unless it has expired.
     #[inline]
-    pub(super) fn get(&mut self, key: u32) -> (Moment, Option<&mut T>) {
+    pub(crate) fn get(&mut self, key: u32) -> (Moment, Option<&mut T>) {
         let entry = &mut self.entries[key as usize];
         (entry.deadline, entry.value.as_mut())
     }
 
     #[inline]
-    pub(super) fn remove(&mut self, key: u32) -> Option<T> {
+    pub(crate) fn remove(&mut self, key: u32) -> Option<T> {
         /// Below this the wheel keeps its memory.
         const KEPT: usize = 4096;
         let Entry { value, previous, next, place, .. } = self.entries.remove(key as usize);
@@ -109,6 +115,8 @@ impl<T> Wheel<T> {
                 (NIL, _) => self.slots[usize::from(place)].first = next,
                 _ => self.entries[previous as usize].next = next,
             }
+        } else if value.is_none() {
+            self.expired -= 1;
         }
         if self.entries.is_empty() && self.entries.capacity() > KEPT {
             (self.entries, self.near) = Default::default();
@@ -117,13 +125,13 @@ impl<T> Wheel<T> {
     }
 
     /// No later than the first deadline.
-    pub(super) fn earliest(&self) -> Moment {
+    pub(crate) fn earliest(&self) -> Moment {
         let near = self.near.peek().map(|Reverse((deadline, ..))| *deadline);
         near.or_else(|| Some(self.slots[self.first_slot()?.0].earliest)).unwrap_or(Moment::NEVER)
     }
 
     /// Expires the first entry that is due at `now`.
-    pub(super) fn pop(&mut self, now: Moment) -> Option<T> {
+    pub(crate) fn pop(&mut self, now: Moment) -> Option<T> {
         loop {
             while let Some(&Reverse((deadline, serial, key))) = self.near.peek() {
                 let live = self.entries.get_mut(key as usize).filter(|entry| entry.serial == serial);
@@ -132,6 +140,7 @@ impl<T> Wheel<T> {
                 }
                 self.near.pop();
                 if let Some(value) = live.and_then(|entry| entry.value.take()) {
+                    self.expired += 1;
                     return Some(value);
                 }
             }
@@ -151,10 +160,11 @@ impl<T> Wheel<T> {
     }
 
     /// Expires everything, due or not, and leaves the wheel's time as it is.
-    pub(super) fn evict(&mut self) -> Vec<T> {
+    pub(crate) fn evict(&mut self) -> Vec<T> {
         self.slots.fill(EMPTY_SLOT);
         self.occupied = [0; LEVELS];
         self.near.clear();
+        self.expired = self.entries.len();
         let expire = |(_, entry): (usize, &mut Entry<T>)| {
             entry.place = OFF_WHEEL;
             entry.value.take()

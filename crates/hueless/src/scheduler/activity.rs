@@ -19,6 +19,11 @@ impl Tick {
     pub(super) fn is_in_task(self) -> bool {
         self.0 % 2 == 1
     }
+
+    /// How many turns have begun.
+    pub(super) fn turns(self) -> u64 {
+        self.0.div_ceil(2)
+    }
 }
 
 /// A sequence lock with one writer: the other fields change only while the tick is even.

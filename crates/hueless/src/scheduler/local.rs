@@ -11,6 +11,7 @@ use super::roster::{Assignment, Side};
 use super::search::Truce;
 use super::shared::Shared;
 use super::strand::Strands;
+use super::telemetry::Notes;
 use super::worker::Worker;
 use crate::task::{Runnable, context};
 
@@ -31,6 +32,7 @@ pub(super) struct Local<'a> {
     pub(super) strands: Strands,
     pub(super) pacing: Pacing,
     pub(super) truce: Truce,
+    pub(super) notes: Notes,
     /// Wake-ups come from timers or the poller, so they keep their order and skip the next slot.
     pub(super) dispatching: Cell<bool>,
     /// Placement need not look at other workers until this one has this many more fibers than slack.
@@ -56,6 +58,7 @@ impl<'a> Local<'a> {
             strands: Strands::default(),
             pacing: Pacing::new(),
             truce: Truce::default(),
+            notes: Notes::new(),
             dispatching: Cell::new(false),
             fiber_floor: Cell::new(0),
             spinning_pays: Cell::new(false),

@@ -66,9 +66,10 @@ impl Pacing {
         self.turns_left.get() == 0
     }
 
+    /// Upkeep must not be due.
     #[inline]
     pub(super) fn count_turn(&self) {
-        self.turns_left.set(self.turns_left.get().saturating_sub(1));
+        self.turns_left.set(self.turns_left.get() - 1);
     }
 
     #[inline]

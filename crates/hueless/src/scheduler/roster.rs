@@ -68,6 +68,7 @@ struct Book {
     /// The spares that are `Gone`.
     gone: BTreeSet<u32>,
     closed: bool,
+    handoffs: u64,
 }
 
 /// The book, open.
@@ -105,10 +106,23 @@ impl Roster {
     /// The handoff: gives a stuck worker's seat and tasks to another thread.
     pub(super) fn set_aside(&self, shared: &Shared, worker: &Worker) {
         let mut clerk = self.clerk(shared);
-        if matches!(clerk.book.records[worker.index as usize].standing, Standing::Seated(_)) {
+        if let Record { standing: Standing::Seated(seat), side } = clerk.book.records[worker.index as usize] {
+            clerk.book.handoffs += 1;
             clerk.unseat(worker.index, Standing::Aside);
             clerk.staff_or_tell();
+            shared.note_handoff(worker.index, shared.crew(side).holder(seat).map(|holder| holder.index));
         }
+    }
+
+    pub(super) fn handoffs(&self) -> u64 {
+        unpoisoned(self.book.lock()).handoffs
+    }
+
+    /// The workers that have lost their seats by being stuck, and have not checked in since.
+    pub(super) fn aside(&self) -> BTreeSet<u32> {
+        let book = unpoisoned(self.book.lock());
+        let numbered = (0..).zip(&book.records);
+        numbered.filter(|(_, record)| record.standing == Standing::Aside).map(|(index, _)| index).collect()
     }
 
     /// Called by a worker between tasks, which proves that it is not stuck.

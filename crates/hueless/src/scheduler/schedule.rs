@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::local::Local;
 use super::queue::Lane;
 use super::shared::Shared;
+use super::telemetry::Cause;
 use crate::task::{Ran, Runnable, context};
 
 /// Queues a task that has been woken.
@@ -14,16 +15,15 @@ use crate::task::{Ran, Runnable, context};
 /// The task's owner is a scheduler.
 pub(super) unsafe fn schedule(task: Runnable) {
     Local::with(|local| {
-        match (local.filter(|local| local.shared.as_owner() == task.owner()), task.thread()) {
-            (Some(local), None) => {
-                local.push(task, if local.dispatching.get() { Lane::Woken } else { Lane::Next })
-            }
-            (Some(local), Some(home)) if home == local.worker.index => {
-                local.fibers.borrow_mut().push_back(task)
-            }
-            (Some(local), Some(home)) => local.shared.worker(home).post(task),
+        let Some(local) = local.filter(|local| local.shared.as_owner() == task.owner()) else {
             // SAFETY: the caller's promise.
-            (None, _) => unsafe { schedule_from_outside(task) },
+            return unsafe { schedule_from_outside(task) };
+        };
+        let task = local.note_ready(task, Cause::Wake);
+        match task.thread() {
+            None => local.push(task, if local.dispatching.get() { Lane::Woken } else { Lane::Next }),
+            Some(home) if home == local.worker.index => local.fibers.borrow_mut().push_back(task),
+            Some(home) => local.shared.worker(home).post(task),
         }
     });
 }
@@ -35,6 +35,7 @@ unsafe fn schedule_from_outside(task: Runnable) {
     // SAFETY: the owner is alive while we hold the task. Once it is queued the task may end and the
     // runtime with it, so we take a share first.
     let shared = unsafe { Shared::from_owner(task.owner()) }.to_arc();
+    shared.note_ready(&task, Cause::Wake);
     match task.thread() {
         Some(home) => shared.worker(home).post(task),
         None => shared.inject(task),
@@ -80,7 +81,7 @@ impl Shared {
                 // SAFETY: `self` is borrowed until the context is restored.
                 unsafe { context.reset(Some(self.as_owner()), false) };
                 loop {
-                    match task.run(|_| ()) {
+                    match self.note_turn(task, |task| task.run(|_| ())) {
                         Ran::Yielded(again) => task = again,
                         Ran::Parked => break,
                         Ran::Finished => {

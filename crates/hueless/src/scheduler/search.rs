@@ -65,6 +65,7 @@ impl Local<'_> {
     #[inline(never)]
     pub(super) fn wait_for_work(&self) -> bool {
         let idle_since = Moment::now();
+        self.note_upkeep(idle_since);
         self.pacing.measure(idle_since, &self.worker.hints.turn_cost);
         self.truce.review(idle_since);
         if self.gather(idle_since) {
@@ -200,6 +201,9 @@ impl Local<'_> {
         let mut loot = self.batch.take();
         victim.queue.steal(lane, &mut loot);
         let any = !loot.is_empty();
+        if any {
+            self.note_steal(victim, loot.len());
+        }
         if any && lane == Lane::Fresh {
             self.truce.worth_until.set(Some(now + COST_OF_THEFT * loot.len() as u32));
         }
@@ -237,5 +241,6 @@ impl Local<'_> {
     pub(super) fn wake_up(&self) {
         self.worker.set_presence(Presence::Awake);
         self.shared.bell.ring_if_dozing();
+        self.follow_recorder();
     }
 }

@@ -7,6 +7,7 @@ use super::pacing::Class;
 use super::queue::Lane;
 use super::roster::Side;
 use super::shared::Shared;
+use super::telemetry::Cause;
 use super::worker::attention;
 use crate::driver::{Moment, Turn};
 use crate::stack::overflow::SignalStack;
@@ -18,6 +19,7 @@ pub(super) fn work(shared: &Shared, index: u32) {
     let local = Local::new(shared, shared.worker(index));
     *local.worker.probe.lock() = Some(Probe::current());
     let _signal_stack = SignalStack::install();
+    shared.brief(local.worker);
     local.wake_up();
     local.worker.remind(attention::STANDING);
     if shared.config.simulation.is_some() {
@@ -44,8 +46,9 @@ impl Local<'_> {
         let task = self.next().ok_or(Stop::Retired)?;
         self.pacing.count_turn();
         if task.thread().is_some() {
-            self.resume(task);
+            self.resume(self.note_turn(task));
         } else if let Some(task) = self.admit(task) {
+            let task = self.note_turn(task);
             self.worker.activity.begin(&task);
             let was_fiber = self.run(task);
             self.worker.activity.end();
@@ -102,7 +105,7 @@ impl Local<'_> {
                 if self.worker.queue.load().woken() == 0 {
                     self.pacing.stand_back(Class::Woken);
                 }
-                self.push(task, Lane::Woken);
+                self.push(self.note_ready(task, Cause::Yield), Lane::Woken);
             }
         }
         was_fiber
@@ -111,6 +114,9 @@ impl Local<'_> {
     #[inline(never)]
     fn attend(&self) {
         let reasons = self.worker.take_attention();
+        if reasons & !(attention::INBOX | attention::PLACED) != 0 {
+            self.record_pause(Moment::now, reasons & attention::TIME != 0);
+        }
         if reasons & attention::INBOX != 0 {
             let mut batch = self.batch.take();
             self.worker.collect(&mut batch);
@@ -143,6 +149,7 @@ impl Local<'_> {
     #[inline(never)]
     fn upkeep(&self) {
         let now = Moment::now();
+        self.note_upkeep(now);
         self.pacing.measure(now, &self.worker.hints.turn_cost);
         self.pacing.rotate(now);
         self.worker.queue.rotate(self.pacing.oldest_fresh.take(now));
@@ -174,19 +181,25 @@ impl Local<'_> {
         context::holding(&self.dispatching, true, wake)
     }
 
+    fn dispatch_polled(&self, wake: impl FnOnce()) {
+        context::holding(&self.notes.polling, true, || self.dispatch(wake));
+    }
+
     /// Wakes the tasks that the events concern. Other wakers may block, so they are kept for later.
     pub(super) fn dispatch_io(&self, turn: Turn<'_>) -> bool {
         let mut wakers = self.wakers.take();
         turn.collect(&mut wakers);
         let any = !wakers.is_empty();
-        self.dispatch(|| wakers.extract_if(.., |waker| task::target(waker).is_some()).for_each(task::wake));
+        self.dispatch_polled(|| {
+            wakers.extract_if(.., |waker| task::target(waker).is_some()).for_each(task::wake)
+        });
         self.wakers.set(wakers);
         any
     }
 
     pub(super) fn wake_foreigners(&self) {
         let mut wakers = self.wakers.take();
-        self.dispatch(|| wakers.drain(..).for_each(task::wake));
+        self.dispatch_polled(|| wakers.drain(..).for_each(task::wake));
         self.wakers.set(wakers);
     }
 

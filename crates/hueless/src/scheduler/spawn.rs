@@ -12,6 +12,7 @@ use super::local::Local;
 use super::queue::Lane;
 use super::roster::Side;
 use super::shared::Shared;
+use super::telemetry::Cause;
 use crate::hooks::outside_spans;
 use crate::report::Site;
 use crate::task::{self, Closure, JoinHandle, Owner, Progress, Runnable, TaskRef, context};
@@ -136,14 +137,15 @@ impl Shared {
                 None => _ = self.outside.spawned.fetch_add(1, SeqCst),
             }
             match (start, local) {
-                (Start::Queued, Some(local)) => local.push(task, Lane::Fresh),
+                (Start::Queued, Some(local)) => local.queue_new(task),
                 (Start::Now, Some(local)) => local.start_eagerly(task),
-                (Start::Pool, _) => self.run_on_pool(task),
-                (Start::OwnThread, _) => self.run_on_own_thread(task),
+                (Start::Pool, _) => self.run_on_pool(self.note_job(local, task)),
+                (Start::OwnThread, _) => self.run_on_own_thread(self.note_job(local, task)),
                 (Start::Queued | Start::Now, None) => {
                     if task.runner().progress.get() == Progress::LocalClosure {
                         task.runner().progress.set(Progress::OutsideClosure);
                     }
+                    self.note_ready(&task, Cause::Spawn);
                     self.inject(task);
                 }
             }
@@ -171,6 +173,11 @@ impl<T> NewTask<'_, T> {
 }
 
 impl Local<'_> {
+    #[inline(always)]
+    fn queue_new(&self, task: Runnable) {
+        self.push(self.note_ready(task, Cause::Spawn), Lane::Fresh);
+    }
+
     #[inline(never)]
     fn start_eagerly(&self, task: Runnable) {
         /// Each level holds a stack, and keeps all the levels above it from running.
@@ -182,12 +189,11 @@ impl Local<'_> {
             && self.assignment.get().crew() == Some(Side::Main)
             && !self.shared.marks.holds(&task);
         if !allowed {
-            return self.push(task, Lane::Fresh);
+            return self.queue_new(task);
         }
         // The monitor sees one long turn of the parent, which is what the thread's other tasks get.
-        let started =
-            context::holding(&self.eager_depth, depth + 1, || outside_spans(|| self.start_now(task)));
-
-        started.unwrap_or_else(|task| self.push(task, Lane::Fresh));
+        let start = |task| outside_spans(|| self.start_now(task));
+        let started = context::holding(&self.eager_depth, depth + 1, || self.note_eager(task, start));
+        started.unwrap_or_else(|task| self.queue_new(task));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU64};
 
 use crossbeam_utils::CachePadded;
 
@@ -84,6 +84,11 @@ pub(super) struct Counts {
     pub(super) finished: Counter,
     /// Stacks that tasks hold on this thread.
     pub(super) fibers: Counter,
+    /// The length of its private queue at its last upkeep.
+    pub(super) ready_fibers: Counter,
+    pub(super) steals: Counter,
+    /// The tasks that its steals took.
+    pub(super) stolen: Counter,
 }
 
 #[derive(Default)]
@@ -92,6 +97,8 @@ pub(super) struct Hints {
     pub(super) turn_cost: Counter,
     /// It has run out of work.
     pub(super) idle: AtomicBool,
+    /// The number of the recording that is under way, or zero. The recorder writes it.
+    pub(super) tape: AtomicU16,
 }
 
 struct Mail {
@@ -173,6 +180,11 @@ impl Worker {
             drop(inbox);
             self.call(attention::INBOX);
         }
+    }
+
+    /// How many fibers are in its inbox.
+    pub(super) fn posted(&self) -> usize {
+        self.mail.inbox.lock().len()
     }
 
     /// Swaps the inbox for `empty`.

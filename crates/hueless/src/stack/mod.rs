@@ -45,6 +45,7 @@ struct Shelves {
     slabs: Slab<StackSlab>,
     /// Slabs with a free stack. The lowest is used first, so that the others can empty.
     with_room: BTreeSet<usize>,
+    taken: usize,
 }
 
 struct StackSlab {
@@ -64,6 +65,15 @@ impl Drop for StackSlab {
 impl Stacks {
     pub(crate) fn new(size: usize) -> Arc<Self> {
         Arc::new(Self { size: size.next_multiple_of(memory::page_size()), shelves: Mutex::default() })
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.size
+    }
+
+    /// How many stacks exist.
+    pub(crate) fn taken(&self) -> usize {
+        unpoisoned(self.shelves.lock()).taken
     }
 
     /// A stack with no resident pages. The error says which limit was met.
@@ -93,11 +103,13 @@ impl Stacks {
         if slab.in_use == u64::MAX {
             shelves.with_room.remove(&slab_key);
         }
+        shelves.taken += 1;
         Ok(Stack { source: self.clone(), start, slab_key: slab_key as u32, place: place as u8 })
     }
 
     fn put_back(&self, slab_key: usize, place: u8) {
         let mut shelves = unpoisoned(self.shelves.lock());
+        shelves.taken -= 1;
         let slab = &mut shelves.slabs[slab_key];
         slab.in_use &= !(1 << place);
         if slab.in_use == 0 {

@@ -1,0 +1,166 @@
+//! The recorder's events, each packed into a word and a spawn site.
+
+use super::Cause;
+use crate::driver::Moment;
+use crate::report::{Site, Tags, TaskId};
+use crate::task::Header;
+
+/// The kind is in the word's low bits, and is never zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Record {
+    pub(super) word: u64,
+    pub(super) site: Option<Site>,
+}
+
+/// A record, unpacked.
+#[derive(Clone, Copy)]
+pub(super) enum Entry {
+    /// The time of the next event. With `overdue`, the monitor has asked for it during the last turn.
+    Stamp {
+        at: Moment,
+        overdue: bool,
+    },
+    /// Part of the name of the task or thread that comes next.
+    Name(Text),
+    Label(Text),
+    /// The records that follow are this thread's, which is not a worker.
+    Thread(u32),
+    Event(Event),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Event {
+    /// A turn begins, and any before it has ended. Unless `fresh`, a turn goes on that had begun before.
+    Begin {
+        task: u64,
+        site: Site,
+        fresh: bool,
+    },
+    End,
+    Ready {
+        task: u64,
+        cause: Cause,
+    },
+    Steal {
+        victim: u32,
+        tasks: u32,
+    },
+    Handoff {
+        from: u32,
+        to: Option<u32>,
+    },
+}
+
+/// A count of bytes, and then that many.
+#[derive(Clone, Copy)]
+pub(super) struct Text([u8; 8]);
+
+impl Text {
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.0[1..=usize::from(self.0[0])]
+    }
+}
+
+const KIND_BITS: u32 = 4;
+const CAUSES: [Cause; 5] = [Cause::Spawn, Cause::Wake, Cause::Yield, Cause::Timer, Cause::Io];
+
+const READY: u64 = 1;
+const BEGIN: u64 = READY + CAUSES.len() as u64;
+const RESUME: u64 = BEGIN + 1;
+const END: u64 = BEGIN + 2;
+const STAMP: u64 = BEGIN + 3;
+const OVERDUE_STAMP: u64 = BEGIN + 4;
+const NAME: u64 = BEGIN + 5;
+const LABEL: u64 = BEGIN + 6;
+const THREAD: u64 = BEGIN + 7;
+const STEAL: u64 = BEGIN + 8;
+const HANDOFF: u64 = BEGIN + 9;
+const _: () = assert!(HANDOFF < 1 << KIND_BITS);
+
+/// Where the second of two numbers begins.
+const HALF: u32 = 30;
+const BYTES_PER_RECORD: usize = 7;
+/// Names and labels are cut to this.
+const LONGEST_TEXT: usize = 120;
+/// The most records that one name or label takes.
+pub(super) const MOST_PER_TEXT: usize = LONGEST_TEXT.div_ceil(BYTES_PER_RECORD);
+
+impl Record {
+    pub(super) const END: Self = Self::new(END, 0);
+
+    #[inline(always)]
+    const fn new(kind: u64, value: u64) -> Self {
+        Self { word: (value << KIND_BITS) + kind, site: None }
+    }
+
+    #[inline(always)]
+    pub(super) fn ready(task: TaskId, cause: Cause) -> Self {
+        Self::new(READY + cause as u64, task.into())
+    }
+
+    #[inline(always)]
+    pub(super) fn begin(task: &Header) -> Self {
+        Self { site: Some(task.site), ..Self::new(BEGIN, task.id.into()) }
+    }
+
+    pub(super) fn resume(task: &Header) -> Self {
+        Self { site: Some(task.site), ..Self::new(RESUME, task.id.into()) }
+    }
+
+    pub(super) fn stamp(at: Moment, overdue: bool) -> Self {
+        Self::new(if overdue { OVERDUE_STAMP } else { STAMP }, at.0)
+    }
+
+    pub(super) fn thread(number: u32) -> Self {
+        Self::new(THREAD, number.into())
+    }
+
+    pub(super) fn steal(victim: u32, tasks: usize) -> Self {
+        Self::new(STEAL, u64::from(victim) | (tasks as u64) << HALF)
+    }
+
+    pub(super) fn handoff(from: u32, to: Option<u32>) -> Self {
+        Self::new(HANDOFF, u64::from(from) | to.map_or(0, |to| u64::from(to) + 1) << HALF)
+    }
+
+    pub(super) fn name(name: &str) -> impl ExactSizeIterator<Item = Self> {
+        Self::text(NAME, name)
+    }
+
+    /// What goes before a `begin` or a `resume`.
+    pub(super) fn tags(tags: &Tags) -> impl Iterator<Item = Self> {
+        let [name, label] = [&tags.name, &tags.label].map(|text| text.as_deref().unwrap_or_default());
+        Self::name(name).chain(Self::text(LABEL, label))
+    }
+
+    fn text(kind: u64, text: &str) -> impl ExactSizeIterator<Item = Self> {
+        let parts = text.as_bytes()[..text.floor_char_boundary(LONGEST_TEXT)].chunks(BYTES_PER_RECORD);
+        parts.map(move |part| {
+            let bytes = part.iter().rfold(0, |bytes, &byte| bytes << 8 | u64::from(byte));
+            Self::new(kind, bytes << (8 - KIND_BITS) | part.len() as u64)
+        })
+    }
+
+    pub(super) fn unpack(self) -> Entry {
+        let (kind, value) = (self.word % (1 << KIND_BITS), self.word >> KIND_BITS);
+        let (first, second) = ((value % (1 << HALF)) as u32, (value >> HALF) as u32);
+        let text = || {
+            let mut bytes = self.word.to_le_bytes();
+            bytes[0] >>= KIND_BITS;
+            Text(bytes)
+        };
+        Entry::Event(match kind {
+            STAMP | OVERDUE_STAMP => return Entry::Stamp { at: Moment(value), overdue: kind != STAMP },
+            NAME => return Entry::Name(text()),
+            LABEL => return Entry::Label(text()),
+            THREAD => return Entry::Thread(value as u32),
+            BEGIN | RESUME => {
+                Event::Begin { task: value, site: self.site.expect("it has one"), fresh: kind == BEGIN }
+            }
+            END => Event::End,
+            STEAL => Event::Steal { victim: first, tasks: second },
+            HANDOFF => Event::Handoff { from: first, to: second.checked_sub(1) },
+            _ => Event::Ready { task: value, cause: CAUSES[(kind - READY) as usize] },
+        })
+    }
+}
