@@ -12,3 +12,4 @@ pub(crate) use clock::Moment;
 pub(crate) use poller::{Poller, Turn};
 pub(crate) use source::{Direction, Source, Ticket};
 pub(crate) use timers::{Timer, TimerState, Timers};
+pub(crate) use wheel::Wheel;

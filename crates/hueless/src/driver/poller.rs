@@ -1,7 +1,7 @@
-//! One edge-triggered poller for the runtime. One thread at a time takes events from it.
+//! An edge-triggered poller. A runtime has one, and so has each event loop. One thread at a time takes events from it.
 
 use std::io;
-use std::os::fd::RawFd;
+use std::os::fd::{AsFd, BorrowedFd, RawFd};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
@@ -114,6 +114,13 @@ impl Poller {
         let mut woken = Vec::new();
         sources.into_iter().flatten().for_each(|(_, readiness)| readiness.evict(&mut woken));
         woken.into_iter().for_each(task::wake);
+    }
+}
+
+/// It is readable while a poll would find an event.
+impl AsFd for Poller {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.registry.as_fd()
     }
 }
 

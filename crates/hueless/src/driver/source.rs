@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 use mio::event::Event;
 use slab::Slab;
 
-use super::Poller;
+use super::{Poller, resident};
 use crate::sys::Lock;
 use crate::sys::sync::unpoisoned;
 
@@ -24,8 +24,29 @@ pub(super) struct Readiness(Lock<Sides>);
 #[derive(Default)]
 struct Sides {
     sides: [Side; 2],
-    /// Whether a poller will send events.
-    watched: bool,
+    watcher: Watcher,
+}
+
+/// Whose poller will send events.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Watcher {
+    #[default]
+    Nobody,
+    Runtime,
+    /// An event loop's, by its address. It serves only that loop, which may be busy or have stopped.
+    Loop(usize),
+}
+
+impl Watcher {
+    /// The loop that has called the running code, if any.
+    fn driver() -> Option<Self> {
+        resident::with_driver(|driver| Self::Loop(Arc::as_ptr(&driver.poller).addr()))
+    }
+
+    #[inline]
+    fn serves_caller(self) -> bool {
+        self == Self::Runtime || Self::driver() == Some(self)
+    }
 }
 
 #[derive(Default)]
@@ -65,7 +86,7 @@ impl Readiness {
 
     pub(super) fn evict(&self, woken: &mut Vec<Waker>) {
         let mut state = self.0.lock();
-        state.watched = false;
+        state.watcher = Watcher::Nobody;
         state.sides.iter_mut().for_each(|side| side.signal(woken));
     }
 }
@@ -153,11 +174,12 @@ impl<T: AsFd> Source<T> {
         let mut swapped = None;
         loop {
             let mut state = self.readiness.0.lock();
-            let watched = state.watched;
+            let watcher = state.watcher;
             let side = &mut state.sides[direction as usize];
             if !side.drained {
                 return Ok(Some(side.events));
             }
+            let watched = watcher.serves_caller();
             if watched && swapped.is_some() {
                 let slot = match &mut ticket {
                     None => &mut side.latest,
@@ -171,7 +193,7 @@ impl<T: AsFd> Source<T> {
             }
             drop(state);
             if !watched {
-                self.register(poller())?;
+                self.register(watcher, poller)?;
             }
             swapped = Some(waker.clone());
         }
@@ -182,20 +204,28 @@ impl<T: AsFd> Source<T> {
         side.drained |= side.events == events && (certain || !side.hung_up);
     }
 
+    /// Joins a poller in place of `former`'s. What leaves an event loop goes to the runtime, which serves all.
     #[cold]
-    fn register(&self, poller: Arc<Poller>) -> io::Result<()> {
+    fn register(&self, former: Watcher, poller: fn() -> Arc<Poller>) -> io::Result<()> {
+        let (watcher, poller) = match Watcher::driver().filter(|_| former == Watcher::Nobody) {
+            Some(event_loop) => (event_loop, poller()),
+            None => (Watcher::Runtime, resident::driving(false, poller)),
+        };
         let mut registration = unpoisoned(self.registration.lock());
-        // Set first, so that a poller which closes meanwhile has the last word.
-        if std::mem::replace(&mut self.readiness.0.lock().watched, true) {
+        let mut state = self.readiness.0.lock();
+        if state.watcher != former {
             return Ok(());
         }
+        // Set first, so that a poller which closes meanwhile has the last word.
+        state.watcher = watcher;
+        drop(state);
         *registration = None;
         let fd = self.io.as_fd().as_raw_fd();
         match poller.register(fd, self.readiness.clone()) {
             Ok(token) => *registration = Some(Registration { poller, fd, token }),
             Err(error) => {
                 drop(registration);
-                // Others may have begun to wait on the strength of `watched`.
+                // Others may have begun to wait on the strength of `watcher`.
                 let mut woken = Vec::new();
                 self.readiness.evict(&mut woken);
                 woken.into_iter().for_each(crate::task::wake);

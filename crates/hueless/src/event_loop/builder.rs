@@ -1,0 +1,68 @@
+//! A loop's settings, and the making of one.
+
+use std::io;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::mailbox::Mailbox;
+use super::state::{Core, Home};
+use super::watchdog::Watchdog;
+use super::{EventLoop, tasks};
+use crate::driver::Poller;
+use crate::scheduler::{Shared, current};
+use crate::task::{Owner, context};
+
+/// The settings of an [`EventLoop`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Builder {
+    name: Option<Arc<str>>,
+    slow_threshold: Option<Option<Duration>>,
+}
+
+impl Builder {
+    /// What reports and dumps call the loop. The default is its thread's name.
+    pub fn name(mut self, name: impl Into<Arc<str>>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// How long one callback, or the microtasks after it, may keep the thread before that is reported.
+    ///
+    /// The default is the runtime's [stall threshold](crate::Builder::stall_threshold). `None` turns these
+    /// reports off, and saves the thread that watches for them.
+    pub fn slow_threshold(mut self, threshold: Option<Duration>) -> Self {
+        self.slow_threshold = Some(threshold);
+        self
+    }
+
+    /// Makes the loop, on this thread and in the current runtime.
+    ///
+    /// # Errors
+    /// If this thread has a loop already, if other tasks share it, or if the system has no descriptor or
+    /// thread to spare.
+    pub fn build(self) -> io::Result<EventLoop> {
+        if let Some(core) = Core::current() {
+            let message = format!("this thread already has event loop {:?}", core.home.name);
+            return Err(io::Error::new(io::ErrorKind::AlreadyExists, message));
+        }
+        if context::with(|context| context.may_switch.get()) {
+            return Err(io::Error::other(
+                "an event loop needs a thread of its own, and this is a worker's: use `hueless::spawn_thread`",
+            ));
+        }
+        let runtime = current::with(Shared::to_arc);
+        let threshold = self.slow_threshold.unwrap_or(Some(runtime.config.stall_threshold));
+        let poller = Poller::new()?;
+        let home = Arc::new(Home {
+            owner: Owner::new(tasks::schedule, runtime.owner.reporter.clone(), 1),
+            name: self.name.unwrap_or_else(|| std::thread::current().name().unwrap_or("unnamed").into()),
+            runtime,
+            mailbox: Arc::new(Mailbox::new(poller.clone())),
+            status: Arc::default(),
+        });
+        let watchdog = threshold.map(|threshold| Watchdog::start(home.clone(), threshold)).transpose()?;
+        Ok(EventLoop::settle(Rc::new(Core::new(home, poller)), watchdog))
+    }
+}

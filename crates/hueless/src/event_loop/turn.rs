@@ -1,0 +1,182 @@
+//! One turn of the loop.
+//!
+//! ```text
+//!  +-> timers    timeouts and intervals that are due
+//!  |   alive? ----------------------------------------------------------> no: `run` returns
+//!  |   pending   deferred callbacks, then tasks that are ready
+//!  |   poll      sleep; then tasks woken by I/O, and what other threads have sent
+//!  |   check     immediates
+//!  +-- close     close callbacks
+//! ```
+//!
+//! A phase runs only what was queued when it began, so none can keep the loop from the next.
+
+use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
+use std::time::Duration;
+
+use super::agenda::{Action, Line};
+use super::state::{Callback, Core, Queue, Ready};
+use super::status::Phase;
+use crate::driver::Moment;
+use crate::report::Site;
+use crate::task;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sleep {
+    IfIdle,
+    /// A foreign loop does the sleeping.
+    Never,
+}
+
+impl Core {
+    /// What comes before the first turn: microtasks that were queued from outside, and timers.
+    pub(super) fn begin(&self, site: Site, sleep: Sleep) {
+        self.call(site, || ());
+        if sleep == Sleep::Never || self.is_alive() {
+            self.run_timers();
+        }
+    }
+
+    pub(super) fn turn(&self, sleep: Sleep) {
+        self.run_pending();
+        self.poll(sleep);
+        self.run_immediates();
+        self.run_closing();
+        self.run_timers();
+    }
+
+    pub(super) fn is_alive(&self) -> bool {
+        let status = self.status();
+        let referenced = status.referenced_tasks()
+            + status.timers.get()
+            + status.immediates.get()
+            + status.callbacks.get();
+        !self.closed.get() && (referenced > 0 || self.home.mailbox.keeps_alive())
+    }
+
+    /// How long the loop may sleep if nothing wakes it; `None` for ever.
+    pub(super) fn sleep_limit(&self) -> Option<Duration> {
+        let (status, agenda) = (self.status(), self.agenda.borrow());
+        let queued = status.callbacks.get() + status.immediates.get() + agenda.waiting(Line::DueTimers);
+        if queued > 0 || !self.ready.is_empty() {
+            return Some(Duration::ZERO);
+        }
+        let deadline = match &self.home.runtime.config.clock {
+            None => agenda.earliest().min(self.sleepers.earliest()),
+            Some(clock) if agenda.earliest() <= clock.moment() => return Some(Duration::ZERO),
+            Some(_) => self.sleepers.earliest(),
+        };
+        (deadline != Moment::NEVER).then(|| deadline - Moment::now())
+    }
+
+    /// Arranges to be woken, by other threads and by a manual clock. Returns false if that has happened.
+    pub(super) fn prepare_to_sleep(&self) -> bool {
+        if let Some(clock) = &self.home.runtime.config.clock {
+            let deadline = self.agenda.borrow().earliest();
+            self.alarm.take();
+            if deadline != Moment::NEVER {
+                let waker = self.home.mailbox.clone().into();
+                let Some(alarm) = clock.timers().arm(deadline, &waker) else { return false };
+                self.alarm.set(Some(alarm));
+            }
+        }
+        self.home.mailbox.try_sleep()
+    }
+
+    fn run_timers(&self) {
+        self.status().set_phase(Phase::Timers);
+        if self.sleepers.earliest() != Moment::NEVER {
+            let now = Moment::now();
+            while self.sleepers.fire(now) {}
+        }
+        if self.agenda.borrow().earliest() != Moment::NEVER {
+            self.agenda.borrow_mut().expire(self.home.runtime.now());
+        }
+        self.run_line(Line::DueTimers);
+    }
+
+    fn run_pending(&self) {
+        self.status().set_phase(Phase::Pending);
+        self.run_queue(&self.pending);
+        self.run_ready();
+    }
+
+    fn poll(&self, sleep: Sleep) {
+        let may_sleep = sleep == Sleep::IfIdle && !self.stopped.get() && self.is_alive();
+        let limit = if may_sleep { self.sleep_limit() } else { Some(Duration::ZERO) };
+        let sleeps = limit != Some(Duration::ZERO) && self.prepare_to_sleep();
+
+        let (mut woken, mut letters) = self.spare.take();
+        self.status().set_phase(if sleeps { Phase::Asleep } else { Phase::Poll });
+        // A foreign loop watches the poller, which stays readable until it has been asked.
+        if sleeps || self.poller.has_sources() || sleep == Sleep::Never {
+            let mut turn = self.poller.try_turn().expect("only the loop takes turns at its poller");
+            turn.poll(if sleeps { limit } else { Some(Duration::ZERO) });
+            turn.collect(&mut woken);
+        }
+        if sleeps {
+            self.status().resume(Phase::Poll);
+        }
+        self.receive(&mut letters);
+        woken.drain(..).for_each(task::wake);
+        self.spare.set((woken, letters));
+        self.run_ready();
+    }
+
+    fn run_immediates(&self) {
+        self.status().set_phase(Phase::Check);
+        self.run_line(Line::Immediates);
+    }
+
+    fn run_closing(&self) {
+        self.status().set_phase(Phase::Close);
+        self.run_queue(&self.closing);
+        // A waker is not a callback, so no checkpoint has followed any that queued a microtask.
+        if self.has_microtasks() {
+            self.call(Location::caller(), || ());
+        }
+    }
+
+    /// Does `step` so many times, or until the loop is stopped.
+    #[inline]
+    fn repeat(&self, count: usize, mut step: impl FnMut()) {
+        (0..count).take_while(|_| !self.stopped.get()).for_each(|_| step());
+    }
+
+    fn run_queue(&self, queue: &Queue<Callback>) {
+        self.repeat(queue.len(), || {
+            if let Some(Callback { run, site }) = self.dequeue(queue) {
+                self.call(site, run);
+            }
+        });
+    }
+
+    fn run_ready(&self) {
+        self.repeat(self.ready.len(), || match self.ready.pop() {
+            Some(Ready::Task(task)) => self.call(task.site, || self.run_task(task)),
+            Some(Ready::Posted(Callback { run, site })) => {
+                self.status().callbacks.add(-1);
+                self.call(site, run);
+            }
+            None => {}
+        });
+    }
+
+    fn run_line(&self, line: Line) {
+        let waiting = self.agenda.borrow().waiting(line);
+        self.repeat(waiting, || {
+            let next = self.agenda.borrow_mut().next(line);
+            match next {
+                Some((_, Action::Once(run), site)) => self.call(site, run),
+                Some((id, Action::Repeat(mut run), site)) => self.call(site, || {
+                    let start = self.now();
+                    let outcome = catch_unwind(AssertUnwindSafe(&mut run));
+                    let cancelled = self.agenda.borrow_mut().repeat(id, Action::Repeat(run), start);
+                    drop(cancelled);
+                    outcome.unwrap_or_else(|panic| resume_unwind(panic));
+                }),
+                None => {}
+            }
+        });
+    }
+}

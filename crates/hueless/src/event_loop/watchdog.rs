@@ -1,0 +1,99 @@
+//! A thread that reports a loop which is kept from turning. The loop itself could not: the callback may
+//! never return. It looks only while the loop is busy, so an idle loop wakes nothing.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use super::state::Home;
+use super::status::{Sample, Status};
+use crate::driver::Moment;
+use crate::report::{Report, Site};
+
+/// Looks in one threshold. A callback is first seen up to one look late, and reported up to another.
+const LOOKS: u32 = 4;
+/// Keeps a tiny threshold from making the watchdog spin.
+const LEAST_PERIOD: Duration = Duration::from_millis(1);
+/// The least time between two reports of one site.
+const REPORT_GAP: Duration = Duration::from_secs(10);
+
+/// Ends the thread when dropped.
+pub(super) struct Watchdog {
+    thread: Thread,
+    status: Arc<Status>,
+    dismissed: Arc<AtomicBool>,
+}
+
+impl Watchdog {
+    pub(super) fn start(home: Arc<Home>, threshold: Duration) -> io::Result<Self> {
+        let (status, dismissed) = (home.status.clone(), Arc::new(AtomicBool::new(false)));
+        let is_dismissed = dismissed.clone();
+        let thread = thread::Builder::new().name("hueless-watch".into()).spawn(move || {
+            let mut watch = Watch { threshold, call: None, reported: HashMap::new() };
+            while !is_dismissed.load(Acquire) {
+                if let Some(report) = watch.look(&home, Moment::now()) {
+                    home.runtime.host(|| home.runtime.owner.report(&report));
+                }
+                if home.status.is_idle() {
+                    home.status.watchdog.park(None);
+                }
+                // Also after an idle spell, so that a loop which often wakes briefly seldom has to wake us.
+                thread::park_timeout((threshold / LOOKS).max(LEAST_PERIOD));
+            }
+        })?;
+        Ok(Self { thread: thread.thread().clone(), status, dismissed })
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        self.dismissed.store(true, Release);
+        self.thread.unpark();
+        self.status.watchdog.unpark();
+    }
+}
+
+struct Watch {
+    threshold: Duration,
+    call: Option<Call>,
+    reported: HashMap<Site, Moment>,
+}
+
+/// What is known of the callback that was running at the last look, and of its checkpoint.
+struct Call {
+    sample: Sample,
+    /// When that sample was first seen.
+    since: Moment,
+    checkpoint_since: Option<Moment>,
+    slow: bool,
+    starved: bool,
+}
+
+impl Watch {
+    fn look(&mut self, home: &Home, now: Moment) -> Option<Report> {
+        let (sample, last) = (home.status.sample(), self.call.take());
+        let sample = sample?;
+        let new = Call { sample, since: now, checkpoint_since: None, slow: false, starved: false };
+        let call = self.call.insert(last.filter(|last| last.sample.call == sample.call).unwrap_or(new));
+        let checkpoint_since = (sample.streak > 0).then(|| *call.checkpoint_since.get_or_insert(now));
+        let (event_loop, site) = (home.name.clone(), sample.site);
+
+        let report = if std::mem::replace(&mut call.sample, sample) == sample {
+            let duration = now - call.since;
+            let is_new =
+                call.since < now && duration >= self.threshold && !std::mem::replace(&mut call.slow, true);
+            is_new.then_some(Report::SlowCallback { event_loop, site, duration })
+        } else {
+            (call.since, call.slow) = (now, false);
+            let duration = checkpoint_since.map(|since| now - since).filter(|lasted| !lasted.is_zero())?;
+            let is_new = duration >= self.threshold && !std::mem::replace(&mut call.starved, true);
+            is_new.then_some(Report::StarvedLoop { event_loop, site, count: sample.streak, duration })
+        }?;
+        self.reported.retain(|_, reported_at| now - *reported_at < REPORT_GAP);
+        (*self.reported.entry(site).or_insert(now) == now).then_some(report)
+    }
+}
