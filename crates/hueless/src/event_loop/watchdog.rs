@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -18,7 +19,7 @@ use crate::report::{Report, Site};
 const LOOKS: u32 = 4;
 /// Keeps a tiny threshold from making the watchdog spin.
 const LEAST_PERIOD: Duration = Duration::from_millis(1);
-/// The least time between two reports of one site.
+/// The least time between two like reports of one site.
 const REPORT_GAP: Duration = Duration::from_secs(10);
 
 /// Ends the thread when dropped.
@@ -60,7 +61,7 @@ impl Drop for Watchdog {
 struct Watch {
     threshold: Duration,
     call: Option<Call>,
-    reported: HashMap<Site, Moment>,
+    reported: HashMap<(Site, Discriminant<Report>), Moment>,
 }
 
 /// What is known of the callback that was running at the last look, and of its checkpoint.
@@ -94,6 +95,6 @@ impl Watch {
             is_new.then_some(Report::StarvedLoop { event_loop, site, count: sample.streak, duration })
         }?;
         self.reported.retain(|_, reported_at| now - *reported_at < REPORT_GAP);
-        (*self.reported.entry(site).or_insert(now) == now).then_some(report)
+        (*self.reported.entry((site, discriminant(&report))).or_insert(now) == now).then_some(report)
     }
 }
