@@ -1,7 +1,9 @@
 //! Runs one callback, and then the ticks and microtasks that follow it.
 
 use super::state::{Callback, Core, Queue};
+use super::tasks::detached;
 use crate::report::Site;
+use crate::task::context;
 
 /// A scripting engine's own queue of microtasks, such as its promise jobs.
 ///
@@ -34,16 +36,32 @@ impl Core {
         self.status().begin_call(site);
     }
 
-    /// The checkpoint.
+    #[inline]
     pub(super) fn finish_call(&self) {
-        while !self.stopped.get() {
-            while self.run_one(&self.ticks) {}
-            while self.run_one(&self.microtasks) || self.ask_engine(|jobs| jobs.run_job()) {}
-            if self.ticks.is_empty() && !self.ask_engine(|jobs| jobs.drained()) && !self.has_microtasks() {
-                break;
-            }
-        }
+        self.checkpoint();
         self.status().end_call();
+    }
+
+    /// A checkpoint in the middle of a callback or a poll, which then goes on as it was.
+    pub(super) fn checkpoint_early(&self) {
+        if let Some(caller) = self.status().sample().filter(|_| !self.in_checkpoint.get()) {
+            // This keeps what the task has spent of its budget, or it might never have to yield.
+            context::unbudgeted(|| detached(|| self.checkpoint()));
+            self.status().set_site(caller.site);
+        }
+    }
+
+    fn checkpoint(&self) {
+        context::holding(&self.in_checkpoint, true, || {
+            while !self.stopped.get() {
+                while self.run_one(&self.ticks) {}
+                while self.run_one(&self.microtasks) || self.ask_engine(|jobs| jobs.run_job()) {}
+                if self.ticks.is_empty() && !self.ask_engine(|jobs| jobs.drained()) && !self.has_microtasks()
+                {
+                    break;
+                }
+            }
+        });
     }
 
     pub(super) fn has_microtasks(&self) -> bool {

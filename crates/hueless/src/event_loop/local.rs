@@ -122,6 +122,14 @@ impl LocalHandle {
         }
     }
 
+    /// Runs the ticks, microtasks and jobs now, for a callback or a task that calls a script more than once.
+    ///
+    /// They run outside the caller's task and cancel scope, but their panic unwinds into the caller. It
+    /// does nothing if it is called from one of them, or from outside the loop.
+    pub fn checkpoint(&self) {
+        self.core.checkpoint_early();
+    }
+
     /// Keeps the loop alive until the guard is dropped.
     pub fn keep_alive(&self) -> KeepAlive {
         KeepAlive::new(&self.core.home.mailbox)

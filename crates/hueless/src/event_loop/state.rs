@@ -48,6 +48,7 @@ pub(super) struct Core {
     /// The loop's time, once the running callback has asked for it.
     pub(super) time: Cell<Option<Moment>>,
     pub(super) running: Cell<bool>,
+    pub(super) in_checkpoint: Cell<bool>,
     pub(super) stopped: Cell<bool>,
     pub(super) closed: Cell<bool>,
 }
@@ -79,6 +80,7 @@ impl Core {
             spare: Cell::default(),
             time: Cell::new(None),
             running: Cell::new(false),
+            in_checkpoint: Cell::new(false),
             stopped: Cell::new(false),
             closed: Cell::new(false),
         }
