@@ -1,6 +1,7 @@
 //! The cancel tree. A node is cancelled once, and passes that on to all its members.
 
 use std::mem::ManuallyDrop;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 use std::task::Waker;
 
@@ -9,12 +10,14 @@ use slab::Slab;
 use super::{Cause, Reason};
 use crate::sys::Lock;
 use crate::sys::sync::atomic::AtomicU8;
-use crate::sys::sync::atomic::Ordering::{Acquire, Release};
+use crate::sys::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::task::{self, TaskRef};
 
 /// A cancelled node has no members, and takes no more.
 pub(crate) struct Node {
     reason: AtomicU8,
+    /// A deadline will cancel it. One that an ancestor is given later does not show here.
+    timed: AtomicBool,
     locked: Lock<Locked>,
     parent: Option<Link>,
     other_parents: Box<[Link]>,
@@ -46,7 +49,8 @@ impl Node {
         let node = Arc::new_cyclic(|this| {
             let mut links = parents.iter().filter_map(|parent| parent.admit(Member::Node(this.clone())).ok());
             let (parent, other_parents) = (links.next(), links.collect());
-            Self { reason: AtomicU8::new(0), locked: Lock::default(), parent, other_parents }
+            let timed = AtomicBool::new(parents.iter().any(|parent| parent.is_timed()));
+            Self { reason: AtomicU8::new(0), timed, locked: Lock::default(), parent, other_parents }
         });
         // A cancel during construction could not reach the node, so ask afterwards. The lock orders
         // this read with that cancel.
@@ -59,6 +63,21 @@ impl Node {
     #[inline]
     pub(crate) fn reason(&self) -> Option<Reason> {
         Reason::from_code(self.reason.load(Acquire))
+    }
+
+    #[inline]
+    pub(crate) fn is_timed(&self) -> bool {
+        self.timed.load(Relaxed)
+    }
+
+    pub(crate) fn note_deadline(&self) {
+        self.timed.store(true, Relaxed);
+    }
+
+    /// Tells it from the other nodes within 64 GiB of it. Never zero.
+    #[inline]
+    pub(crate) fn mark(&self) -> u32 {
+        ((std::ptr::from_ref(self).addr() >> 4) as u32).max(1)
     }
 
     pub(crate) fn cause(&self) -> Option<Cause> {
@@ -82,7 +101,7 @@ impl Node {
 
     /// Makes `task` a member, or cancels it now.
     pub(crate) fn adopt(self: &Arc<Self>, task: &TaskRef) -> Option<Link> {
-        let link = self.admit(Member::Task(task.clone())).ok();
+        let link = self.admit(Member::Task(task.clone())).ok().inspect(|_| task.note_family(self));
         if let Some(cause) = link.is_none().then(|| self.cause()).flatten() {
             task.expect_cancel(&cause);
             task.cancel(cause.reason());
@@ -93,6 +112,9 @@ impl Node {
     /// Makes `node` a member, or cancels it now.
     pub(crate) fn adopt_node(self: &Arc<Self>, node: &Arc<Self>) -> Option<Link> {
         let link = self.admit(Member::Node(Arc::downgrade(node))).ok();
+        if self.is_timed() {
+            node.note_deadline();
+        }
         if let Some(cause) = link.is_none().then(|| self.cause()).flatten() {
             node.cancel_with(&cause);
         }

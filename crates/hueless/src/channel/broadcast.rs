@@ -98,6 +98,7 @@ pub struct Sender<T> {
 impl<T: Clone> Sender<T> {
     /// Sends `value` to the present receivers, or gives it back if there are none.
     pub fn send(&self, value: T) -> Result<(), SendError<T>> {
+        crate::task::context::note_sending::<T>();
         let value = Arc::new(value);
         let mut wakes = Wakes::default();
         let mut state = self.state.lock();

@@ -50,6 +50,7 @@ impl<T> Sender<T> {
     /// Gives `value` back if the channel was closed already.
     fn finish(&mut self, value: Option<T>) -> Option<T> {
         let shared = self.0.take()?;
+        task::context::note_sending::<T>();
         let mut state = shared.lock();
         if std::mem::replace(&mut state.closed, true) {
             return value;

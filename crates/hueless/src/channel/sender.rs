@@ -12,6 +12,7 @@ use super::{Claim, SendError, SendTimeout, TrySendError, opaque_debug};
 use crate::cancel::Cancelled;
 use crate::park::{Op, Place};
 use crate::report::WaitKind;
+use crate::task::context;
 
 /// The sending end of a channel. The channel closes when the last clone is dropped.
 pub struct Sender<T> {
@@ -121,6 +122,7 @@ pub(crate) struct Sending<'a, T, S: BorrowMut<Option<T>>> {
 impl<'a, T, S: BorrowMut<Option<T>>> Sending<'a, T, S> {
     #[inline]
     fn new(sender: &'a Sender<T>, slot: S) -> Self {
+        context::note_sending::<T>();
         Self { queue: &sender.queue, slot, place: Place::default(), ticket: None }
     }
 

@@ -48,6 +48,7 @@ pub struct Sender<T> {
 impl<T> Sender<T> {
     /// Replaces the value and tells the receivers. With none, the value is kept for later ones.
     pub fn send(&self, value: T) {
+        crate::task::context::note_sending::<T>();
         let mut value = Arc::new(value);
         let mut wakes = Wakes::default();
         let mut state = self.state.lock();

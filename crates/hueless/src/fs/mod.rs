@@ -33,7 +33,7 @@ where
     T: Send + 'static,
     F: FnOnce() -> io::Result<T> + Send + 'static,
 {
-    offload(WaitKind::Read, Begun::Abandon, call)
+    offload(WaitKind::File, Begun::Abandon, call)
 }
 
 #[track_caller]
@@ -42,5 +42,5 @@ where
     T: Send + 'static,
     F: FnOnce() -> io::Result<T> + Send + 'static,
 {
-    offload(WaitKind::Write, Begun::Finish, call)
+    offload(WaitKind::File, Begun::Finish, call)
 }

@@ -7,7 +7,9 @@ mod profile;
 #[cfg(feature = "inspect")]
 pub(crate) mod server;
 mod trace;
+mod traced;
 
 pub use dump::*;
 pub use metrics::*;
 pub use trace::*;
+pub use traced::{Traced, TracedFuture};

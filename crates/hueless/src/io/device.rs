@@ -125,7 +125,7 @@ pub(super) fn poll_unscoped<R>(
     }
     let poll = attempt(cx);
     if poll.is_pending() {
-        context::with(|context| context.task().map(|task| task.note_wait(kind, resource, None)));
+        context::with(|context| context.note().write(kind, resource, None));
     }
     poll
 }

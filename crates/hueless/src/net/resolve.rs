@@ -49,7 +49,7 @@ pub(super) fn resolve(host: impl ToSocketAddrs) -> impl Future<Output = io::Resu
     async move {
         match plan? {
             Plan::Known(addresses) => {
-                poll_fn(|cx| op.poll(cx, WaitKind::Connect, 0, |_| Poll::Ready(()))).await?;
+                poll_fn(|cx| op.poll(cx, WaitKind::Lookup, 0, |_| Poll::Ready(()))).await?;
                 Ok(addresses)
             }
             Plan::LookUp(addresses) => addresses.await,
@@ -82,14 +82,14 @@ fn look_up(host: String, port: u16) -> impl Future<Output = io::Result<Addresses
     // Shared with the call, since an abandoned look-up still has a thread and must keep its turn.
     let turn = Arc::new(OnceLock::new());
     let (mut op, turn_there) = (Op::new(), turn.clone());
-    let call = offload(WaitKind::Connect, Begun::Abandon, move || {
+    let call = offload(WaitKind::Lookup, Begun::Abandon, move || {
         let _turn = turn_there;
         Ok(several((host, port).to_socket_addrs()?.collect()))
     });
     async move {
         let limit = current::with(|runtime| runtime.config.max_blocking_threads / 2).clamp(1, MOST_LOOKUPS);
         let mut queued = Queued(Place::default());
-        let granted = poll_fn(|cx| op.poll(cx, WaitKind::Connect, 0, |cx| queued.poll(cx.waker(), limit)));
+        let granted = poll_fn(|cx| op.poll(cx, WaitKind::Lookup, 0, |cx| queued.poll(cx.waker(), limit)));
         let _ = turn.set(granted.await?);
         drop(turn);
         call.await

@@ -29,7 +29,7 @@ impl UnixDatagram {
     #[track_caller]
     pub fn bind(path: impl AsRef<Path>) -> impl Future<Output = io::Result<Self>> + Send {
         let path = path.as_ref().to_owned();
-        offload(WaitKind::Write, Begun::Finish, move || Self::from_std(net::UnixDatagram::bind(path)?))
+        offload(WaitKind::File, Begun::Finish, move || Self::from_std(net::UnixDatagram::bind(path)?))
     }
 
     /// Makes a socket that has no address.

@@ -30,7 +30,7 @@ impl UnixListener {
     #[track_caller]
     fn bind_to(address: io::Result<SocketAddr>) -> impl Future<Output = io::Result<Self>> + Send {
         let bind = move || Ok(Self(Acceptor::new(mio::net::UnixListener::bind_addr(&address?)?)));
-        offload(WaitKind::Write, Begun::Finish, bind)
+        offload(WaitKind::File, Begun::Finish, bind)
     }
 
     /// Takes the next connection, as [`TcpListener::accept`](super::TcpListener::accept) does.

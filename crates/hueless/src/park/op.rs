@@ -72,9 +72,8 @@ impl Op {
     fn pend(&mut self, waker: &Waker, kind: WaitKind, resource: usize) -> Result<(), Reason> {
         self.pending = true;
         context::with(|context| {
-            let task = context.task();
-            task.inspect(|task| task.note_wait(kind, resource, Some(self.site)));
-            match task {
+            context.note().write(kind, resource, Some(self.site));
+            match context.task() {
                 Some(task) if context.inner_scope().is_none() && task.is_woken_by(waker) => {
                     self.watch = Link::default();
                     task.cancel_reason().map_or(Ok(()), Err)
@@ -91,6 +90,7 @@ impl Op {
             Some(scope) if self.watch.wakes(scope, waker) => {}
             Some(scope) => self.watch = scope.admit(Member::Waker(waker.clone()))?,
         }
+        context.scope().inspect(|scope| context.note().watches_scope(scope.is_timed()));
         context.cancel_reason().map_or(Ok(()), Err)
     }
 

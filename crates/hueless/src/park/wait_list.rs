@@ -6,6 +6,7 @@
 use std::num::NonZeroU32;
 
 use super::{Waiter, Wakes};
+use crate::task::claim::Sleeper;
 
 /// An operation's entry in one list, from its first wait until it leaves. It must leave.
 #[derive(Debug, Default)]
@@ -95,6 +96,12 @@ impl<N: Copy> WaitList<N> {
     #[inline]
     pub(crate) fn is_frozen(&self, key: u32) -> bool {
         self.entries[key as usize].waiter.as_ref().is_some_and(Waiter::is_frozen)
+    }
+
+    /// Those that have yet to be woken, and could act on it.
+    pub(crate) fn sleepers(&self) -> Vec<Sleeper> {
+        let waiters = self.entries.iter().filter_map(|entry| entry.waiter.as_ref());
+        waiters.filter(|waiter| !waiter.is_frozen()).map(Waiter::describe).collect()
     }
 
     /// As [`wait`](WaitList::wait). A waiter that already has a place keeps the note that it has.

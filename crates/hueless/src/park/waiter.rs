@@ -1,13 +1,15 @@
 //! One who waits, and the wake-ups that are owed once a lock has been released.
 
 use std::mem::ManuallyDrop;
+use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
 use crate::scheduler::thread_depth;
-use crate::task::{self, Either, OwnOr, TaskRef, context};
+use crate::task::claim::Sleeper;
+use crate::task::{self, Either, OwnOr, TaskRef, context, waker_key};
 
 /// A waker, and the means to tell whether waking it would do any good. A task's own waker tells both
 /// its task and its depth.
@@ -47,6 +49,18 @@ impl Waiter {
             Either::Other((_, Some(Host::Task(task, depth)))) => task.depth() > *depth,
             Either::Other((_, Some(Host::Thread(now, depth)))) => now.load(Relaxed) > *depth,
             Either::Other((_, None)) => false,
+        }
+    }
+
+    pub(super) fn describe(&self) -> Sleeper {
+        match self.0.get() {
+            Either::Own(task, level) => {
+                Sleeper { key: ptr::from_ref(task).addr() | usize::from(level), host: None }
+            }
+            Either::Other((waker, Some(Host::Task(task, _)))) => {
+                Sleeper { key: waker_key(waker), host: Some(task.id) }
+            }
+            Either::Other((waker, _)) => Sleeper { key: waker_key(waker), host: None },
         }
     }
 

@@ -23,10 +23,13 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::inspect::{Deadlock, Dump, Group};
+
 pub use reporter::PanicPolicy;
 pub(crate) use reporter::{Reporter, panic_message};
 pub(crate) use task_info::Tags;
 pub use task_info::{TaskId, TaskInfo, WaitKind};
+pub(crate) use text::Count;
 
 /// A place in the user's source.
 pub(crate) type Site = &'static Location<'static>;
@@ -42,6 +45,62 @@ pub enum Report {
         task: TaskInfo,
         /// The panic's message.
         message: String,
+    },
+    /// A task returned an error, and its handle had been given up with
+    /// [`report_error`](crate::JoinHandle::report_error).
+    #[non_exhaustive]
+    UnobservedError {
+        /// The task.
+        task: TaskInfo,
+        /// The error's text.
+        message: String,
+    },
+    /// Tasks wait for each other, and it is proved that only a cancel can end that.
+    ///
+    /// The proof takes it that no borrowed guard has left its task through shared memory, a std channel
+    /// or a std thread, none of which the runtime can see.
+    #[non_exhaustive]
+    Deadlock {
+        /// The cycle.
+        deadlock: Deadlock,
+    },
+    /// Tasks have waited for each other for the long-wait threshold, and something else may yet end that.
+    #[non_exhaustive]
+    PossibleDeadlock {
+        /// The cycle, and what is in doubt.
+        deadlock: Deadlock,
+    },
+    /// Every thread of the process waits, and no timer or descriptor is left that could wake one.
+    #[non_exhaustive]
+    AllAsleep {
+        /// What each waits for.
+        dump: Dump,
+    },
+    /// A wait that should be brief, such as for a lock or to send, has lasted for the long-wait threshold.
+    #[non_exhaustive]
+    LongWait {
+        /// All that were spawned at the same place, and wait at the same.
+        tasks: Group,
+    },
+    /// Tasks from one place pile up at one wait.
+    #[non_exhaustive]
+    Leak {
+        /// They are counted whole, and a few are listed.
+        tasks: Group,
+        /// They were found there at shutdown, and not by watching their number grow.
+        at_shutdown: bool,
+    },
+    /// The blocking pool is at its cap, and none of its jobs has ended while others wait.
+    #[non_exhaustive]
+    StarvedPool {
+        /// How many threads it has.
+        threads: usize,
+        /// How many jobs wait for one.
+        queued: usize,
+        /// How long that had been watched when it was reported.
+        duration: Duration,
+        /// The tasks that have whole threads.
+        holders: Vec<Group>,
     },
     /// A waker that the runtime called has panicked.
     #[non_exhaustive]

@@ -108,6 +108,7 @@ wait_kinds! {
     Sleep: "a timer",
     Join: "another task",
     Scope: "the children of a scope",
+    Group: "the tasks of a group",
     Cancel: "a cancel",
     Send: "room in a channel",
     Receive: "a message",
@@ -125,6 +126,22 @@ wait_kinds! {
     Connect: "a peer to accept",
     Read: "something to read",
     Write: "room to write",
+    Lookup: "a name look-up",
+    File: "a file",
     Process: "a child process",
     Signal: "a signal",
+}
+
+impl WaitKind {
+    /// Whether time or the outside world ends it, so that a long one says nothing of the program.
+    pub(crate) fn ends_from_outside(self) -> bool {
+        use WaitKind::*;
+        matches!(self, Sleep | Accept | Connect | Read | Write | Lookup | File | Process | Signal)
+    }
+
+    /// Whether a long one is suspicious. To wait long for a message or an event is only to be idle.
+    pub(crate) fn should_be_brief(self) -> bool {
+        use WaitKind::*;
+        matches!(self, Send | Mutex | ReadLock | WriteLock | Semaphore | WaitGroup | Barrier | Once)
+    }
 }

@@ -1,8 +1,14 @@
 //! The wording of reports.
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 
 use super::{Report, StallKind, TaskInfo};
+use crate::inspect::{DeadlockKind, Group};
+
+/// Entries in a list.
+const SHOWN: usize = 8;
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -10,6 +16,65 @@ impl Display for Report {
             Self::UnobservedPanic { task, message } => {
                 write!(f, "{task} panicked and nobody joined it: {message:?}")?;
                 advise(f, "Join its handle to deal with the panic, or set `PanicPolicy::Exit`.")
+            }
+            Self::UnobservedError { task, message } => {
+                write!(f, "{task} failed and nobody joined it: {message:?}")
+            }
+            Self::Deadlock { deadlock } | Self::PossibleDeadlock { deadlock } => {
+                write!(f, "{deadlock}")?;
+                advise(
+                    f,
+                    match deadlock.kind {
+                        DeadlockKind::LockCycle => {
+                            "Take locks in one order everywhere, and release them before a join."
+                        }
+                        DeadlockKind::JoinCycle => "Let one of them end without joining the next.",
+                        DeadlockKind::LockTakenTwice => {
+                            "Locks are not re-entrant. Drop the first guard, or pass it down."
+                        }
+                        DeadlockKind::FrozenSibling => {
+                            "Use `.await` in that branch, or make it a task of its own."
+                        }
+                    },
+                )
+            }
+            Self::AllAsleep { dump } => {
+                f.write_str(
+                    "deadlock, proved: everything is asleep, and nothing is left that could wake it",
+                )?;
+                dump.deadlocks.iter().try_for_each(|deadlock| indent(f, deadlock))?;
+                list_groups(f, &dump.groups)
+            }
+            Self::LongWait { tasks } => {
+                f.write_str("a long wait, which may yet end")?;
+                indent(f, tasks)?;
+                advise(f, "If it is meant to last this long, raise `Builder::long_wait_threshold`.")
+            }
+            Self::Leak { tasks, at_shutdown } => {
+                let finding = if *at_shutdown {
+                    "were still waiting at shutdown"
+                } else {
+                    "wait, and their number keeps growing"
+                };
+                write!(f, "possible leak: {} from one place {finding}", Count(tasks.count, "task"))?;
+                indent(f, tasks)?;
+                advise(
+                    f,
+                    "Start them in a scope, which ends them with their parent, or close what they wait for.",
+                )
+            }
+            Self::StarvedPool { threads, queued, duration, holders } => {
+                write!(
+                    f,
+                    "the blocking pool is starved: for {} ms none of its jobs has ended",
+                    duration.as_millis()
+                )?;
+                write!(f, ", with {} busy and {} queued", Count(*threads, "thread"), Count(*queued, "job"))?;
+                list_groups(f, holders)?;
+                advise(
+                    f,
+                    "Do not wait in a job for another job. Give long work `spawn_thread`, or raise HUELESS_MAX_BLOCKING_THREADS.",
+                )
             }
             Self::WakerPanic { message } => {
                 write!(f, "a waker panicked: {message:?}")?;
@@ -79,18 +144,42 @@ fn list_fibers(f: &mut Formatter<'_>, fibers: &[TaskInfo]) -> fmt::Result {
     list(f, fibers)
 }
 
+/// Names one task of each sort, with how many are like it.
 fn list(f: &mut Formatter<'_>, tasks: &[TaskInfo]) -> fmt::Result {
-    const SHOWN: usize = 8;
-    for task in tasks.iter().take(SHOWN) {
-        write!(f, "\n    {task}")?;
+    let mut sorts: HashMap<_, (usize, usize)> = HashMap::new();
+    for (index, task) in tasks.iter().enumerate() {
+        // A few are worth their names.
+        let apart = (tasks.len() <= SHOWN).then_some(index);
+        sorts.entry((apart, task.site, task.waits_at, &task.label)).or_insert((0, index)).0 += 1;
     }
-    if tasks.len() > SHOWN {
-        write!(f, "\n    and {} more", tasks.len() - SHOWN)?;
+    let mut sorts: Vec<_> = sorts.into_values().collect();
+    sorts.sort_unstable_by_key(|&(count, first)| (Reverse(count), first));
+    for &(count, first) in sorts.iter().take(SHOWN) {
+        write!(f, "\n    {}", tasks[first])?;
+        if count > 1 {
+            write!(f, " and {} like it", count - 1)?;
+        }
     }
-    Ok(())
+    others(f, sorts.iter().map(|&(count, _)| count))
 }
 
-struct Count(usize, &'static str);
+fn list_groups(f: &mut Formatter<'_>, groups: &[Group]) -> fmt::Result {
+    groups.iter().take(SHOWN).try_for_each(|group| indent(f, group))?;
+    others(f, groups.iter().map(|group| group.count))
+}
+
+fn others(f: &mut Formatter<'_>, counts: impl Iterator<Item = usize>) -> fmt::Result {
+    match counts.skip(SHOWN).sum() {
+        0 => Ok(()),
+        count => write!(f, "\n    and {}", Count(count, "other task")),
+    }
+}
+
+fn indent(f: &mut Formatter<'_>, text: &impl Display) -> fmt::Result {
+    text.to_string().lines().try_for_each(|line| write!(f, "\n    {line}"))
+}
+
+pub(crate) struct Count(pub(crate) usize, pub(crate) &'static str);
 
 impl Display for Count {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

@@ -69,6 +69,15 @@ impl Builder {
         self
     }
 
+    /// How long a wait that should be brief, or a cycle of waits that cannot be proved a deadlock, may
+    /// last before it is reported. The default is 10 s.
+    ///
+    /// The runtime looks four times in this span, and at least once a second while anything changes.
+    pub fn long_wait_threshold(mut self, threshold: Duration) -> Self {
+        self.settings.long_wait_threshold = Some(threshold);
+        self
+    }
+
     /// How long an extra thread stays after its last work. The default is 10 s.
     pub fn keep_alive(mut self, idle: Duration) -> Self {
         self.settings.keep_alive = Some(idle);
@@ -110,7 +119,8 @@ impl Builder {
     }
 
     /// Checks the settings and starts the threads. The error names a setting that is wrong.
-    pub fn build(self) -> Result<Runtime, BuildError> {
+    pub fn build(mut self) -> Result<Runtime, BuildError> {
+        self.settings.is_built = true;
         Ok(Runtime { handle: Handle { shared: Shared::start(&self.settings)? } })
     }
 }

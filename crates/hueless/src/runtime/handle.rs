@@ -4,6 +4,7 @@ use std::fmt;
 use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
+use crate::inspect::Dump;
 use crate::scheduler::{Shared, Start, current, wait_at};
 use crate::task::JoinHandle;
 
@@ -56,6 +57,20 @@ impl Handle {
         closure: impl FnOnce() -> T + Send + 'static,
     ) -> JoinHandle<T> {
         self.shared.closure(closure, Location::caller()).start(Start::Pool)
+    }
+
+    /// Describes every task, without stopping or polling any. It works while workers are stuck.
+    ///
+    /// It blocks the calling thread: for up to 30 ms if a thread does not answer for its stacks, and
+    /// while the program's symbols are loaded for the first backtrace.
+    ///
+    /// ```
+    /// let runtime = hueless::Runtime::new()?;
+    /// eprintln!("{}", runtime.dump());
+    /// # Ok::<(), hueless::BuildError>(())
+    /// ```
+    pub fn dump(&self) -> Dump {
+        self.shared.dump()
     }
 
     /// How many threads run tasks at once.

@@ -2,6 +2,7 @@
 
 mod blocking;
 mod builder;
+mod failure;
 mod handle;
 mod inspector;
 mod spawn;

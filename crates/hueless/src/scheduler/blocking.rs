@@ -3,8 +3,10 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex};
 
+use super::queue::in_batches;
 use super::shared::Shared;
 use crate::report::Report;
 use crate::sys::sync::unpoisoned;
@@ -29,6 +31,10 @@ struct State {
     threads: usize,
     /// Threads that are not in a job, and so will each take one from the queue.
     ready: usize,
+    /// Tasks with a thread of their own.
+    own_threads: usize,
+    /// Jobs that the pool has begun.
+    started: u64,
     closed: bool,
 }
 
@@ -38,12 +44,20 @@ pub(super) struct PoolLoad {
     pub(super) busy: usize,
     pub(super) idle: usize,
     pub(super) queued: usize,
+    pub(super) own_threads: usize,
+    pub(super) started: u64,
 }
 
 impl BlockingPool {
     pub(super) fn load(&self) -> PoolLoad {
         let state = unpoisoned(self.state.lock());
-        PoolLoad { busy: state.threads - state.ready, idle: state.ready, queued: state.queue.len() }
+        let State { threads, ready, own_threads, started, .. } = *state;
+        PoolLoad { busy: threads - ready, idle: ready, queued: state.queue.len(), own_threads, started }
+    }
+
+    /// What `pick` makes of the jobs that wait for a thread.
+    pub(super) fn sample<R>(&self, pick: impl Fn(&Runnable) -> Option<R>) -> Vec<R> {
+        in_batches(|batch, picked| batch.visit(unpoisoned(self.state.lock()).queue.iter(), &pick, picked))
     }
 
     /// Ends the idle threads, and returns the closures that have not started.
@@ -75,7 +89,8 @@ impl Shared {
             return pool.work.notify_one();
         }
         if state.threads >= self.config.max_blocking_threads {
-            return;
+            drop(state);
+            return self.request_patrol();
         }
         state.threads += 1;
         state.ready += 1;
@@ -99,8 +114,9 @@ impl Shared {
             state = unpoisoned(pool.work.wait_timeout_while(state, self.config.keep_alive, idle)).0;
             state.ready -= 1;
             let Some(closure) = state.queue.pop_front() else { break };
+            state.started += 1;
             drop(state);
-            self.run_here(closure);
+            self.run_blocking(closure);
             state = unpoisoned(pool.state.lock());
             state.ready += 1;
         }
@@ -110,11 +126,23 @@ impl Shared {
     pub(super) fn run_on_own_thread(&self, closure: Runnable) {
         let run = |shared: &Self, closure| {
             MAY_BLOCK.set(true);
-            shared.run_here(closure);
+            shared.run_blocking(closure);
+            unpoisoned(shared.blocking.state.lock()).own_threads -= 1;
         };
+        unpoisoned(self.blocking.state.lock()).own_threads += 1;
         if let Err((error, closure)) = self.hand_to_thread("hueless-thread", closure, run) {
+            unpoisoned(self.blocking.state.lock()).own_threads -= 1;
             self.do_without_thread(&error, [closure]);
         }
+    }
+
+    /// No worker shows the closure as running, so the registry must.
+    fn run_blocking(&self, closure: Runnable) {
+        closure.has_thread.store(true, Relaxed);
+        closure.enrol();
+        self.run_here(closure);
+        // Its end may leave everything else asleep.
+        self.request_patrol();
     }
 
     /// Gives `work` to a new thread, or gives it back if none starts.

@@ -61,6 +61,8 @@ impl From<BuildError> for io::Error {
 /// What the builder has been told. `None` leaves it to the environment, and then to the default.
 #[derive(Clone, Default)]
 pub(crate) struct Settings {
+    /// False for the default runtime.
+    pub(crate) is_built: bool,
     pub(crate) workers: Option<usize>,
     pub(crate) max_threads: Option<usize>,
     pub(crate) max_blocking_threads: Option<usize>,
@@ -68,6 +70,7 @@ pub(crate) struct Settings {
     pub(crate) wait_mode: Option<WaitMode>,
     pub(crate) grace_period: Option<Duration>,
     pub(crate) stall_threshold: Option<Duration>,
+    pub(crate) long_wait_threshold: Option<Duration>,
     pub(crate) keep_alive: Option<Duration>,
     pub(crate) clock: Option<ManualClock>,
     pub(crate) simulation: Option<Arc<Simulation>>,
@@ -79,6 +82,7 @@ pub(crate) struct Settings {
 }
 
 pub(crate) struct Config {
+    pub(crate) is_default: bool,
     pub(crate) workers: usize,
     pub(crate) max_threads: usize,
     pub(crate) max_blocking_threads: usize,
@@ -86,6 +90,7 @@ pub(crate) struct Config {
     pub(crate) wait_mode: WaitMode,
     pub(crate) grace_period: Duration,
     pub(crate) stall_threshold: Duration,
+    pub(crate) long_wait_threshold: Duration,
     pub(crate) keep_alive: Duration,
     pub(crate) clock: Option<ManualClock>,
     pub(crate) simulation: Option<Arc<Simulation>>,
@@ -139,6 +144,7 @@ impl Settings {
         )?;
 
         Ok(Config {
+            is_default: !self.is_built,
             workers,
             max_threads: max_threads.unwrap_or(USUAL_THREAD_CAP.max(2 * workers)),
             max_blocking_threads: max_blocking_threads.unwrap_or(USUAL_THREAD_CAP),
@@ -146,6 +152,7 @@ impl Settings {
             wait_mode: wait_mode.unwrap_or_default(),
             grace_period: self.grace_period.unwrap_or(Duration::from_secs(2)),
             stall_threshold: self.stall_threshold.unwrap_or(Duration::from_millis(100)),
+            long_wait_threshold: self.long_wait_threshold.unwrap_or(Duration::from_secs(10)),
             keep_alive: self.keep_alive.unwrap_or(Duration::from_secs(10)),
             clock: self.clock.clone(),
             simulation: self.simulation.clone(),

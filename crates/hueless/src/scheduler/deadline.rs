@@ -11,6 +11,7 @@ use crate::task::context::{self, NO_EXPIRY};
 
 /// Has `node` cancelled at `deadline`, unless the alarm is dropped first.
 pub(crate) fn cancel_at(node: &Arc<Node>, deadline: Moment) -> Option<Alarm> {
+    node.note_deadline();
     let set = || {
         let evictable = current::with(|runtime| runtime.config.clock.is_none());
         let moved = Lock::new(Some(Vec::new()));

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
+use super::on_blocking_thread;
 use crate::inspect::Thread;
 use crate::report::TaskInfo;
 use crate::sys::Lock;
@@ -17,17 +18,23 @@ pub(crate) trait Guest: Send + Sync {
     fn rest(&self) -> Option<u64>;
 }
 
+/// Each with whether it lives on a thread of the blocking pool, or a task's own.
 #[derive(Default)]
-pub(crate) struct Guests(Lock<Vec<Weak<dyn Guest>>>);
+pub(crate) struct Guests(Lock<Vec<(Weak<dyn Guest>, bool)>>);
 
 impl Guests {
+    /// Call it on the loop's thread.
     pub(crate) fn admit(&self, guest: Weak<dyn Guest>) {
         let mut guests = self.0.lock();
-        guests.retain(|guest| guest.strong_count() > 0);
-        guests.push(guest);
+        guests.retain(|(guest, _)| guest.strong_count() > 0);
+        guests.push((guest, on_blocking_thread()));
+    }
+
+    pub(super) fn on_blocking_threads(&self) -> usize {
+        self.0.lock().iter().filter(|(guest, is_hosted)| *is_hosted && guest.strong_count() > 0).count()
     }
 
     pub(crate) fn present(&self) -> Vec<Arc<dyn Guest>> {
-        self.0.lock().iter().filter_map(Weak::upgrade).collect()
+        self.0.lock().iter().filter_map(|(guest, _)| guest.upgrade()).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::queue::shrink;
+use super::queue::{in_batches, shrink};
 use crate::sys::Lock;
 use crate::sys::sync::atomic::AtomicUsize;
 use crate::sys::sync::atomic::Ordering::Relaxed;
@@ -66,6 +66,11 @@ impl<T> Injector<T> {
             taken.extend(lane.drain(..lane.len().div_ceil(shares).min(most)));
             shrink(lane);
         });
+    }
+
+    /// What `pick` makes of the unstarted tasks. Some that move meanwhile are missed.
+    pub(super) fn sample<R>(&self, pick: impl Fn(&T) -> Option<R>) -> Vec<R> {
+        in_batches(|batch, picked| batch.visit(self.lanes.lock().unstarted.iter(), &pick, picked))
     }
 
     /// Takes everything, and with `close` refuses all that comes later.

@@ -6,6 +6,7 @@ mod config;
 mod crew;
 pub(crate) mod current;
 mod deadline;
+mod diagnosis;
 mod guests;
 mod injector;
 mod inspector;

@@ -17,8 +17,8 @@ use super::verdict::Watch;
 use super::worker::{Presence, Worker, attention};
 use crate::driver::Moment;
 use crate::report::{Report, StallKind, TaskInfo};
-use crate::sys::Parker;
 use crate::sys::probe::Probe;
+use crate::sys::{Parker, Stamp};
 use crate::task;
 
 /// Between looks while work runs. It bounds how long a blocked thread keeps its seat.
@@ -45,13 +45,23 @@ pub(super) struct Bell {
     dozing: AtomicBool,
     pub(super) no_stack: RateLimit,
     pub(super) no_thread: RateLimit,
+    pub(super) starved_pool: RateLimit,
 }
 
 impl Bell {
     /// Call it after a `SeqCst` change that the monitor must see: it checks again once it has said it dozes.
     #[inline]
     pub(super) fn ring_if_dozing(&self) {
-        if self.dozing.load(SeqCst) && self.dozing.swap(false, SeqCst) {
+        if self.dozing.load(SeqCst) {
+            self.ring();
+        }
+    }
+
+    #[cold]
+    fn ring(&self) {
+        // Nobody has kept the time meanwhile.
+        Stamp::now();
+        if self.dozing.swap(false, SeqCst) {
             self.parker.unpark();
         }
     }
@@ -128,7 +138,9 @@ impl<'a> Monitor<'a> {
         DUTY.set(Some(self.shared.to_arc()));
         while !self.shared.is_stopped() {
             let now = Moment::now();
+            Stamp::now();
             self.shared.timers.fire(now);
+            let mut working = false;
             if is_on_duty() && now >= look_at.min(next_timer) {
                 // Said before the look, so that a worker which wakes is either seen or rings.
                 let may_doze = now - worked_at >= LINGER;
@@ -142,16 +154,19 @@ impl<'a> Monitor<'a> {
                 } else if findings.stuck {
                     now + SLOW_PERIOD
                 } else {
+                    self.shared.spare_patrol();
                     Moment::NEVER
                 };
+                working = findings.working || !may_doze;
                 worked_at = if findings.working { now } else { worked_at };
             }
             if !is_on_duty() {
                 return;
             }
             let was_dozing = look_at > now + PERIOD;
-            bell.parker
-                .park(look_at.min(next_timer).min(self.shared.timers.earliest()).limit_from(Moment::now()));
+            let patrol_at = self.shared.keep_patrolling(now, working);
+            let wake_at = look_at.min(next_timer).min(patrol_at).min(self.shared.timers.earliest());
+            bell.parker.park(wake_at.limit_from(Moment::now()));
             if was_dozing && !bell.dozing.load(SeqCst) {
                 worked_at = Moment::now();
                 look_at = worked_at + PERIOD;
@@ -342,12 +357,8 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    /// Composes and delivers a report on another thread, if one can be had, since a hook may block.
     fn deliver(&self, compose: impl Fn(&Shared) -> Report + Clone + Send + 'static) {
-        let deliver = move |shared: &Shared| shared.owner.report(&compose(shared));
-        if self.shared.start_thread("hueless-report", deliver.clone()).is_err() {
-            deliver(self.shared);
-        }
+        self.shared.aside(move |shared| shared.owner.report(&compose(shared)));
     }
 }
 
@@ -362,6 +373,13 @@ struct Stall {
 }
 
 impl Shared {
+    /// Does the monitor's slow work on another thread, if one can be had. A report's hook may block.
+    pub(super) fn aside(&self, work: impl Fn(&Self) + Clone + Send + 'static) {
+        if self.start_thread("hueless-report", work.clone()).is_err() {
+            work(self);
+        }
+    }
+
     /// The fibers that live on a worker's thread, but for the one that is holding it.
     pub(super) fn fibers_behind(&self, worker: u32, holder: Option<&TaskInfo>) -> Vec<TaskInfo> {
         if self.worker(worker).fibers() == 0 {

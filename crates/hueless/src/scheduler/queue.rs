@@ -180,6 +180,15 @@ impl<T> RunQueue<T> {
         });
     }
 
+    /// What `pick` makes of the tasks that may be unstarted. Some that move meanwhile are missed.
+    pub(super) fn sample<R>(&self, pick: impl Fn(&T) -> Option<R>) -> Vec<R> {
+        in_batches(|batch, picked| {
+            let lanes = self.lanes.lock();
+            let tasks = lanes.fresh.iter().chain(&lanes.placed).chain(&lanes.next).chain(&lanes.woken);
+            batch.visit(tasks, &pick, picked)
+        })
+    }
+
     pub(super) fn open(&self) {
         self.lanes.lock().open = true;
     }
@@ -205,4 +214,31 @@ pub(super) fn shrink<T>(lane: &mut VecDeque<T>) {
     if lane.is_empty() && lane.capacity() > KEPT {
         *lane = VecDeque::new();
     }
+}
+
+/// A stretch of a queue, short enough to be read under its lock.
+#[derive(Clone, Copy)]
+pub(super) struct Batch(usize);
+
+impl Batch {
+    const LEN: usize = 256;
+
+    /// Returns whether the queue may go on beyond it.
+    pub(super) fn visit<'a, T: 'a, R>(
+        self,
+        queue: impl Iterator<Item = &'a T>,
+        pick: impl Fn(&T) -> Option<R>,
+        picked: &mut Vec<R>,
+    ) -> bool {
+        queue.skip(self.0).take(Self::LEN).map(|task| picked.extend(pick(task))).count() == Self::LEN
+    }
+}
+
+pub(super) fn in_batches<R>(mut visit: impl FnMut(Batch, &mut Vec<R>) -> bool) -> Vec<R> {
+    let (mut batch, mut picked) = (Batch(0), Vec::with_capacity(Batch::LEN));
+    while visit(batch, &mut picked) {
+        batch.0 += Batch::LEN;
+        picked.reserve(Batch::LEN);
+    }
+    picked
 }

@@ -11,6 +11,7 @@ use crossbeam_utils::CachePadded;
 use super::blocking::BlockingPool;
 use super::config::{BuildError, Config, Settings};
 use super::crew::Crew;
+use super::diagnosis::{self, Patrol};
 use super::guests::Guests;
 use super::inspector::Inspector;
 use super::monitor::{self, Bell};
@@ -46,6 +47,8 @@ pub(crate) struct Shared {
     /// For threads that do not come back to a worker's loop while they wait. The monitor fires them.
     pub(super) timers: Arc<Timers>,
     pub(super) bell: Bell,
+    pub(super) patrol: Patrol,
+    pub(super) backtraces: diagnosis::Requests,
     pub(crate) guests: Guests,
     pub(crate) telemetry: Telemetry,
     pub(super) inspector: Inspector,
@@ -82,6 +85,8 @@ impl Shared {
             poller,
             timers: Timers::new(Some(bell.parker.clone())),
             bell,
+            patrol: Patrol::default(),
+            backtraces: diagnosis::Requests::default(),
             guests: Guests::default(),
             telemetry,
             inspector: Inspector::default(),

@@ -16,6 +16,7 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 
 impl Shared {
     pub(crate) fn shut_down(&self) {
+        self.report_abandoned();
         self.owner.advance(Phase::Cancelling);
         let mut left = self.wait_for_tasks(self.config.grace_period);
         if left > 0 {

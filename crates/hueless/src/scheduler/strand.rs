@@ -10,12 +10,13 @@
 //!
 //! 1. A strand is made, run and freed by one thread.
 //! 2. It is in the pool, or running (perhaps as the parent of another), or recorded in a parked or
-//!    ready task. Only the holder of that task's `Runnable` resumes it.
+//!    ready task. Only the holder of that task's `Runnable` resumes it, except to trace it.
 //! 3. The context allows a switch only on a strand, and that strand is `Strands::running`.
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, UnsafeCell};
 use std::fmt;
+use std::ops::Range;
 use std::ptr::NonNull;
 
 use corosensei::{Coroutine, CoroutineResult, Yielder};
@@ -28,11 +29,12 @@ use super::serve::Stop;
 pub(super) use super::strand_pool::Strands;
 use super::strand_pool::Upkeep;
 use super::worker::attention;
+use crate::inspect::symbols;
 use crate::stack::{Bounds, Stack};
 use crate::sys::abort_on_unwind;
 use crate::sys::memory::{CACHE_LINE, prefetch};
 use crate::task::context::{self, Running};
-use crate::task::{Header, Runnable};
+use crate::task::{Header, Runnable, TaskRef};
 
 /// More than the switch pushes below the frame that suspends, even unoptimised, with the red zone.
 const SWITCH_FRAMES: usize = 1024;
@@ -44,6 +46,8 @@ enum Job {
     /// Give this task its first turn.
     Start(Runnable),
     Resume,
+    /// Leave a backtrace here, and stay suspended.
+    Trace(NonNull<Vec<usize>>),
     End,
 }
 
@@ -95,6 +99,26 @@ impl Drop for IdleStrand {
 }
 
 impl Strand {
+    /// The yielder is the first thing on its stack.
+    fn top(&self) -> usize {
+        self.yielder.get().map_or(0, |yielder| yielder.addr().get())
+    }
+
+    fn addresses(&self) -> Range<usize> {
+        self.top().saturating_sub(self.bounds.size())..self.top()
+    }
+
+    /// Runs on the strand, in place of a return from its suspension.
+    #[cold]
+    fn answer(&self, yielder: &Yielder<Job, Pause>, mut job: Job) {
+        // Nothing is trimmed meanwhile, since only this thread would.
+        while let Job::Trace(mut addresses) = job {
+            // SAFETY: `trace` lends it until we suspend.
+            *unsafe { addresses.as_mut() } = symbols::return_addresses(self.addresses());
+            job = yielder.suspend(Pause::Parked);
+        }
+    }
+
     /// Gives back the pages that earlier, deeper calls have dirtied, if a task holds it suspended.
     pub(super) fn trim(&self) {
         // SAFETY: see `floor`; zero is in no stack.
@@ -149,7 +173,28 @@ impl Local<'_> {
         self.worker.activity.end();
     }
 
-    pub(super) fn trace_fibers(&self) {}
+    /// The return addresses on a fiber's stack, if it is suspended on this thread with room to find them.
+    pub(super) fn trace(&self, fiber: &TaskRef) -> Option<Vec<usize>> {
+        /// Several times what the unwinder takes.
+        const ROOM: usize = 32 * 1024;
+        // While that is so, only this thread can run the task, and so touch its runner's fields.
+        (fiber.thread() == Some(self.worker.index)).then_some(())?;
+        // SAFETY: as just said. A strand that is recorded in a task is alive.
+        let strand = unsafe { fiber.stack()?.cast::<Strand>().as_ref() };
+        let used = strand.top().checked_sub(strand.floor.get())?;
+        (used + ROOM <= strand.bounds.size()).then_some(())?;
+        let mut addresses = Vec::new();
+        let job = Job::Trace(NonNull::from(&mut addresses));
+        // SAFETY: its floor is set, so it is suspended in `suspend`, which answers this job and suspends
+        // again with none of the task's code run. See rule 2.
+        unsafe { &mut *strand.coroutine.get() }.resume(job);
+        Some(addresses)
+    }
+
+    /// The addresses of the strand that the caller runs on.
+    pub(super) fn running_stack(&self) -> Option<Range<usize>> {
+        self.running_strand().map(Strand::addresses)
+    }
 
     /// Starts the loads that the next three fibers need: each address is found in the load before.
     #[inline(never)]
@@ -200,7 +245,9 @@ impl Local<'_> {
             let pause = match job {
                 Job::Serve => self.serve(),
                 Job::Start(task) => self.give_first_turn(task),
-                Job::Resume | Job::End => unreachable!("an idle strand has nothing to resume"),
+                Job::Resume | Job::Trace(_) | Job::End => {
+                    unreachable!("an idle strand has nothing to resume")
+                }
             };
             job = yielder.suspend(pause);
         }
@@ -253,7 +300,13 @@ impl Local<'_> {
         strand.floor.set(below_the_callers_frame() - SWITCH_FRAMES);
         // SAFETY: by rule 3 we are running on the yielder's coroutine.
         let yielder = unsafe { strand.yielder.get().expect("set before any job").as_ref() };
-        context::with(|context| context.preserve(|| _ = yielder.suspend(Pause::Parked)));
+        context::with(|context| {
+            context.preserve(|| {
+                if let job @ Job::Trace(_) = yielder.suspend(Pause::Parked) {
+                    strand.answer(yielder, job);
+                }
+            });
+        });
         strand.floor.set(0);
     }
 

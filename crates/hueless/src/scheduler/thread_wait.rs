@@ -8,6 +8,7 @@ use std::task::{Context, Waker};
 use std::time::Duration;
 
 use super::deadline::ChildScope;
+use super::diagnosis::sleepers::{self, Notice};
 use super::local::Local;
 use super::wait::PollFn;
 use super::worker::{Presence, attention};
@@ -57,17 +58,19 @@ pub(super) fn block_on(poll: PollFn<'_>, site: Site) {
         let task = context.task();
         let _depth = task.map(|task| task.nest()).ok_or_else(Deeper::new);
         let mut cx = Context::from_waker(&waker);
+        let mut notice = None;
         let mut is_ready = || loop {
+            notice.take();
+            context.note().clear();
             if context::holding(&context.in_thread_wait, true, || poll(&mut cx)).is_ready() {
                 return true;
             }
             // The budget is for sharing a thread, which this wait does not do.
             if !(context.preempted.replace(false) && !simulation::switches_threads() && parker.take_call()) {
                 resident::refuse_wait(site);
-                task.inspect(|task| {
-                    task.note_wait_site(site);
-                    task.enrol();
-                });
+                context.note().suggest_site(site);
+                task.inspect(|task| task.enrol());
+                notice = Some(Notice::new(&parker));
                 return false;
             }
         };
@@ -82,7 +85,7 @@ pub(super) fn block_on(poll: PollFn<'_>, site: Site) {
                 }
             });
         });
-        task.inspect(|task| task.clear_wait());
+        context.note().clear();
     });
     let _ = SPARE_PARKER.try_with(|spare| spare.set(Some((parker, waker))));
 }
@@ -96,7 +99,16 @@ fn spin_then_park(parker: &Parker) {
         }
         std::hint::spin_loop();
     }
-    parker.park(None);
+    while !sleep(parker, None) {}
+}
+
+/// Returns whether the thread was called.
+fn sleep(parker: &Parker, limit: Option<Duration>) -> bool {
+    let called = parker.park(limit);
+    if !called {
+        sleepers::answer();
+    }
+    called
 }
 
 impl Local<'_> {
@@ -110,7 +122,7 @@ impl Local<'_> {
         let own_stack = context::with(|context| context.task().is_some_and(|task| task.thread().is_some()));
         if self.worker.fibers() == usize::from(own_stack) {
             while !is_ready() {
-                self.park_aside(parker, None);
+                while !self.park_aside(parker, None) {}
             }
             return;
         }
@@ -146,7 +158,7 @@ impl Local<'_> {
         if parker.is_called() {
             std::thread::yield_now();
         }
-        let called = parker.park(limit);
+        let called = sleep(parker, limit);
         roster.waiting.fetch_sub(1, Relaxed);
         self.wake_up();
         called
@@ -154,8 +166,7 @@ impl Local<'_> {
 
     /// Whether fibers are ready behind a wait that might need them. A sleep ends by itself.
     fn is_stranding(&self) -> bool {
-        let sleeps =
-            context::with(|context| context.task().is_some_and(|task| task.wait_kind() == WaitKind::Sleep));
+        let sleeps = context::with(|context| context.note().read().kind == WaitKind::Sleep);
         !sleeps && (self.worker.attention() & attention::INBOX != 0 || !self.fibers.borrow().is_empty())
     }
 

@@ -108,12 +108,12 @@ fn park(level: u8, site: Site) -> bool {
             task.take_self_wake(level);
         } else {
             hooks::outside_spans(|| {
-                task.note_wait_site(site);
+                task.note.suggest_site(site);
                 // SAFETY: checked above; every caller has nested.
                 Local::with(|local| unsafe { local.expect("only workers switch").suspend(task, level) });
             });
         }
-        task.clear_wait();
+        task.note.clear();
         true
     })
 }

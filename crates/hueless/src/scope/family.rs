@@ -80,8 +80,7 @@ impl Family {
         if self.running() == 0 {
             return Poll::Ready(());
         }
-        let resource = std::ptr::from_ref(self).addr();
-        context::with(|context| context.task().map(|task| task.note_wait(WaitKind::Scope, resource, None)));
+        context::with(|context| context.note().write(WaitKind::Scope, self.node.mark() as usize, None));
         Poll::Pending
     }
 }

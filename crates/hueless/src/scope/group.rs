@@ -115,9 +115,7 @@ impl<T> TaskGroup<T> {
         }
         let Some(&key) = self.ended.front() else {
             let resource = Arc::as_ptr(&self.shared).addr();
-            context::with(|context| {
-                context.task().map(|task| task.note_wait(WaitKind::Scope, resource, None))
-            });
+            context::with(|context| context.note().write(WaitKind::Group, resource, None));
             return Poll::Pending;
         };
         // A task gives notice as its future is dropped, a moment before its result is there.

@@ -112,7 +112,7 @@ impl<T: Clone> Future for SharedHandle<T> {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         if self.shared.result.get().is_none() && self.watch(cx.waker()) {
             let awaited = self.id().0.get() as usize;
-            context::with(|context| context.task().map(|task| task.note_wait(WaitKind::Join, awaited, None)));
+            context::with(|context| context.note().write(WaitKind::Join, awaited, None));
             return Poll::Pending;
         }
         let result = self.shared.result.get_or_init(|| {

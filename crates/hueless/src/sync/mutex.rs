@@ -92,12 +92,12 @@ impl<T: ?Sized> Mutex<T> {
     /// Takes the lock unless it is held, or reserved for a waiter. It works in a cancelled scope too.
     #[inline]
     pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-        self.permits.try_take(1).ok().map(|()| MutexGuard { mutex: self })
+        self.permits.try_lock(1, false).map(|()| MutexGuard { mutex: self })
     }
 
     /// As [`try_lock`](Self::try_lock), for a guard that borrows nothing.
     pub fn try_lock_owned(self: Arc<Self>) -> Option<OwnedMutexGuard<T>> {
-        self.permits.try_take(1).ok().map(|()| OwnedMutexGuard { mutex: self })
+        self.permits.try_lock(1, true).map(|()| OwnedMutexGuard { mutex: self })
     }
 
     /// The value, which needs no lock since nobody else can reach it.

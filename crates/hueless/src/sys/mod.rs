@@ -8,6 +8,7 @@ pub(crate) mod memory;
 pub(crate) mod models;
 mod parker;
 pub(crate) mod probe;
+mod stamp;
 pub(crate) mod sync;
 
 #[cfg(not(all(test, hueless_loom)))]
@@ -15,6 +16,7 @@ pub(crate) use lock::Lock;
 #[cfg(all(test, hueless_loom))]
 pub(crate) use models::Lock;
 pub(crate) use parker::Parker;
+pub(crate) use stamp::Stamp;
 
 /// Runs `body`, and ends the process if it unwinds.
 #[inline]

@@ -45,6 +45,17 @@ impl Parker {
         self.state.load(Relaxed) == PARKED_ELSEWHERE
     }
 
+    /// Whether the thread is in [`park`](Self::park), and no call has come.
+    pub(crate) fn is_parked(&self) -> bool {
+        self.state.load(Acquire) == PARKED
+    }
+
+    /// Has a [`park`](Self::park) that is under way return early, without a call.
+    pub(crate) fn nudge(&self) {
+        drop(self.gate.lock());
+        self.called.notify_one();
+    }
+
     pub(crate) fn is_called(&self) -> bool {
         self.state.load(Relaxed) == CALLED
     }

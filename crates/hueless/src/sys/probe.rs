@@ -109,3 +109,14 @@ impl Probe {
         }
     }
 }
+
+/// How many threads the process has, if the system tells.
+pub(crate) fn threads_in_process() -> Option<usize> {
+    let status = std::fs::read("/proc/self/status").ok()?;
+    String::from_utf8_lossy(&status)
+        .lines()
+        .find_map(|line| line.strip_prefix("Threads:"))?
+        .trim()
+        .parse()
+        .ok()
+}

@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 use std::task::{Context, Poll};
 
 use super::header::Header;
-use super::{JoinError, JoinHandle, Owner, Runnable, TaskRef};
+use super::{JoinError, JoinHandle, Owner, Runnable, TaskRef, context};
 use crate::cancel::Reason;
 use crate::report::{Site, TaskId};
 
@@ -60,7 +60,11 @@ pub(crate) unsafe fn allocate<F: Future>(
             free: TaskCell::<F>::free,
         }
     };
-    let header = Header::new(vtable, owner, site, parent);
+    let born = context::with(|context| {
+        context.note_handover();
+        context.stamp()
+    });
+    let header = Header::new(vtable, owner, site, parent, born);
     let cell = Box::new(TaskCell { header, stage: UnsafeCell::new(Stage::Running(future)) });
     let task = NonNull::from(Box::leak(cell)).cast();
     // SAFETY: a new state counts one reference for each, and the handle has the output's type.

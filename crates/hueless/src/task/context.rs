@@ -11,13 +11,16 @@ use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
 pub(crate) use super::header::Locals;
-use super::header::{Header, RunnerOnly};
+use super::header::{Header, RunnerOnly, next_id};
+use super::note::WaitNote;
 use super::{Owner, Phase, Runnable, TaskRef, waker};
 use crate::cancel::{Cause, Node, Reason};
-use crate::report::{Report, Reporter};
+use crate::report::{Report, Reporter, TaskId};
+use crate::sys::Stamp;
 
 /// Operations that a task may complete in one turn before it is made to yield.
 const BUDGET: u8 = 128;
@@ -48,6 +51,10 @@ pub(crate) struct Context {
     pub(crate) backlog: Cell<u16>,
     /// A `.wait()` is blocking the thread, and polls again at once when the budget has run out.
     pub(crate) in_thread_wait: Cell<bool>,
+    /// What stands in for a task's header outside any.
+    own_id: Cell<Option<TaskId>>,
+    own_handovers: Cell<u32>,
+    own_note: WaitNote,
 }
 
 thread_local! {
@@ -66,6 +73,9 @@ thread_local! {
             preempted: Cell::new(false),
             backlog: Cell::new(0),
             in_thread_wait: Cell::new(false),
+            own_id: Cell::new(None),
+            own_handovers: Cell::new(0),
+            own_note: WaitNote::new(),
         }
     };
 }
@@ -137,6 +147,43 @@ impl Context {
             // SAFETY: we are the task's code, and the slot is not emptied under a caller's `with`.
             None => unsafe { &*self.task()?.header().inherited()?.get() }.as_ref(),
         }
+    }
+
+    /// Where an operation says what it waits for.
+    #[inline]
+    pub(crate) fn note(&self) -> &WaitNote {
+        self.task().map_or(&self.own_note, |task| &task.header().note)
+    }
+
+    /// The id of the task, or else of the thread, and its count of hand-overs.
+    #[inline]
+    pub(crate) fn identity(&self) -> (TaskId, u32) {
+        match self.task() {
+            Some(task) => (task.id, task.handovers.load(Relaxed)),
+            None => (self.own_id.get().unwrap_or_else(|| self.take_id()), self.own_handovers.get()),
+        }
+    }
+
+    #[cold]
+    fn take_id(&self) -> TaskId {
+        let id = next_id();
+        self.own_id.set(Some(id));
+        id
+    }
+
+    /// Notes that a value, which might hold a lock's guard, is leaving the caller.
+    #[inline]
+    pub(crate) fn note_handover(&self) {
+        match self.task() {
+            Some(task) => task.handovers.store(task.handovers.load(Relaxed).wrapping_add(1), Relaxed),
+            None => self.own_handovers.update(|count| count.wrapping_add(1)),
+        }
+    }
+
+    /// The time, read from the clock unless this is sure to be a worker.
+    #[inline]
+    pub(crate) fn stamp(&self) -> Stamp {
+        if self.may_switch.get() { Stamp::recent() } else { Stamp::now() }
     }
 
     /// Spends one operation. When none is left it refills the budget and returns false, so that a
@@ -303,6 +350,14 @@ pub fn without_switching<R>(body: impl FnOnce() -> R) -> R {
     with(|context| holding(&context.may_switch, false, body))
 }
 
+/// Notes that the caller is sending a `T`. One with no destructor holds no guard.
+#[inline]
+pub(crate) fn note_sending<T>() {
+    if std::mem::needs_drop::<T>() {
+        with(Context::note_handover);
+    }
+}
+
 /// Sends `report` to the current runtime's hook, or to standard error outside any.
 #[cold]
 pub(crate) fn report(report: &Report) {
@@ -406,6 +461,11 @@ impl<'a> Running<'a> {
         woken & (1 << level) != 0
     }
 
+    #[inline]
+    pub(crate) fn note_parking(self) {
+        self.note.begin(with(Context::stamp), self.runner.self_woken.get());
+    }
+
     /// Parks at `level`, or returns the task as ready if that level has been woken already.
     ///
     /// # Safety
@@ -414,7 +474,10 @@ impl<'a> Running<'a> {
     #[inline]
     pub(crate) unsafe fn park(self, level: u8) -> Option<Runnable> {
         self.enrol();
-        let parked = !self.take_self_wake(level) && self.state.park(level);
+        let parked = !self.take_self_wake(level) && {
+            self.note_parking();
+            self.state.park(level)
+        };
         // SAFETY: a task that did not park is still the caller's.
         (!parked).then(|| unsafe { Runnable::from_raw(self.0) })
     }

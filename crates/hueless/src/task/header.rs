@@ -6,19 +6,19 @@ use std::cell::{Cell, UnsafeCell};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU64;
 use std::ops::Deref;
-use std::panic::Location;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
-use std::task::Waker;
 
 use super::cell::Vtable;
+use super::note::WaitNote;
 use super::state::{State, Then};
-use super::{Owner, Runnable};
+use super::waker_slot::WakerSlot;
+use super::{Awaits, Owner, Runnable};
 use crate::cancel::{Cause, Node, Reason};
-use crate::report::{Site, Tags, TaskId, TaskInfo, WaitKind};
-use crate::sys::Lock;
+use crate::report::{Site, Tags, TaskId, TaskInfo};
+use crate::sys::{Lock, Stamp};
 
 /// Any thread may read a header. The low three bits of its address are free for a waker's level.
 #[repr(C, align(8))]
@@ -34,21 +34,27 @@ pub(crate) struct Header {
     thread: AtomicU32,
     /// The task's place in its registry shard, written under that shard's lock.
     pub(super) slot: AtomicU32,
-    wait_kind: AtomicU8,
+    /// How often it has spawned a task or sent a value, either of which may have taken a guard along.
+    pub(super) handovers: AtomicU32,
+    pub(crate) born: Stamp,
+    /// See [`Sighting`](super::Sighting).
+    pub(super) family: AtomicU32,
+    pub(super) timed: AtomicBool,
+    /// It runs on a thread that exists to be blocked.
+    pub(crate) has_thread: AtomicBool,
     /// Set by the first of a borrowing child and its handle to be done with the other.
     pub(crate) parted: AtomicBool,
-    wait_site: AtomicPtr<Location<'static>>,
-    wait_resource: AtomicUsize,
+    pub(crate) note: WaitNote,
     extras: AtomicPtr<Extras>,
     pub(crate) id: TaskId,
     pub(crate) site: Site,
     pub(crate) parent: Option<TaskId>,
     /// See rule 5 in [`state`](super::state).
-    pub(super) join_waker: UnsafeCell<Option<Waker>>,
+    pub(super) join_waker: WakerSlot,
 }
 
 #[cfg(all(target_pointer_width = "64", not(hueless_loom)))]
-const _: () = assert!(size_of::<Header>() == 120, "every task pays for a larger header");
+const _: () = assert!(size_of::<Header>() == 144, "every task pays for a larger header");
 
 /// Fields for the holder of the task's [`Runnable`], or the code that the task is running.
 pub(crate) struct RunnerOnly {
@@ -88,6 +94,8 @@ struct Extras {
     shields: AtomicU32,
     /// Runner-only.
     inherited: UnsafeCell<Option<Locals>>,
+    /// Shared with the traced futures, which may outlive the task.
+    awaits: OnceLock<Arc<Lock<Awaits>>>,
     tags: Lock<Tags>,
     tagged: AtomicBool,
     /// Zero without a label.
@@ -101,6 +109,7 @@ impl Header {
         owner: NonNull<Owner>,
         site: Site,
         parent: Option<TaskId>,
+        born: Stamp,
     ) -> Self {
         Self {
             state: State::new(),
@@ -116,15 +125,18 @@ impl Header {
             depth: AtomicU32::new(0),
             thread: AtomicU32::new(0),
             slot: AtomicU32::new(0),
-            wait_kind: AtomicU8::new(0),
+            handovers: AtomicU32::new(0),
+            born,
+            family: AtomicU32::new(0),
+            timed: AtomicBool::new(false),
+            has_thread: AtomicBool::new(false),
             parted: AtomicBool::new(false),
-            wait_site: AtomicPtr::default(),
-            wait_resource: AtomicUsize::new(0),
+            note: WaitNote::new(),
             extras: AtomicPtr::default(),
             id: next_id(),
             site,
             parent,
-            join_waker: UnsafeCell::new(None),
+            join_waker: WakerSlot::default(),
         }
     }
 
@@ -149,30 +161,13 @@ impl Header {
         self.thread.store(worker.map_or(0, |index| index + 1), Relaxed);
     }
 
-    /// Records what the task is about to wait for. `resource` is an address or a task id.
+    /// Notes that `scope` has just taken the task as a member.
     #[inline]
-    pub(crate) fn note_wait(&self, kind: WaitKind, resource: usize, site: Option<Site>) {
-        self.wait_kind.store(kind as u8, Relaxed);
-        self.wait_resource.store(resource, Relaxed);
-        self.wait_site.store(site.map_or(ptr::null_mut(), |site| ptr::from_ref(site).cast_mut()), Relaxed);
-    }
-
-    /// Gives the wait a site, if its operation has given none.
-    #[inline]
-    pub(crate) fn note_wait_site(&self, site: Site) {
-        if self.wait_site.load(Relaxed).is_null() {
-            self.wait_site.store(ptr::from_ref(site).cast_mut(), Relaxed);
+    pub(crate) fn note_family(&self, scope: &Node) {
+        self.family.store(scope.mark(), Relaxed);
+        if scope.is_timed() {
+            self.timed.store(true, Relaxed);
         }
-    }
-
-    #[inline]
-    pub(crate) fn clear_wait(&self) {
-        self.wait_kind.store(WaitKind::Foreign as u8, Relaxed);
-        self.wait_site.store(ptr::null_mut(), Relaxed);
-    }
-
-    pub(crate) fn wait_kind(&self) -> WaitKind {
-        WaitKind::from_code(self.wait_kind.load(Relaxed))
     }
 
     #[inline]
@@ -197,6 +192,9 @@ impl Header {
         let slot = &self.extras_or_new().scope;
         slot.get().unwrap_or_else(|| {
             let node = slot.get_or_init(|| Node::new(None));
+            if self.timed.load(Relaxed) {
+                node.note_deadline();
+            }
             if let Some(reason) = Reason::from_code(self.state.synchronise().reason_code()) {
                 node.cancel_with(&self.cause_for(reason));
             }
@@ -238,6 +236,14 @@ impl Header {
         unsafe { *self.extras_or_new().inherited.get() = Some(locals.clone()) };
     }
 
+    pub(crate) fn awaits(&self) -> Option<&Arc<Lock<Awaits>>> {
+        self.extras()?.awaits.get()
+    }
+
+    pub(crate) fn awaits_or_new(&self) -> &Arc<Lock<Awaits>> {
+        self.extras_or_new().awaits.get_or_init(Arc::default)
+    }
+
     #[inline]
     pub(crate) fn is_tagged(&self) -> bool {
         self.extras().is_some_and(|extras| extras.tagged.load(Relaxed))
@@ -268,9 +274,8 @@ impl Header {
     pub(crate) fn info(&self) -> TaskInfo {
         let mut info = TaskInfo::new(self.id, self.site, self.parent, self.tags());
         if self.state.load().is_parked() {
-            info.waits_for = Some(self.wait_kind());
-            // SAFETY: only `&'static Location`s are stored.
-            info.waits_at = unsafe { self.wait_site.load(Relaxed).as_ref() };
+            let note = self.note.read();
+            (info.waits_for, info.waits_at) = (Some(note.kind), note.site);
         }
         info
     }
@@ -299,7 +304,7 @@ fn label_key(label: &str) -> usize {
 }
 
 #[inline]
-fn next_id() -> TaskId {
+pub(super) fn next_id() -> TaskId {
     /// Threads take ids in blocks, so that a spawn writes nothing shared.
     const BLOCK: u64 = 1024;
     static NEXT_BLOCK: AtomicU64 = AtomicU64::new(0);
@@ -328,6 +333,12 @@ impl TaskRef {
         // SAFETY: the caller's promise.
         unsafe { task.as_ref() }.state.retain();
         Self(task)
+    }
+
+    /// # Safety
+    /// The task is a fiber of this thread.
+    pub(crate) unsafe fn stack(&self) -> Option<NonNull<()>> {
+        self.runner.stack.get()
     }
 
     pub(crate) fn cancel(&self, reason: Reason) {

@@ -4,7 +4,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
-use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
@@ -74,15 +74,15 @@ impl<T> JoinHandle<T> {
         if state.is_complete() || (state.has_join_waker() && !self.task.state.reclaim_join_waker()) {
             return false;
         }
-        let slot = self.task.join_waker.get();
+        let slot = &self.task.join_waker;
         // SAFETY: `JOIN_WAKER` is clear, so the slot is the handle's, until and unless it is given away.
         unsafe {
-            if !(*slot).as_ref().is_some_and(|known| known.will_wake(waker)) {
-                drop((*slot).replace(waker.clone()));
+            if !slot.will_wake(waker) {
+                drop(slot.replace(waker.clone()));
             }
             let given = self.task.state.give_join_waker();
             if !given {
-                drop((*slot).take());
+                drop(slot.take());
             }
             given
         }
@@ -93,6 +93,7 @@ impl<T> Future for JoinHandle<T> {
     type Output = Result<T, JoinError>;
 
     #[inline]
+    #[track_caller]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         if !context::with(context::Context::spend) {
             context::with(|context| context.preempted.set(true));
@@ -101,7 +102,8 @@ impl<T> Future for JoinHandle<T> {
         }
         if !self.is_finished() && self.watch(cx.waker()) {
             let awaited = self.task.id.0.get() as usize;
-            context::with(|context| context.task().map(|task| task.note_wait(WaitKind::Join, awaited, None)));
+            let site = Location::caller();
+            context::with(|context| context.note().write(WaitKind::Join, awaited, Some(site)));
             return Poll::Pending;
         }
         let mut output: Option<Self::Output> = None;
@@ -117,7 +119,7 @@ impl<T> Drop for JoinHandle<T> {
         let state = &self.task.state;
         // SAFETY: the slot is the handle's while `JOIN_WAKER` is clear.
         let _waker = (!state.load().has_join_waker() || state.reclaim_join_waker())
-            .then(|| unsafe { (*self.task.join_waker.get()).take() });
+            .then(|| unsafe { self.task.join_waker.take() });
         if !state.detach() {
             // SAFETY: the task is complete, so the stage and the reference are still the handle's.
             unsafe {

@@ -1,23 +1,31 @@
 //! The task cell: one allocation, one state word, and the context that its code runs in.
 
+mod awaits;
 mod cell;
+pub(crate) mod claim;
 pub(crate) mod context;
 mod error;
 mod header;
 mod join;
 #[cfg(all(test, hueless_loom))]
 mod models;
+mod note;
 mod owner;
 mod registry;
 mod runnable;
+mod sighting;
 mod state;
 mod waker;
+mod waker_slot;
 
+pub(crate) use awaits::Awaits;
 pub(crate) use cell::{Closure, allocate};
 pub use error::JoinError;
 pub(crate) use header::{Header, Progress, TaskRef, kind_key};
 pub use join::JoinHandle;
+pub(crate) use note::Noted;
 pub(crate) use owner::{Owner, Phase};
 pub(crate) use runnable::{Ran, Runnable};
+pub(crate) use sighting::Sighting;
 pub(crate) use state::LEVELS;
-pub(crate) use waker::{Either, OwnOr, target, wake};
+pub(crate) use waker::{Either, OwnOr, target, wake, waker_key};

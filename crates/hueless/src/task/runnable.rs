@@ -54,6 +54,11 @@ impl Runnable {
         unsafe { Running::new(self.0) }.enrol();
     }
 
+    pub(crate) fn to_ref(&self) -> TaskRef {
+        // SAFETY: an incomplete task is alive.
+        unsafe { TaskRef::retain(self.0) }
+    }
+
     #[inline]
     pub(super) fn schedule(self) {
         // SAFETY: the task is incomplete, so its owner is alive, and it is that owner's task.
@@ -74,7 +79,7 @@ impl Runnable {
             context::with(|context| context.leave(outer));
         };
         self.runner.progress.set(Progress::Started);
-        self.clear_wait();
+        self.note.clear();
 
         let state = self.state.load();
         if state.is_aborted() || task.owner().phase() >= Phase::Aborting {
@@ -116,7 +121,7 @@ impl Runnable {
                 Completion::WakeJoiner => {
                     let own_reference = TaskRef(raw);
                     // SAFETY: rule 5 gives the slot to whoever completes the task.
-                    let joiner = unsafe { (*own_reference.join_waker.get()).take() };
+                    let joiner = unsafe { own_reference.join_waker.take() };
                     drop(own_reference);
                     return joiner.into_iter().for_each(waker::wake);
                 }

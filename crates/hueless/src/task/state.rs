@@ -60,6 +60,20 @@ impl Snapshot {
         self.0 & PARKED != 0
     }
 
+    /// The level at which it is parked.
+    pub(super) fn level(self) -> u8 {
+        ((self.0 & LEVEL) >> LEVEL_SHIFT) as u8
+    }
+
+    /// The levels that have been woken since they last parked, one bit each.
+    pub(super) fn notified(self) -> u8 {
+        (self.0 & NOTIFIED) as u8
+    }
+
+    pub(super) fn references(self) -> usize {
+        (self.0 / REF) as usize
+    }
+
     #[inline]
     pub(super) fn has_join_waker(self) -> bool {
         self.0 & JOIN_WAKER != 0

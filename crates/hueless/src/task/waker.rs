@@ -37,6 +37,11 @@ pub(crate) fn target(waker: &Waker) -> Option<(&Header, u8)> {
     })
 }
 
+/// Tells a waker from others, for as long as it lives. Its clones have the same key.
+pub(crate) fn waker_key(waker: &Waker) -> usize {
+    waker.data().addr()
+}
+
 /// In one word, either a task's waker for a level below the last, or a boxed `T`. Anything larger is
 /// moved through memory, where a wide load of narrow stores stalls the processor.
 pub(crate) struct OwnOr<T>(NonNull<()>, PhantomData<Box<T>>);

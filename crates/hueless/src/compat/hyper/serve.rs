@@ -202,7 +202,7 @@ impl Running {
         self.0.draining.cancel(Reason::Requested);
         let mut op = Op::new();
         let ended =
-            poll_fn(|cx| op.poll(cx, WaitKind::Scope, 0, |cx| self.0.tasks.poll_all_ended(cx.waker())));
+            poll_fn(|cx| op.poll(cx, WaitKind::Group, 0, |cx| self.0.tasks.poll_all_ended(cx.waker())));
         let too_slow = |_| io::Error::new(io::ErrorKind::TimedOut, "requests outlasted the shutdown timeout");
         Ok(timeout(limit, ended).await.map_err(too_slow)??)
     }

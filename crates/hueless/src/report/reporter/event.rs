@@ -29,7 +29,11 @@ pub(super) fn emit(report: &Report) -> bool {
         }};
     }
     match report {
-        Report::UnobservedPanic { .. } | Report::WakerPanic { .. } => emit_at!(Level::ERROR),
+        Report::UnobservedPanic { .. }
+        | Report::UnobservedError { .. }
+        | Report::WakerPanic { .. }
+        | Report::Deadlock { .. }
+        | Report::AllAsleep { .. } => emit_at!(Level::ERROR),
         _ => emit_at!(Level::WARN),
     }
 }
@@ -37,6 +41,13 @@ pub(super) fn emit(report: &Report) -> bool {
 fn subject(report: &Report) -> (&'static str, Option<&TaskInfo>) {
     match report {
         Report::UnobservedPanic { task, .. } => ("unobserved_panic", Some(task)),
+        Report::UnobservedError { task, .. } => ("unobserved_error", Some(task)),
+        Report::Deadlock { .. } => ("deadlock", None),
+        Report::PossibleDeadlock { .. } => ("possible_deadlock", None),
+        Report::AllAsleep { .. } => ("all_asleep", None),
+        Report::LongWait { .. } => ("long_wait", None),
+        Report::Leak { .. } => ("leak", None),
+        Report::StarvedPool { .. } => ("starved_pool", None),
         Report::WakerPanic { .. } => ("waker_panic", None),
         Report::Stall { task, .. } => ("stall", Some(task)),
         Report::Stranded { task, .. } => ("stranded", task.as_ref()),

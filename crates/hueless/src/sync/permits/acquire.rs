@@ -9,6 +9,7 @@ use super::{Permits, RESERVED};
 use crate::park::{Op, Place};
 use crate::report::WaitKind;
 use crate::sync::AcquireError;
+use crate::task::claim::Claim;
 
 pub(in crate::sync) trait HasPermits {
     fn permits(&self) -> &Permits;
@@ -60,12 +61,17 @@ impl<P: Deref<Target: HasPermits>, F: Fn(Result<P, AcquireError>) -> R, R> Futur
                     WaitKind::Mutex | WaitKind::WriteLock => permits.take_all(wanted),
                     _ => permits.take(wanted, RESERVED).is_ok(),
                 };
+            // A pointer that has a destructor is an `Arc`, which makes an owned guard.
+            let claim = match kind {
+                WaitKind::Mutex | WaitKind::WriteLock => Some(Claim::new(std::mem::needs_drop::<P>())),
+                WaitKind::ReadLock => Some(Claim::new(true)),
+                _ => None,
+            };
             if at_once {
+                claim.into_iter().for_each(|claim| permits.claim.set(claim));
                 return Poll::Ready(true);
             }
-            // Locks are mostly held for moments, and other permits across waits.
-            let may_spin = matches!(kind, WaitKind::Mutex | WaitKind::ReadLock | WaitKind::WriteLock);
-            permits.poll_take(wanted, may_spin, place, cx.waker())
+            permits.poll_take(wanted, claim, place, cx.waker())
         }));
         if taken.is_err() {
             permits.leave(place);

@@ -19,6 +19,7 @@ use crate::park::{Place, Waiter, Wakes};
 use crate::sys::sync::atomic::AtomicUsize;
 use crate::sys::sync::atomic::Ordering::{self, AcqRel, Relaxed};
 use crate::sys::sync::const_unless_loom;
+use crate::task::claim::{self, Claim, ClaimCell};
 
 /// Only the waiter that has the queue's reservation may take permits. Written under the queue's lock.
 const RESERVED: usize = 1;
@@ -31,6 +32,8 @@ pub(super) struct Permits {
     state: AtomicUsize,
     /// A release that leaves this many permits free must look at the queue. Written under its lock.
     threshold: AtomicUsize,
+    /// For a lock: who took it last, unless any guard has been dropped since.
+    claim: ClaimCell,
     /// Made at the first wait, and shared with the watchdog.
     queue: OnceLock<Arc<Lock<Queue>>>,
 }
@@ -43,6 +46,7 @@ impl Permits {
             let permits = Self {
                 state: AtomicUsize::new(count * ONE),
                 threshold: AtomicUsize::new(NO_THRESHOLD),
+                claim: ClaimCell::new(),
                 queue: OnceLock::new(),
             };
             // loom cannot see the ordering that std's cell gives.
@@ -74,9 +78,16 @@ impl Permits {
         })
     }
 
+    /// As [`try_take`](Self::try_take), for a lock. See [`Claim::new`] for `loose`.
+    #[inline]
+    pub(super) fn try_lock(&self, wanted: usize, loose: bool) -> Option<()> {
+        self.try_take(wanted).ok().map(|()| self.claim.set(Claim::new(loose)))
+    }
+
     /// Gives back permits that were taken.
     #[inline]
     pub(super) fn release(&self, count: usize) {
+        self.claim.clear();
         // Releases to the next `take`, and acquires the threshold from `settle`.
         let before = self.state.fetch_add(count * ONE, AcqRel);
         self.announce(before / ONE + count);
@@ -132,12 +143,16 @@ impl Permits {
     }
 
     /// Takes permits, or arranges for `waker` to be woken. Gives false if closed. Once it is ready the
-    /// place has been given up.
+    /// place has been given up. Only a lock has a `claim`.
     #[inline(never)]
-    fn poll_take(&self, wanted: usize, may_spin: bool, place: &mut Place, waker: &Waker) -> Poll<bool> {
-        // That others sleep is a sign that spinning has not paid.
-        let spins = may_spin && (place.is_taken() || self.threshold.load(Relaxed) == NO_THRESHOLD);
+    fn poll_take(&self, wanted: usize, claim: Option<Claim>, place: &mut Place, waker: &Waker) -> Poll<bool> {
+        // Before the queue is next settled, which copies it for those who go on waiting.
+        let stake = || claim.into_iter().for_each(|claim| self.claim.set(claim));
+        // Locks are mostly held for moments, and other permits across waits. That others sleep is a sign
+        // that spinning has not paid.
+        let spins = claim.is_some() && (place.is_taken() || self.threshold.load(Relaxed) == NO_THRESHOLD);
         if self.take(wanted, RESERVED).is_ok() || (spins && self.take_spinning(wanted)) {
+            stake();
             self.leave(place);
             return Poll::Ready(true);
         }
@@ -152,7 +167,7 @@ impl Permits {
                 return Poll::Pending;
             }
             queue.leave(place, wakes);
-            Poll::Ready(taken.is_ok())
+            Poll::Ready(taken.map(|()| stake()).is_ok())
         });
         if polled.is_pending() && !place.is_taken() {
             waker.wake_by_ref();
@@ -187,11 +202,14 @@ impl Permits {
         let mut queue = self.queue().lock();
         let result = change(&mut queue, &mut wakes);
         self.settle(&mut queue, &mut wakes);
-        let starts_watch = queue.starts_watch();
+        let (starts_watch, starts_posting) = (queue.starts_watch(), queue.starts_posting());
         drop(queue);
         drop(wakes);
         if starts_watch {
             watchdog::watch(self.queue().clone());
+        }
+        if starts_posting {
+            claim::post(Arc::<Lock<Queue>>::downgrade(self.queue()));
         }
         result
     }
@@ -208,13 +226,13 @@ impl Permits {
             let before = self.threshold.load(Relaxed);
             self.threshold.store(threshold, Relaxed);
             if threshold >= before {
-                return;
+                return queue.mirror(&self.claim, available, threshold);
             }
             // A write, so that each release either comes before it and is seen here, or comes after it
             // and sees the lower threshold.
             state = self.state.fetch_add(0, AcqRel);
             if state / ONE <= available {
-                return;
+                return queue.mirror(&self.claim, state / ONE, threshold);
             }
         }
     }

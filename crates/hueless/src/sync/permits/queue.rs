@@ -14,6 +14,8 @@ use std::time::Duration;
 use super::watchdog::now;
 use crate::driver::Moment;
 use crate::park::{Place, WaitList, Waiter, Wakes};
+use crate::sync::Lock;
+use crate::task::claim::{Claim, ClaimCell, Contended, Sleeper};
 
 /// Long enough for thousands of operations between two reservations, each of which idles the lock.
 const PATIENCE: Duration = if cfg!(hueless_loom) { Duration::ZERO } else { Duration::from_millis(1) };
@@ -58,11 +60,22 @@ pub(super) struct Queue {
     /// The permits wanted by those that have yet to come, and were called in this round or the last.
     expected: [usize; 2],
     watched: bool,
+    /// The lock's claim, while the end of that is sure to bring somebody here.
+    claim: Option<Claim>,
+    posted: bool,
 }
 
 impl Queue {
     pub(super) fn new() -> Self {
-        Self { list: WaitList::with_notes(), reservation: None, round: 0, expected: [0; 2], watched: false }
+        Self {
+            list: WaitList::with_notes(),
+            reservation: None,
+            round: 0,
+            expected: [0; 2],
+            watched: false,
+            claim: None,
+            posted: false,
+        }
     }
 
     pub(super) fn is_reserved(&self) -> bool {
@@ -143,6 +156,19 @@ impl Queue {
         }
     }
 
+    /// Copies the lock's claim, given what [`dispatch`](Self::dispatch) has just been told and returned.
+    pub(super) fn mirror(&mut self, claim: &ClaimCell, available: usize, threshold: usize) {
+        let release_comes_here = threshold != NO_THRESHOLD
+            && self.expected == [0; 2]
+            && (available == 0 || available + 1 >= threshold);
+        self.claim = claim.get().filter(|_| release_comes_here);
+    }
+
+    /// Whether the queue must be put on the board, which from here on counts as done.
+    pub(super) fn starts_posting(&mut self) -> bool {
+        self.claim.is_some() && !std::mem::replace(&mut self.posted, true)
+    }
+
     /// Whether the queue must be given to the watchdog, which from here on counts as having it.
     pub(super) fn starts_watch(&mut self) -> bool {
         let starts = !self.watched && self.relies_on_a_call();
@@ -201,5 +227,12 @@ impl Queue {
         *lapses = MOST_DOUBLINGS.min(*lapses + 1);
         self.reservation = None;
         None
+    }
+}
+
+impl Contended for Lock<Queue> {
+    fn standing(&self) -> Option<(Claim, Vec<Sleeper>)> {
+        let queue = self.lock();
+        Some((queue.claim?, queue.list.sleepers()))
     }
 }

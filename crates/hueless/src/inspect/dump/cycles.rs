@@ -1,0 +1,203 @@
+//! The wait-for graph, and its cycles.
+//!
+//! A cycle is *proved* when nothing but a cancel can end any of its waits. For each of them:
+//!
+//! 1. The thing waited for has the waiter's own waker, as read from that thing and not from a note.
+//! 2. No other waker of the waiter exists, as its reference count shows, and no deadline is over it.
+//! 3. The next in the cycle must run for the wait to end: it is the one joined, or a child of the scope,
+//!    or it took the lock's borrowed guard and has neither spawned nor sent since.
+//! 4. All were so at one moment: each has stayed parked from before the first was seen until after the last.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::{Deadlock, DeadlockKind, Party};
+use crate::report::{TaskId, WaitKind};
+use crate::sys::Stamp;
+use crate::task::Sighting;
+use crate::task::claim::{Claim, Sleeper};
+
+const OTHER_WAKERS: &str = "one of them also waits for something else, such as a timeout";
+const DEADLINE: &str = "a deadline will end one of the waits";
+const CANCELLED: &str = "one of them has been cancelled";
+const LOOSE_GUARD: &str = "an owned guard or a read guard may be with another task";
+const GIVEN_GUARD: &str = "a guard may have been moved into a task or a message since it was taken";
+const MOVING: &str = "they have not been seen standing still together";
+const FROZEN: &str = "the wait may not need the branch that it has frozen";
+
+/// More say nothing new, and a dump must stay small.
+const MOST_DEADLOCKS: usize = 100;
+
+#[derive(Clone, Copy)]
+struct Edge {
+    to: usize,
+    is_lock: bool,
+    doubt: Option<&'static str>,
+}
+
+/// By index into the parties that it was made from.
+pub(crate) struct WaitGraph(HashMap<usize, Vec<Edge>>);
+
+impl WaitGraph {
+    /// Also tells each party whom it waits for. They are in order of id, and were seen before `locks`.
+    pub(crate) fn new(parties: &mut [Party], locks: &[(Claim, Vec<Sleeper>)]) -> Self {
+        let mut graph = Self(HashMap::new());
+        graph.add_locks(parties, locks);
+        for index in 0..parties.len() {
+            graph.add_join(parties, index);
+            graph.add_child(parties, index);
+        }
+        graph
+    }
+
+    fn add(&mut self, from: usize, edge: Edge) {
+        self.0.entry(from).or_default().push(edge);
+    }
+
+    fn add_locks(&mut self, parties: &mut [Party], locks: &[(Claim, Vec<Sleeper>)]) {
+        if locks.is_empty() {
+            return;
+        }
+        let keyed = |(index, party): (usize, &Party)| Some((party.waiting()?.key, index));
+        let by_key: HashMap<usize, usize> = parties.iter().enumerate().filter_map(keyed).collect();
+        for (claim, sleepers) in locks {
+            for sleeper in sleepers {
+                let direct = by_key.get(&sleeper.key).copied();
+                let Some(from) = direct.or_else(|| position(parties, sleeper.host?)) else { continue };
+                let Some(waiter) = parties[from].waiting().copied() else { continue };
+                parties[from].holder = Some(claim.taker);
+                let Some((to, taker)) = waiting(parties, claim.taker) else { continue };
+                let is_lock =
+                    matches!(waiter.note.kind, WaitKind::Mutex | WaitKind::ReadLock | WaitKind::WriteLock);
+                let own_doubt = doubt_of(&waiter, direct.is_some() && is_lock);
+                // One branch holds the lock and another waits its turn, which is no fault.
+                if from == to && own_doubt == Some(OTHER_WAKERS) && !waiter.frozen {
+                    continue;
+                }
+                let guard_doubt = if claim.is_loose() { LOOSE_GUARD } else { GIVEN_GUARD };
+                let doubt = own_doubt.or((!claim.is_kept(taker.handovers)).then_some(guard_doubt));
+                self.add(from, Edge { to, is_lock: true, doubt });
+            }
+        }
+    }
+
+    fn add_join(&mut self, parties: &mut [Party], from: usize) {
+        let Some(waiter) = parties[from].waiting().copied().filter(|seen| seen.note.kind == WaitKind::Join)
+        else {
+            return;
+        };
+        let Some(awaited) = std::num::NonZeroU64::new(waiter.note.resource as u64).map(TaskId) else {
+            return;
+        };
+        parties[from].holder = Some(awaited);
+        if let Some((to, joined)) = waiting(parties, awaited) {
+            self.add(
+                from,
+                Edge { to, is_lock: false, doubt: doubt_of(&waiter, joined.joiner == waiter.key) },
+            );
+        }
+    }
+
+    /// A scope's wait for its children is alone at its level, so its note is exact.
+    fn add_child(&mut self, parties: &[Party], to: usize) {
+        let Some(child) = parties[to].waiting().filter(|seen| seen.family != 0) else { return };
+        if let Some((from, parent)) = parties[to].parent.and_then(|parent| waiting(parties, parent))
+            && (parent.note.kind, parent.note.resource) == (WaitKind::Scope, child.family as usize)
+        {
+            self.add(from, Edge { to, is_lock: false, doubt: None });
+        }
+    }
+
+    /// The cycles, proved ones first, each with how long it has stood.
+    ///
+    /// `start` was read from the clock before any party was seen. `is_unchanged` looks at one again.
+    pub(crate) fn deadlocks(
+        &self,
+        parties: &[Party],
+        start: Stamp,
+        is_unchanged: impl Fn(&Party) -> bool,
+    ) -> Vec<(Deadlock, Duration)> {
+        let mut in_cycle = vec![false; parties.len()];
+        let mut cycles = self.cycles(&mut in_cycle, |edge| edge.doubt.is_none());
+        cycles.extend(self.cycles(&mut in_cycle, |_| true));
+
+        let judge = |cycle: Vec<(usize, Edge)>| {
+            let members = || cycle.iter().map(|&(index, _)| &parties[index]);
+            let stood = members().filter_map(|party| party.waited(start)).min()?;
+            members().all(&is_unchanged).then_some(())?;
+            let kind = match cycle[..] {
+                _ if cycle.iter().all(|(_, edge)| !edge.is_lock) => DeadlockKind::JoinCycle,
+                [(only, _)] if parties[only].waiting()?.frozen => DeadlockKind::FrozenSibling,
+                [_] => DeadlockKind::LockTakenTwice,
+                _ => DeadlockKind::LockCycle,
+            };
+            // A wait that began in the tick of `start` could have begun again without a trace.
+            let doubt = cycle.iter().find_map(|(_, edge)| edge.doubt).or(stood.is_zero().then_some(MOVING));
+            Some((
+                Deadlock { kind, doubt: doubt.map(Into::into), cycle: members().map(Party::link).collect() },
+                stood,
+            ))
+        };
+        let frozen = parties.iter().zip(&in_cycle).filter_map(|(party, &in_cycle)| {
+            party.waiting().filter(|seen| seen.frozen && !seen.note.kind.ends_from_outside() && !in_cycle)?;
+            let (kind, doubt) = (DeadlockKind::FrozenSibling, Some(FROZEN.into()));
+            Some((Deadlock { kind, doubt, cycle: vec![party.link()] }, party.waited(start)?))
+        });
+        cycles.into_iter().filter_map(judge).chain(frozen).take(MOST_DEADLOCKS).collect()
+    }
+
+    /// Cycles that share no party, by a depth-first search that keeps its own stack.
+    fn cycles(&self, in_cycle: &mut [bool], follows: impl Fn(&Edge) -> bool) -> Vec<Vec<(usize, Edge)>> {
+        let edges = |index| self.0.get(&index).map_or(&[][..], Vec::as_slice);
+        let mut cycles = Vec::new();
+        let mut visited = in_cycle.to_vec();
+        let mut on_path = vec![false; in_cycle.len()];
+        // Each party on the path, with how many of its edges have been tried.
+        let mut path: Vec<(usize, usize)> = Vec::new();
+        for root in 0..in_cycle.len() {
+            if !std::mem::replace(&mut visited[root], true) {
+                on_path[root] = true;
+                path.push((root, 0));
+            }
+            while let Some((index, tried)) = path.last_mut() {
+                let Some(edge) = edges(*index).get(*tried) else {
+                    on_path[*index] = false;
+                    path.pop();
+                    continue;
+                };
+                *tried += 1;
+                if follows(edge) && on_path[edge.to] {
+                    let first =
+                        path.iter().rposition(|&(index, _)| index == edge.to).expect("it is on the path");
+                    let cycle: Vec<_> =
+                        path.drain(first..).map(|(index, tried)| (index, edges(index)[tried - 1])).collect();
+                    cycle.iter().for_each(|&(index, _)| (on_path[index], in_cycle[index]) = (false, true));
+                    cycles.push(cycle);
+                } else if follows(edge) && !std::mem::replace(&mut visited[edge.to], true) {
+                    on_path[edge.to] = true;
+                    path.push((edge.to, 0));
+                }
+            }
+        }
+        cycles
+    }
+}
+
+fn position(parties: &[Party], id: TaskId) -> Option<usize> {
+    parties.binary_search_by_key(&id, |party| party.id).ok()
+}
+
+fn waiting(parties: &[Party], id: TaskId) -> Option<(usize, Sighting)> {
+    position(parties, id).and_then(|index| Some((index, *parties[index].waiting()?)))
+}
+
+/// Rule 2. `is_direct` is rule 1.
+fn doubt_of(waiter: &Sighting, is_direct: bool) -> Option<&'static str> {
+    if waiter.cancelled {
+        Some(CANCELLED)
+    } else if !is_direct || waiter.wakers > 1 + usize::from(waiter.note.watches_scope) {
+        Some(OTHER_WAKERS)
+    } else {
+        waiter.timed.then_some(DEADLINE)
+    }
+}

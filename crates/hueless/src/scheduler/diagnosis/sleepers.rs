@@ -1,0 +1,169 @@
+//! The threads that are blocked in one of our waits, in a task or not.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, Weak};
+
+use super::backtraces::Reply;
+use crate::inspect::symbols;
+use crate::report::TaskId;
+use crate::scheduler::local::Local;
+use crate::scheduler::shared::Shared;
+use crate::scheduler::{current, on_blocking_thread};
+use crate::sys::sync::unpoisoned;
+use crate::sys::{Lock, Parker, Stamp};
+use crate::task::{Noted, Sighting, context};
+
+static ALL: Mutex<Vec<Weak<Sleeper>>> = Mutex::new(Vec::new());
+
+thread_local!(static OWN: Arc<Sleeper> = Sleeper::register());
+
+/// A thread that has waited at least once.
+pub(super) struct Sleeper {
+    pub(super) name: Option<Arc<str>>,
+    state: Lock<State>,
+}
+
+#[derive(Default)]
+struct State {
+    wait: Option<Wait>,
+    waits: u64,
+    backtrace: Option<Reply>,
+}
+
+struct Wait {
+    parker: Arc<Parker>,
+    about: About,
+    note: Noted,
+    handovers: u32,
+}
+
+/// Who waits.
+#[derive(Clone, Copy)]
+pub(super) struct About {
+    pub(super) id: TaskId,
+    pub(super) role: Role,
+    /// The address of the runtime that it is in.
+    runtime: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Worker,
+    /// A thread of the blocking pool, or a task's own.
+    Blocking,
+    Outside,
+}
+
+/// A wait, as seen from another thread.
+pub(super) struct Sleep {
+    pub(super) about: About,
+    pub(super) seen: Sighting,
+    /// It is in the kernel, with no wake-up on the way.
+    pub(super) is_deep: bool,
+    /// How many waits the thread has had.
+    pub(super) ordinal: u64,
+}
+
+impl Sleeper {
+    fn register() -> Arc<Self> {
+        let name = std::thread::current().name().map(Arc::from);
+        let sleeper = Arc::new(Self { name, state: Lock::default() });
+        let mut all = unpoisoned(ALL.lock());
+        if all.len() == all.capacity() {
+            all.retain(|sleeper| sleeper.strong_count() > 0);
+            let kept = all.len();
+            all.reserve(kept);
+        }
+        all.push(Arc::downgrade(&sleeper));
+        sleeper
+    }
+
+    pub(super) fn look(&self) -> Option<Sleep> {
+        /// The wait's own handle, its waker, and the record's.
+        const HELD_BY_THE_WAIT: usize = 3;
+        let state = self.state.lock();
+        let Wait { parker, about, note, handovers } = state.wait.as_ref()?;
+        let (wakers, is_deep) =
+            (Arc::strong_count(parker).saturating_sub(HELD_BY_THE_WAIT), parker.is_parked());
+        let seen = Sighting {
+            parked: !parker.is_called(),
+            key: Arc::as_ptr(parker).addr(),
+            // Out of the kernel, it may just have taken a wake-up.
+            wakers: if is_deep { wakers } else { usize::MAX },
+            ..Sighting::of_thread(*note, *handovers)
+        };
+        Some(Sleep { about: *about, seen, is_deep, ordinal: state.waits })
+    }
+
+    pub(super) fn request_backtrace(&self, reply: Reply) {
+        let mut state = self.state.lock();
+        if let Some(parker) = state.wait.as_ref().map(|wait| wait.parker.clone()) {
+            let _dropped_unlocked = state.backtrace.replace(reply);
+            drop(state);
+            parker.nudge();
+        }
+    }
+}
+
+impl Shared {
+    /// This runtime's threads that wait. Those that are in no runtime count as the default one's.
+    pub(super) fn sleepers(&self) -> Vec<(Arc<Sleeper>, Sleep)> {
+        let all: Vec<_> = unpoisoned(ALL.lock()).iter().filter_map(Weak::upgrade).collect();
+        let is_ours = |sleep: &Sleep| {
+            sleep.about.runtime.map_or(self.config.is_default, |runtime| runtime == address(self))
+        };
+        all.into_iter()
+            .filter_map(|sleeper| sleeper.look().filter(is_ours).map(|sleep| (sleeper, sleep)))
+            .collect()
+    }
+}
+
+fn address(shared: &Shared) -> usize {
+    std::ptr::from_ref(shared).addr()
+}
+
+/// Shows this thread as waiting, with what its last operation has noted, until it is dropped.
+pub(in crate::scheduler) struct Notice(());
+
+impl Notice {
+    pub(in crate::scheduler) fn new(parker: &Arc<Parker>) -> Self {
+        let role = match Local::with(|local| local.is_some()) {
+            true => Role::Worker,
+            false if on_blocking_thread() => Role::Blocking,
+            false => Role::Outside,
+        };
+        let runtime =
+            current::try_with(|shared| shared.inspect(|shared| shared.request_patrol()).map(address));
+        let (note, (id, handovers)) = context::with(|context| {
+            match context.task() {
+                Some(task) => task.note_parking(),
+                None => context.note().begin(Stamp::now(), 0),
+            }
+            (context.note().read(), context.identity())
+        });
+        let wait = Wait { parker: parker.clone(), about: About { id, role, runtime }, note, handovers };
+        let _ = OWN.try_with(|own| {
+            let mut state = own.state.lock();
+            state.waits += 1;
+            state.wait = Some(wait);
+        });
+        Self(())
+    }
+}
+
+impl Drop for Notice {
+    fn drop(&mut self) {
+        let _dropped_unlocked = OWN.try_with(|own| {
+            let mut state = own.state.lock();
+            (state.wait.take(), state.backtrace.take())
+        });
+    }
+}
+
+/// Sends this thread's backtrace, if a dump has nudged it for that.
+pub(in crate::scheduler) fn answer() {
+    if let Ok(Some(reply)) = OWN.try_with(|own| own.state.lock().backtrace.take()) {
+        let strand: Option<Range<usize>> = Local::with(|local| local?.running_stack());
+        reply.send(symbols::return_addresses(strand.unwrap_or(0..usize::MAX)));
+    }
+}

@@ -1,0 +1,108 @@
+//! What a task or a thread is waiting for. Its own code writes it, and any thread may read it.
+#![allow(unsafe_code)]
+
+use std::panic::Location;
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicUsize};
+
+use crate::report::{Site, WaitKind};
+use crate::sys::Stamp;
+
+/// The operation has left a waker with a cancel scope.
+const WATCHES_SCOPE: u8 = 1;
+/// That scope has a deadline.
+const TIMED: u8 = 2;
+
+/// It tells of the last operation that was pending, which need not be the only one.
+pub(crate) struct WaitNote {
+    site: AtomicPtr<Location<'static>>,
+    resource: AtomicUsize,
+    since: AtomicU32,
+    kind: AtomicU8,
+    flags: AtomicU8,
+    /// The levels that the task had woken itself when it parked.
+    self_woken: AtomicU8,
+}
+
+/// A copy of a [`WaitNote`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Noted {
+    pub(crate) kind: WaitKind,
+    /// An address or a task's id; zero if there is none.
+    pub(crate) resource: usize,
+    pub(crate) site: Option<Site>,
+    pub(crate) since: Stamp,
+    pub(crate) watches_scope: bool,
+    pub(crate) timed: bool,
+    pub(super) self_woken: u8,
+}
+
+impl WaitNote {
+    #[inline]
+    pub(super) const fn new() -> Self {
+        Self {
+            site: AtomicPtr::new(ptr::null_mut()),
+            resource: AtomicUsize::new(0),
+            since: AtomicU32::new(0),
+            kind: AtomicU8::new(WaitKind::Foreign as u8),
+            flags: AtomicU8::new(0),
+            self_woken: AtomicU8::new(0),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn write(&self, kind: WaitKind, resource: usize, site: Option<Site>) {
+        self.kind.store(kind as u8, Relaxed);
+        self.flags.store(0, Relaxed);
+        self.resource.store(resource, Relaxed);
+        self.site.store(site.map_or(ptr::null_mut(), |site| ptr::from_ref(site).cast_mut()), Relaxed);
+    }
+
+    /// Adds that the operation has left a waker with a cancel scope.
+    pub(crate) fn watches_scope(&self, timed: bool) {
+        self.flags.store(WATCHES_SCOPE | if timed { TIMED } else { 0 }, Relaxed);
+    }
+
+    /// Gives the wait the site of its `.wait()`, unless its operation knows better. A join knows only
+    /// where it was polled.
+    #[inline]
+    pub(crate) fn suggest_site(&self, site: Site) {
+        if self.site.load(Relaxed).is_null() || self.kind.load(Relaxed) == WaitKind::Join as u8 {
+            self.site.store(ptr::from_ref(site).cast_mut(), Relaxed);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn begin(&self, since: Stamp, self_woken: u8) {
+        self.since.store(since.0, Relaxed);
+        self.self_woken.store(self_woken, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn clear(&self) {
+        self.kind.store(WaitKind::Foreign as u8, Relaxed);
+        self.site.store(ptr::null_mut(), Relaxed);
+    }
+
+    pub(crate) fn read(&self) -> Noted {
+        let kind = WaitKind::from_code(self.kind.load(Relaxed));
+        // `clear` is on every task's path, and leaves these as they were.
+        let (resource, flags) = match kind {
+            WaitKind::Foreign => (0, 0),
+            _ => (self.resource.load(Relaxed), self.flags.load(Relaxed)),
+        };
+        // SAFETY: only `&'static Location`s are stored.
+        let site: Option<Site> = unsafe { self.site.load(Relaxed).as_ref() };
+        Noted {
+            kind,
+            resource,
+            // A join that was polled through one of std's wrappers.
+            site: site.filter(|site| !site.file().contains("library/core/src/")),
+            since: Stamp(self.since.load(Relaxed)),
+            watches_scope: flags & WATCHES_SCOPE != 0,
+            timed: flags & TIMED != 0,
+            self_woken: self.self_woken.load(Relaxed),
+        }
+    }
+}
