@@ -1,60 +1,105 @@
-//! The engine on its thread.
+//! The engine on its thread: how JavaScript is entered, and what native code may ask for.
 
-use std::path::{Path, PathBuf};
+mod failure;
+mod grants;
+mod jobs;
+mod limits;
+mod output;
+mod task;
+mod thread;
+mod values;
 
-use rquickjs::{Ctx, Promise, Result, Value};
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
 
-pub(crate) struct Task;
-impl Task {
-    pub(crate) fn abort(&self) {
-        todo!()
+use hueless::event_loop::LocalHandle;
+use rquickjs::{Context, Ctx, FromJs, Function, Object, Persistent, function::IntoArgs};
+
+pub(crate) use failure::describe;
+pub(crate) use grants::{Grants, check_net, check_read, check_write};
+pub(crate) use limits::{Limits, memory_limit};
+pub use output::Stream;
+pub(crate) use output::{Output, is_terminal, write};
+pub(crate) use task::{Task, promise, spawn};
+pub(crate) use thread::{Control, Settings, Started, start};
+pub(crate) use values::{text, throw, when_settled};
+
+use crate::Error;
+pub(crate) use crate::node::require;
+
+thread_local! {
+    static HOST: RefCell<Option<Rc<Host>>> = const { RefCell::new(None) };
+}
+
+pub(crate) struct Host {
+    pub(crate) settings: Settings,
+    pub(crate) event_loop: LocalHandle,
+    pub(crate) started: Instant,
+    /// The program's main module has not reached its end, because of an `await`.
+    pub(crate) main_is_waiting: Cell<bool>,
+    control: Arc<Control>,
+    /// When JavaScript last took over from the loop. Kept only under a time limit.
+    busy_since: Cell<Option<Instant>>,
+    rejections: RefCell<jobs::Rejections>,
+    /// What bootstrap.js returned.
+    internals: RefCell<Option<Persistent<Object<'static>>>>,
+    // Last, since the fields above hold its values.
+    context: Context,
+}
+
+/// The host of this thread.
+pub(crate) fn current() -> Rc<Host> {
+    try_current().expect("JavaScript runs only on its engine's thread")
+}
+
+fn try_current() -> Option<Rc<Host>> {
+    HOST.with_borrow(Clone::clone)
+}
+
+/// Calls into JavaScript from a task, and then runs the next-ticks and promise jobs.
+pub(crate) fn enter<T>(body: impl for<'js> FnOnce(&Ctx<'js>) -> rquickjs::Result<T>) -> Option<T> {
+    let host = current();
+    let value = host.call(body);
+    host.event_loop.checkpoint();
+    value
+}
+
+impl Host {
+    /// Calls into JavaScript from a callback of the loop. A throw is an uncaught exception.
+    /// `None` if it threw, or if the engine has stopped.
+    pub(crate) fn call<T>(&self, body: impl for<'js> FnOnce(&Ctx<'js>) -> rquickjs::Result<T>) -> Option<T> {
+        if self.has_stopped() {
+            self.event_loop.stop();
+            return None;
+        }
+        self.start_the_clock();
+        self.context.with(|ctx| {
+            let outcome = body(&ctx).map_err(|error| values::caught(&ctx, error));
+            outcome.map_err(|thrown| self.uncaught(&ctx, thrown, "uncaughtException")).ok()
+        })
     }
-    pub(crate) fn set_ref(&self, keeps_alive: bool) {
-        todo!()
+
+    /// Calls one of the functions that bootstrap.js returned.
+    pub(crate) fn internal<'js, T: FromJs<'js>>(
+        &self,
+        ctx: &Ctx<'js>,
+        name: &str,
+        args: impl IntoArgs<'js>,
+    ) -> rquickjs::Result<T> {
+        let internals = self.internals.borrow().clone().ok_or(rquickjs::Error::Unknown)?;
+        internals.restore(ctx)?.get::<_, Function>(name)?.call(args)
     }
-}
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stream {
-    Stdout,
-    Stderr,
-}
-pub(crate) fn spawn(future: impl Future<Output = ()> + 'static) -> Task {
-    todo!()
-}
-pub(crate) fn enter<T>(f: impl for<'js> FnOnce(&Ctx<'js>) -> Result<T>) -> Option<T> {
-    todo!()
-}
-pub(crate) fn promise<'js, T: 'static>(
-    ctx: &Ctx<'js>,
-    work: impl Future<Output = T> + 'static,
-    settle: impl for<'a> FnOnce(&Ctx<'a>, T) -> Result<Value<'a>> + 'static,
-) -> Result<Promise<'js>> {
-    todo!()
-}
-pub(crate) fn check_read(ctx: &Ctx<'_>, path: &Path) -> Result<PathBuf> {
-    todo!()
-}
-pub(crate) fn check_write(ctx: &Ctx<'_>, path: &Path) -> Result<PathBuf> {
-    todo!()
-}
-pub(crate) fn check_net(ctx: &Ctx<'_>, host: &str, port: u16) -> Result<()> {
-    todo!()
-}
-pub(crate) fn write(stream: Stream, bytes: &[u8]) {
-    todo!()
-}
-pub(crate) fn is_terminal(stream: Stream) -> bool {
-    todo!()
-}
-pub(crate) fn text(string: &rquickjs::String<'_>) -> Result<String> {
-    todo!()
-}
-pub(crate) fn throw(ctx: &Ctx<'_>, code: &str, message: &str) -> rquickjs::Error {
-    todo!()
-}
-pub(crate) fn require<'js>(ctx: &Ctx<'js>, builtin: &str) -> Result<Value<'js>> {
-    todo!()
-}
-pub(crate) fn memory_limit() -> Option<usize> {
-    todo!()
+
+    pub(crate) fn has_stopped(&self) -> bool {
+        self.control.reason().is_some()
+    }
+
+    /// No more JavaScript starts, and what is running is interrupted. The first reason stands.
+    pub(crate) fn stop(&self, reason: Error) {
+        self.control.stop(reason);
+        self.event_loop.stop();
+        limits::refuse_calls(&self.context);
+    }
 }

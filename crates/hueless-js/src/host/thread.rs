@@ -1,0 +1,157 @@
+//! The life of an engine's thread.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread;
+
+use hueless::Handle;
+use hueless::channel::oneshot;
+use hueless::event_loop::{EventLoop, KeepAlive, RemoteHandle};
+use rquickjs::{Context, Ctx, Persistent};
+
+use super::{Grants, HOST, Host, Limits, Output, jobs};
+use crate::{Error, ErrorKind};
+
+/// Node's exit code when the loop has nothing left and the main module still awaits.
+const UNSETTLED_AWAIT: i32 = 13;
+
+#[derive(Default)]
+pub(crate) struct Settings {
+    /// The script is the user's own program: it may reach everything, and its errors are printed.
+    pub(crate) is_program: bool,
+    pub(crate) grants: Grants,
+    pub(crate) limits: Limits,
+    pub(crate) argv: Vec<String>,
+    pub(crate) env: Vec<(String, String)>,
+    pub(crate) output: Option<Output>,
+}
+
+/// What other threads know of an engine: whether it has stopped, and why.
+#[derive(Debug, Default)]
+pub(crate) struct Control(OnceLock<Error>);
+
+impl Control {
+    pub(crate) fn stop(&self, reason: Error) {
+        self.0.get_or_init(|| reason);
+    }
+
+    pub(crate) fn reason(&self) -> Option<&Error> {
+        self.0.get()
+    }
+}
+
+pub(crate) struct Started {
+    pub(crate) control: Arc<Control>,
+    pub(crate) remote: RemoteHandle,
+    pub(crate) keep_alive: KeepAlive,
+    /// Closed when the engine has been freed.
+    pub(crate) ended: oneshot::Receiver<()>,
+}
+
+/// Starts an engine, which calls `main` and then serves its loop until nothing keeps that alive.
+pub(crate) fn start(
+    settings: Settings,
+    main: impl for<'js> FnOnce(&Ctx<'js>) -> rquickjs::Result<()> + Send + 'static,
+) -> Result<Started, Error> {
+    let runtime = Handle::current();
+    let (announce, announced) = mpsc::sync_channel(1);
+    let builder = thread::Builder::new().name("hueless-js".into()).stack_size(settings.limits.thread_stack());
+    let spawned = builder.spawn(move || {
+        let (_end, ended) = oneshot::channel();
+        let mut builder = EventLoop::builder().name("js");
+        if settings.is_program {
+            // A program may compute for as long as it likes, and its standard error is its own.
+            builder = builder.slow_threshold(None);
+        }
+        let event_loop = match runtime.run(|| builder.build()) {
+            Ok(event_loop) => event_loop,
+            Err(error) => return drop(announce.send(Err(error))),
+        };
+        let control = Arc::<Control>::default();
+        let (remote, keep_alive) = (event_loop.remote(), event_loop.keep_alive());
+        drop(announce.send(Ok(Started { control: control.clone(), remote, keep_alive, ended })));
+        Session { event_loop: Some(event_loop), control }.serve(settings, main);
+    });
+    // This blocks, but only until the thread has made its loop.
+    let started =
+        spawned.and_then(|_| announced.recv().unwrap_or_else(|gone| Err(std::io::Error::other(gone))));
+    started.map_err(cannot_start)
+}
+
+fn cannot_start(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Setup, format_args!("cannot start the JavaScript engine: {cause}"))
+}
+
+/// Frees things in the right order, after a panic too.
+struct Session {
+    event_loop: Option<EventLoop>,
+    control: Arc<Control>,
+}
+
+impl Session {
+    fn serve(self, settings: Settings, main: impl for<'js> FnOnce(&Ctx<'js>) -> rquickjs::Result<()>) {
+        let Some(event_loop) = &self.event_loop else { return };
+        let host = match self.install(event_loop, settings) {
+            Ok(host) => host,
+            Err(error) => return self.control.stop(cannot_start(error)),
+        };
+        event_loop.enter(|| host.call(main));
+        while event_loop.run().is_ok() && !host.has_stopped() {
+            event_loop.enter(|| host.call(|ctx| host.internal::<()>(ctx, "beforeExit", ())));
+            if !event_loop.is_alive() {
+                break;
+            }
+        }
+        host.call(|ctx| {
+            let unless_set = host.main_is_waiting.get().then_some(UNSETTLED_AWAIT);
+            if unless_set.is_some() {
+                let warning = "Warning: the program ended while a top-level await was unsettled\n";
+                super::write(super::Stream::Stderr, warning.as_bytes());
+            }
+            host.exit(host.internal(ctx, "exit", (unless_set,))?);
+            Ok(())
+        });
+        // A listener for `exit` threw, and one for `uncaughtException` took it.
+        host.call(|ctx| host.internal(ctx, "exit", ()).map(|code| host.exit(code)));
+    }
+
+    fn install(&self, event_loop: &EventLoop, settings: Settings) -> rquickjs::Result<Rc<Host>> {
+        let started = event_loop.now();
+        let runtime = settings.limits.runtime(&self.control)?;
+        runtime.set_host_promise_rejection_tracker(Some(Box::new(jobs::track_rejection)));
+        crate::loader::install(&runtime);
+        let host = Rc::new(Host {
+            settings,
+            event_loop: event_loop.handle(),
+            started,
+            main_is_waiting: Cell::new(false),
+            control: self.control.clone(),
+            busy_since: Cell::new(None),
+            rejections: RefCell::default(),
+            internals: RefCell::new(None),
+            context: Context::full(&runtime)?,
+        });
+        HOST.set(Some(host.clone()));
+        event_loop.set_job_queue(host.clone());
+        let internals =
+            host.context.with(|ctx| crate::node::bootstrap(&ctx).map(|it| Persistent::save(&ctx, it)))?;
+        host.internals.replace(Some(internals));
+        Ok(host)
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.control.stop(Error::new(ErrorKind::Stopped, "the JavaScript engine's thread panicked"));
+        // The loop's tasks and callbacks hold values of the engine.
+        self.event_loop.take();
+        HOST.take();
+    }
+}
+
+impl Host {
+    pub(crate) fn exit(&self, code: i32) {
+        self.stop(Error::new(ErrorKind::Exited(code), format_args!("the script exited with code {code}")));
+    }
+}

@@ -1,0 +1,150 @@
+//! From a file's bytes to something that the engine can run.
+
+use std::path::Path;
+use std::{fs, thread};
+
+use rquickjs::context::EvalOptions;
+use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
+
+use crate::{host, typescript};
+
+pub(super) enum Compiled<'js> {
+    /// The module's function, and its JavaScript.
+    CommonJs(Function<'js>, String),
+    /// JavaScript that is yet to be declared, since that loads what it imports.
+    Module(String),
+    Json(Value<'js>),
+}
+
+pub(super) fn read(ctx: &Ctx<'_>, file: &str) -> Result<String> {
+    let refuse = |cause: &dyn std::fmt::Display| {
+        host::throw(ctx, "ERR_MODULE_NOT_FOUND", &format!("Cannot read {file}: {cause}"))
+    };
+    let path = host::check_read(ctx, file.as_ref())?;
+    if host::memory_limit().is_some_and(|limit| path.metadata().is_ok_and(|it| it.len() > limit as u64)) {
+        return Err(refuse(&"it is larger than the memory limit"));
+    }
+    fs::read(path).map(decode).map_err(|error| refuse(&error))
+}
+
+/// UTF-8, or UTF-16 with a byte-order mark, as PowerShell writes.
+pub(super) fn decode(bytes: Vec<u8>) -> String {
+    let unit = match bytes[..] {
+        [0xFF, 0xFE, ..] => u16::from_le_bytes,
+        [0xFE, 0xFF, ..] => u16::from_be_bytes,
+        _ => {
+            return String::from_utf8(bytes)
+                .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into());
+        }
+    };
+    String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+}
+
+pub(super) fn compile<'js>(ctx: &Ctx<'js>, file: &str, mut text: String) -> Result<Compiled<'js>> {
+    if text.starts_with('\u{FEFF}') {
+        text.remove(0);
+    }
+    if text.starts_with("#!") {
+        text.replace_range(..2, "//");
+    }
+    let extension = Path::new(file).extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let is_module = match &*extension {
+        "json" => return parse_json(ctx, file, text).map(Compiled::Json),
+        "node" | "wasm" | "jsx" | "tsx" => {
+            let message = format!("hueless cannot load .{extension} files: {file}");
+            return Err(host::throw(ctx, "ERR_UNKNOWN_FILE_EXTENSION", &message));
+        }
+        "mjs" | "mts" => Some(true),
+        "cjs" | "cts" => Some(false),
+        _ => package_says_module(file.as_ref()),
+    };
+    if matches!(&*extension, "ts" | "mts" | "cts") {
+        let stripped = with_stack_to_parse(ctx, &text, typescript::strip_types)?;
+        text = stripped.map_err(|refusal| syntax_error(ctx, file, &text, &refusal))?;
+    }
+    if is_module == Some(true) {
+        return Ok(Compiled::Module(text));
+    }
+    let mut options = EvalOptions::default();
+    (options.strict, options.filename) = (false, Some(file.into()));
+    let wrapped = format!("(function (exports, require, module, __filename, __dirname) {{{text}\n}})");
+    match ctx.eval_with_options(wrapped, options) {
+        Ok(body) => Ok(Compiled::CommonJs(body, text)),
+        Err(rquickjs::Error::Exception) if is_module.is_none() => {
+            let error = ctx.catch();
+            if is_module_syntax(&error, file, &text) {
+                Ok(Compiled::Module(text))
+            } else {
+                Err(ctx.throw(error))
+            }
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Whether the line at which a source failed as CommonJS has a word that only an ES module may use.
+fn is_module_syntax(error: &Value<'_>, file: &str, text: &str) -> bool {
+    let line = || {
+        let stack: String = error.as_object()?.get("stack").ok()?;
+        let number: usize = stack.split_once(&format!("at {file}:"))?.1.split(':').next()?.parse().ok()?;
+        text.lines().nth(number.checked_sub(1)?)
+    };
+    let words = line().unwrap_or(text).split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.into_iter().any(|word| matches!(word, "import" | "export" | "await"))
+}
+
+/// The `type` of the nearest package.json, if it has one.
+fn package_says_module(file: &Path) -> Option<bool> {
+    let mut directories =
+        file.ancestors().skip(1).take_while(|directory| !directory.ends_with("node_modules"));
+    let text = decode(directories.find_map(|directory| fs::read(directory.join("package.json")).ok())?);
+    let package: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{FEFF}')).ok()?;
+    match package["type"].as_str()? {
+        "module" => Some(true),
+        "commonjs" => Some(false),
+        _ => None,
+    }
+}
+
+fn parse_json<'js>(ctx: &Ctx<'js>, file: &str, text: String) -> Result<Value<'js>> {
+    ctx.json_parse(text).map_err(|error| {
+        let thrown = ctx.catch();
+        let cause = thrown.as_exception().and_then(Exception::message).unwrap_or_else(|| error.to_string());
+        throw_syntax(ctx, &format!("{file}: {cause}"), file)
+    })
+}
+
+fn syntax_error(ctx: &Ctx<'_>, file: &str, text: &str, refusal: &typescript::Refusal) -> rquickjs::Error {
+    let before = &text[..text.floor_char_boundary(refusal.offset)];
+    let line = before.matches('\n').count() + 1;
+    let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+    throw_syntax(ctx, &refusal.message, &format!("{file}:{line}:{column}"))
+}
+
+fn throw_syntax(ctx: &Ctx<'_>, message: &str, place: &str) -> rquickjs::Error {
+    let make = || {
+        let error: Object =
+            ctx.globals().get::<_, rquickjs::function::Constructor>("SyntaxError")?.construct((message,))?;
+        error.set("stack", format!("SyntaxError: {message}\n    at {place}"))?;
+        Ok(ctx.throw(error.into_value()))
+    };
+    make().unwrap_or_else(|failure| failure)
+}
+
+/// oxc recurses with no check, and each byte of a source may open another level. So it gets a thread
+/// whose stack is enough for that, of which it touches only what it needs.
+pub(super) fn with_stack_to_parse<T: Send>(ctx: &Ctx<'_>, text: &str, parse: fn(&str) -> T) -> Result<T> {
+    const PER_LEVEL: usize = if cfg!(debug_assertions) { 16 << 10 } else { 4 << 10 };
+    const LEAST: usize = 1 << 20;
+    // Only a mark or a word can open a level.
+    let is_word = |byte: u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
+    let opens = |pair: &&[u8]| !pair[1].is_ascii_whitespace() && !(is_word(pair[0]) && is_word(pair[1]));
+    let stack = LEAST + text.as_bytes().windows(2).filter(opens).count().saturating_mul(PER_LEVEL);
+    thread::scope(|scope| {
+        let mut sizes =
+            std::iter::successors(Some(stack), |size| Some(size / 2).filter(|&size| size >= LEAST));
+        let spawn = |size| thread::Builder::new().stack_size(size).spawn_scoped(scope, || parse(text)).ok();
+        let parsed = sizes.find_map(spawn).and_then(|parser| parser.join().ok());
+        parsed.ok_or_else(|| Exception::throw_message(ctx, "the parser's thread could not start, or failed"))
+    })
+}

@@ -1,0 +1,53 @@
+//! `hueless run`.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::ExitCode;
+
+use hueless::Wait;
+
+use crate::host::{self, Settings};
+use crate::{Error, ErrorKind, loader};
+
+/// Runs a `.js`, `.mjs`, `.cjs` or `.ts` file as `node` would, and gives its exit code.
+///
+/// The program has the process's files, network, environment and output, and `args` follow its path in
+/// `process.argv`. Errors are printed. For a script that you do not trust, use an [`Engine`](crate::Engine).
+pub fn run_file(path: &Path, args: Vec<OsString>) -> ExitCode {
+    let end = run(path, &args).unwrap_or_else(|error| error);
+    match end.kind() {
+        // As the system does with a code that does not fit.
+        ErrorKind::Exited(code) => ExitCode::from(code as u8),
+        _ => {
+            eprintln!("hueless: {end}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(path: &Path, args: &[OsString]) -> Result<Error, Error> {
+    let text = |text: &OsStr| text.to_string_lossy().into_owned();
+    let (file, source) = loader::read_entry(path)?;
+    let command = env::current_exe().map_or_else(|_| "hueless".into(), |path| text(path.as_os_str()));
+    let settings = Settings {
+        is_program: true,
+        argv: [command, file.clone()].into_iter().chain(args.iter().map(|arg| text(arg))).collect(),
+        env: env::vars_os().map(|(name, value)| (text(&name), text(&value))).collect(),
+        ..Settings::default()
+    };
+    let started = host::start(settings, move |ctx| {
+        let outcome = loader::run_entry(ctx, &file, source)?;
+        host::current().main_is_waiting.set(true);
+        host::when_settled(ctx, Ok(outcome), |ctx, outcome| {
+            let host = host::current();
+            host.main_is_waiting.set(false);
+            if let Err(thrown) = outcome {
+                host.uncaught(ctx, thrown, "unhandledRejection");
+            }
+        })
+    })?;
+    drop(started.keep_alive);
+    let _closed = hueless::cancel::shield(|| started.ended.wait());
+    Ok(started.control.reason().cloned().expect("an engine that has ended has a reason"))
+}

@@ -1,0 +1,27 @@
+//! An engine inside a Rust program.
+
+mod calls;
+mod cancellation;
+mod grants;
+mod limits;
+
+use std::time::Duration;
+
+use hueless::{cancel, prelude::*};
+use hueless_js::{Engine, Error};
+use serde::de::DeserializeOwned;
+
+/// Only guards against a hang.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+fn patiently<T>(future: impl IntoFuture<Output = T>) -> T {
+    cancel::with_timeout(PATIENCE, || future.wait())
+}
+
+fn eval<T: DeserializeOwned>(engine: &Engine, source: &str) -> Result<T, Error> {
+    patiently(engine.eval(source))
+}
+
+fn plain() -> Engine {
+    Engine::builder().build().unwrap()
+}
