@@ -146,7 +146,7 @@ impl Local<'_> {
     /// Gives a task its first turn now, on a strand of its own, or gives it back if there is none.
     pub(super) fn start_now(&self, task: Runnable) -> Result<(), Runnable> {
         let Some(strand) = self.idle_strand() else { return Err(task) };
-        self.start(strand, Job::Start(task));
+        context::unrationed(|| self.start(strand, Job::Start(task)));
         Ok(())
     }
 

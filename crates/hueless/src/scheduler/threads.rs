@@ -31,6 +31,10 @@ impl Drop for Counted {
 }
 
 impl Threads {
+    pub(super) fn count(&self) -> usize {
+        *unpoisoned(self.0.alive.lock())
+    }
+
     /// Waits until all have ended, or for `limit`. A join could not give up on one that is stuck.
     pub(super) fn wait_for_all(&self, limit: Duration) {
         drop(self.0.fell.wait_timeout_while(unpoisoned(self.0.alive.lock()), limit, |alive| *alive > 0));

@@ -303,6 +303,12 @@ pub(crate) fn unbudgeted<R>(poll: impl FnOnce() -> R) -> R {
     with(|context| holding(&context.budget, BUDGET, poll))
 }
 
+/// Runs a first turn that is promised the usual budget, even in a test.
+#[inline]
+pub(crate) fn unrationed<R>(turn: impl FnOnce() -> R) -> R {
+    with(|context| holding(&context.allowance, BUDGET, turn))
+}
+
 /// Runs `body` with `locals` in place of the current task-local values.
 #[inline]
 pub(crate) fn with_locals<R>(locals: &Locals, body: impl FnOnce() -> R) -> R {
