@@ -28,6 +28,7 @@ use super::roster::Side;
 use super::serve::Stop;
 pub(super) use super::strand_pool::Strands;
 use super::strand_pool::Upkeep;
+use super::telemetry::Cause;
 use super::worker::attention;
 use crate::inspect::symbols;
 use crate::stack::{Bounds, Stack};
@@ -291,6 +292,7 @@ impl Local<'_> {
         }
         // SAFETY: the stack is recorded. A wake that comes at once only queues the task for this thread.
         if let Some(ready) = unsafe { task.park(level) } {
+            let ready = self.note_ready(ready, Cause::Yield);
             let mut fibers = self.fibers.borrow_mut();
             if fibers.is_empty() {
                 self.pacing.stand_back(Class::Fibers);
