@@ -8,6 +8,7 @@ import re
 import resource
 import select
 import socket
+import statistics
 import subprocess
 import tempfile
 import time
@@ -17,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .peers import CLIENT, ENV, OUT, Command, Tool, program
+from .peers import CLIENT, ENV, OUT, Command, Tool, command_for, program
 from .workloads import WORKLOADS, Method
 
 # One line of the log: "peer", "workload", and either "error" or the figures.
@@ -45,7 +46,7 @@ def missing_tool(workload: str) -> str | None:
     """Why the workload cannot be measured on this machine, if it cannot."""
     method = WORKLOADS[workload].method
     tools = [Tool("wrk")] if method is Method.WRK else []
-    tools += [Tool("taskset")] if method is not Method.SELF else []
+    tools += [Tool("taskset")] if method not in (Method.SELF, Method.START) else []
     tools += CLIENT.tools if needs_client(workload) else []
     return next(filter(None, (tool.problem() for tool in tools)), None)
 
@@ -186,14 +187,42 @@ def watch_idle(server: Server) -> Result:
     }
 
 
+def time_start(command: Command, env: dict[str, str], timeout: float) -> Result:
+    def greeting(*arguments: str) -> subprocess.Popen[bytes]:
+        process = subprocess.Popen([*command, *arguments], env=env, cwd=OUT, stdout=subprocess.PIPE)
+        assert process.stdout
+        if not select.select([process.stdout], [], [], timeout)[0] or process.stdout.readline() != b"hello\n":
+            with process:
+                process.kill()
+            raise Failure("no greeting")
+        return process
+
+    # Not from wait4, whose figure includes this driver's own memory from before the exec.
+    with greeting("stay") as process:
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        process.kill()
+    millis = []
+    for _ in range(21):
+        start = time.perf_counter()
+        # With no timeout, since a wait that has one polls, and would round the time up.
+        with greeting() as process:
+            if process.wait():
+                raise Failure(f"exit {process.returncode}")
+        millis.append((time.perf_counter() - start) * 1e3)
+    peak = int(status.split("VmHWM:")[1].split()[0])
+    return {"value": statistics.median(millis), "unit": "ms", "rss_mib": peak / 1024}
+
+
 def run(peer: str, workload: str, timeout: float) -> Result:
     spec, arguments = WORKLOADS[workload], workload.split(":")
-    command = [*program(peer, workload).run, *arguments]
+    command = command_for(peer, workload)
     env = ENV | program(peer, workload).env | (calibration() if spec.calibrated else {})
     if spec.method is Method.SELF:
         before = children_cpu_seconds()
         result = run_json(command, env, timeout)
         return result | {"cpu_s": round(children_cpu_seconds() - before, 6)}
+    if spec.method is Method.START:
+        return time_start(command, env, timeout)
     with serving(command, env, spec.workers, timeout) as server:
         if spec.method is Method.WRK:
             return load_with_wrk(server)

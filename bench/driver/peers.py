@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .workloads import CORE, WORKLOADS, name_of
+from .workloads import CORE, JAVASCRIPT, WORKLOADS, name_of
 
 Command = Sequence[str | Path]
 
@@ -101,7 +101,7 @@ def rust(
 
 
 WEB = frozenset({"axum", "reqwest"})
-ALL = frozenset(map(name_of, WORKLOADS)) - WEB
+ALL = frozenset(map(name_of, WORKLOADS)) - WEB - JAVASCRIPT
 BASIC = frozenset({*CORE, "sleepers", "sleep_precision", "blocked", "hog", "http"})
 STALLS = frozenset(name for name in ALL if name.startswith(("blocked", "hog"))) | {"blocking_server"}
 CHANNELS = frozenset({"pingpong", "mpmc", "pipeline"})
@@ -110,6 +110,13 @@ SCRIPTED = frozenset({"sleepers", "spawn", "blocked"})
 PEERS = {
     "hueless": rust("hueless", ALL, feature="hueless"),
     "hueless-fibers": rust("hueless-fibers", ALL, feature="hueless"),
+    "hueless-js": Program(
+        [BENCH.parent / "target/release/hueless", "run"],
+        JAVASCRIPT,
+        [Tool("cargo")],
+        "..",
+        ["cargo", "build", "-q", "--release", "-p", "hueless-cli", "--target-dir", "target"],
+    ),
     "go": Program(
         [OUT / "go"],
         ALL - {"start_stop"},
@@ -142,7 +149,7 @@ PEERS = {
         "java",
         ["javac", "-d", OUT / "java", "Yardstick.java"],
     ),
-    "node": Program(["node", BENCH / "node/main.mjs"], SCRIPTED, [Tool("node", (18,))]),
+    "node": Program(["node", BENCH / "node/main.mjs"], SCRIPTED | JAVASCRIPT, [Tool("node", (18,))]),
     "python": Program([sys.executable, BENCH / "python/main.py"], SCRIPTED),
     "mio": rust("mio", frozenset({"http"})),
 }
@@ -156,6 +163,14 @@ WEB_PROGRAMS = {
 
 def program(peer: str, workload: str) -> Program:
     return WEB_PROGRAMS.get(peer, PEERS[peer]) if workload in WEB else PEERS[peer]
+
+
+def command_for(peer: str, workload: str) -> Command:
+    name, *arguments = workload.split(":")
+    if name in JAVASCRIPT:
+        runner = ["node"] if peer == "node" else PEERS[peer].run
+        return [*runner, BENCH / f"js/{name}.cjs", *arguments]
+    return [*program(peer, workload).run, name, *arguments]
 
 
 # Not a peer: it loads the servers, and calibrates the unit of work.

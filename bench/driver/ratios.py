@@ -83,3 +83,18 @@ def print_ratios(comparisons: Sequence[Comparison]) -> None:
     means = geometric_means(comparisons)
     figures = ", ".join(f"{p} {times(mean)}" for p, mean in means.items())
     print(f"\nGeometric mean over {', '.join(CORE)}: {figures or 'needs all of them, with Go and tokio'}.")
+
+
+def print_javascript_ratios(runs: Runs, peers: Sequence[str], workloads: Sequence[str]) -> None:
+    rows = []
+    for w in workloads if {"hueless-js", "node"} <= set(peers) else []:
+        for key, row in WORKLOADS[w].rows.items():
+            ours, node = runs.median(w, "hueless-js", key), runs.median(w, "node", key)
+            if ours is not None and node is not None and row.better is not Better.NEITHER:
+                mark = "!" if runs.errors(w, "hueless-js") else ""
+                rows.append((f"{w}, {row.label}", times(ratio(ours, node, row.better)) + mark))
+    if rows:
+        print("\nAgainst Node; above 1x, hueless is ahead.\n")
+        print_header(["hueless-js"])
+        for label, figure in rows:
+            print_row(label, [figure])

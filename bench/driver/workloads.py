@@ -9,6 +9,7 @@ class Method(Enum):
     WRK = auto()  # the peer serves, and wrk measures
     CLIENT = auto()  # the peer serves, and our client measures
     WATCH = auto()  # the peer waits, and the driver counts its context switches
+    START = auto()  # the driver times the peer from its start to its exit
 
 
 class Better(Enum):
@@ -111,10 +112,16 @@ WORKLOADS = {
     ),
     "latency:50": LATENCY,
     "latency:80": LATENCY,
+    "js_start": Workload({"value": Row("ms"), "rss_mib": Row("peak RSS MiB")}, Method.START),
+    "js_timers:100000": Workload({"value": Row("ms"), "rss_mib": Row("peak RSS MiB"), **CPU}),
+    "js_http": Workload(HTTP, Method.WRK, workers=1),
 }
 
 # The workloads under the geometric mean.
 CORE = ("spawn", "yield", "pingpong", "mpmc", "mutex", "skynet", "timeouts")
+
+# Each is a script in js/, the same for hueless-js and Node.
+JAVASCRIPT = frozenset({"js_start", "js_timers", "js_http"})
 
 
 def name_of(workload: str) -> str:
