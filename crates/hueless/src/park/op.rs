@@ -72,7 +72,10 @@ impl Op {
     fn pend(&mut self, waker: &Waker, kind: WaitKind, resource: usize) -> Result<(), Reason> {
         self.pending = true;
         context::with(|context| {
-            context.note().write(kind, resource, Some(self.site));
+            // A wrapper of any future knows less than one of ours inside it.
+            if kind != WaitKind::Foreign || context.note().read().kind == WaitKind::Foreign {
+                context.note().write(kind, resource, Some(self.site));
+            }
             match context.task() {
                 Some(task) if context.inner_scope().is_none() && task.is_woken_by(waker) => {
                     self.watch = Link::default();

@@ -1,0 +1,11 @@
+//! Dumps, and the reports of deadlocks, leaks and a starved pool.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod deadlocks;
+mod dumps;
+mod formats;
+mod innocent;
+mod patrols;
+mod tools;
