@@ -8,6 +8,7 @@ mod tls;
 
 mod async_crates;
 mod blocking_crates;
+mod event_loop;
 mod example;
 mod handlers;
 mod server_limits;
