@@ -106,7 +106,7 @@ impl Local<'_> {
         let is_recorded = Delays::mark(&task) == 0
             && journal.tape() == self.worker.hints.tape.load(Relaxed)
             && !task.is_tagged()
-            && journal.try_write(Record::begin(&task));
+            && journal.try_write(Record::begin(task.id, task.site));
         if is_recorded { task } else { self.time_or_name(task) }
     }
 
@@ -114,7 +114,7 @@ impl Local<'_> {
     #[inline(never)]
     fn time_or_name(&self, task: Runnable) -> Runnable {
         self.shared.telemetry.delays.stop(&task);
-        self.record_task(&task, Record::begin(&task));
+        self.record_task(&task, Record::begin(task.id, task.site));
         task
     }
 
@@ -124,12 +124,12 @@ impl Local<'_> {
         let is_recording = || self.worker.hints.tape.load(Relaxed) != 0;
         if is_recording() {
             self.record(Record::ready(task.id, Cause::Spawn));
-            self.record_task(&task, Record::begin(&task));
+            self.record_task(&task, Record::begin(task.id, task.site));
         }
         let result = start(task);
         if is_recording() {
             context::with(|context| {
-                context.task().map(|task| self.record_task(&task, Record::resume(&task)))
+                context.task().map(|task| self.record_task(&task, Record::resume(task.id, task.site)))
             });
         }
         result
@@ -178,7 +178,7 @@ impl Shared {
     /// Gives a task a turn through `run`, on a thread that is not serving a crew.
     pub(in crate::scheduler) fn note_turn<R>(&self, task: Runnable, run: impl FnOnce(Runnable) -> R) -> R {
         self.telemetry.delays.stop(&task);
-        self.telemetry.recorder.record(Some(&task), Record::begin(&task));
+        self.telemetry.recorder.record(Some(&task), Record::begin(task.id, task.site));
         let result = run(task);
         self.telemetry.recorder.record(None, Record::END);
         result

@@ -123,8 +123,9 @@ impl Local<'_> {
         let is_on = page.is_some();
         journal.pen.turn_to(page);
         // The page on which the current turn began may be dropped before this one is read.
-        let current =
-            context::with(|context| context.task().map(|task| (task.tags(), Record::resume(&task))));
+        let current = context::with(|context| {
+            context.task().map(|task| (task.tags(), Record::resume(task.id, task.site)))
+        });
         if let Some((tags, resume)) = current.filter(|_| is_on) {
             journal.pen.allow(LONGEST_GROUP);
             journal.pen.write(Record::tags(&tags).chain([resume]));

@@ -1,69 +1,65 @@
 //! Pairs each turn with the event that made its task ready, which may be on another thread.
 //!
-//! For one task the two strictly alternate. But estimated times may put a turn just before its cause.
+//! For one task the two strictly alternate, so they are paired by counting. Estimated times could not do
+//! it. Times only show where one side is missing, as at the start of a recording.
 
 use crate::driver::Moment;
 use crate::inspect::timeline::{Origin, Piece, Track};
 
-/// When an event is taken to have happened, and the stamps on either side of it.
+/// Where and when an event is taken to have happened, and the stamps on either side of it.
 #[derive(Clone, Copy)]
 pub(super) struct Span {
+    pub(super) track: Track,
     pub(super) earliest: Moment,
     pub(super) at: Moment,
     pub(super) latest: Moment,
 }
 
 impl Span {
-    pub(super) fn exactly(at: Moment) -> Self {
-        Self { earliest: at, at, latest: at }
+    fn surely_precedes(self, other: Self) -> bool {
+        if self.track == other.track { self.at < other.at } else { self.latest < other.earliest }
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Link {
-    Ready(Origin),
-    /// The piece at this place.
-    Begin(usize),
-}
-
-struct Step {
-    task: u64,
-    track: Track,
-    span: Span,
-    link: Link,
+pub(super) struct Step<T> {
+    pub(super) task: u64,
+    pub(super) span: Span,
+    pub(super) what: T,
 }
 
 #[derive(Default)]
-pub(super) struct Links(Vec<Step>);
+pub(super) struct Links {
+    pub(super) causes: Vec<Step<Origin>>,
+    /// Each with the place of its piece.
+    pub(super) turns: Vec<Step<usize>>,
+}
 
 impl Links {
-    pub(super) fn push(&mut self, task: u64, track: Track, span: Span, link: Link) {
-        self.0.push(Step { task, track, span, link });
-    }
-
     pub(super) fn resolve(mut self, pieces: &mut [Piece]) {
-        self.0.sort_by_key(|step| (step.task, step.span.at));
-        for mut steps in self.0.chunk_by(|a, b| a.task == b.task) {
-            while let [first, second, ..] = steps {
-                let pair = match (first.link, second.link) {
-                    (Link::Ready(origin), Link::Begin(piece)) => Some((origin, piece)),
-                    (Link::Begin(piece), Link::Ready(origin)) if is_swapped(steps) => Some((origin, piece)),
-                    _ => None,
-                };
-                pair.inspect(|&(origin, piece)| pieces[piece].origin = Some(origin));
-                steps = &steps[if pair.is_some() { 2 } else { 1 }..];
+        self.causes.sort_unstable_by_key(|cause| (cause.task, cause.span.at));
+        self.turns.sort_unstable_by_key(|turn| (turn.task, turn.span.at));
+        let mut causes = self.causes.chunk_by(|a, b| a.task == b.task).peekable();
+        for turns in self.turns.chunk_by(|a, b| a.task == b.task) {
+            while causes.next_if(|causes| causes[0].task < turns[0].task).is_some() {}
+            if let Some(causes) = causes.next_if(|causes| causes[0].task == turns[0].task) {
+                pair(causes, turns, pieces);
             }
         }
     }
 }
 
-/// Whether a turn that has no cause before it may have come after the event that follows it.
-///
-/// If a turn comes next, the event may as well be the cause of that. A wrong guess would shift every
-/// later pair by one, so it goes to the turn that it precedes.
-fn is_swapped(steps: &[Step]) -> bool {
-    let (turn, ready) = (&steps[0], &steps[1]);
-    turn.track != ready.track
-        && ready.span.earliest < turn.span.latest
-        && !steps.get(2).is_some_and(|next| matches!(next.link, Link::Begin(_)))
+/// Both are of one task, and not empty.
+fn pair(mut causes: &[Step<Origin>], turns: &[Step<usize>], pieces: &mut [Piece]) {
+    let first_is_lost = causes.len() < turns.len() && turns[0].span.at < causes[0].span.at;
+    for turn in &turns[first_is_lost.into()..] {
+        while causes.get(1).is_some_and(|later| later.span.surely_precedes(turn.span)) {
+            causes = &causes[1..];
+        }
+        if let [cause, rest @ ..] = causes
+            && !turn.span.surely_precedes(cause.span)
+        {
+            pieces[turn.what].origin = Some(cause.what);
+            causes = rest;
+        }
+    }
 }

@@ -3,7 +3,6 @@
 use super::Cause;
 use crate::driver::Moment;
 use crate::report::{Site, Tags, TaskId};
-use crate::task::Header;
 
 /// The kind is in the word's low bits, and is never zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -99,12 +98,12 @@ impl Record {
     }
 
     #[inline(always)]
-    pub(super) fn begin(task: &Header) -> Self {
-        Self { site: Some(task.site), ..Self::new(BEGIN, task.id.into()) }
+    pub(super) fn begin(task: TaskId, site: Site) -> Self {
+        Self { site: Some(site), ..Self::new(BEGIN, task.into()) }
     }
 
-    pub(super) fn resume(task: &Header) -> Self {
-        Self { site: Some(task.site), ..Self::new(RESUME, task.id.into()) }
+    pub(super) fn resume(task: TaskId, site: Site) -> Self {
+        Self { site: Some(site), ..Self::new(RESUME, task.into()) }
     }
 
     pub(super) fn stamp(at: Moment, overdue: bool) -> Self {

@@ -116,6 +116,12 @@ impl Shared {
         }
     }
 
+    /// Frees what the last recording left, if that has stopped.
+    #[cfg(feature = "inspect")]
+    pub(crate) fn forget_recording(&self) {
+        let _freed_unlocked = self.telemetry.recorder.deck().last.take();
+    }
+
     pub(crate) fn trace(&self) -> Option<Trace> {
         let deck = self.telemetry.recorder.deck();
         let excerpt =

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::origins::{Link, Links, Span};
+use super::origins::{Links, Span, Step};
 use super::record::{Entry, Event};
 use super::tape::Excerpt;
 use crate::driver::Moment;
@@ -12,6 +12,10 @@ use crate::report::Tags;
 
 /// The time between events in a run, until a run has shown it.
 const USUAL_STEP_NANOS: u64 = 20;
+/// Events that keep further apart than this have stamps, so such a run had a long turn in it.
+const LONGEST_STEP_NANOS: u64 = 1500;
+/// A shorter run says little about the pace.
+const LEAST_TELLING_RUN: usize = 4;
 
 pub(super) fn replay(excerpt: &Excerpt) -> Timeline {
     let mut timeline = Timeline {
@@ -106,14 +110,16 @@ impl Reader {
         let mut run = std::mem::take(&mut self.run);
         let first = self.stamp.unwrap_or(next);
         let even = next.0.saturating_sub(first.0) / run.len().max(1) as u64;
-        if run.len() > 1 && !overdue {
-            self.step = even;
+        if run.len() >= LEAST_TELLING_RUN && !overdue {
+            self.step = even.min(LONGEST_STEP_NANOS);
         }
+        let step = if overdue { self.step.min(even) } else { even };
         for (place, (event, tags)) in run.drain(..).enumerate() {
-            let at = Moment((first.0 + place as u64 * self.step.min(even)).max(self.latest.0 + 1));
+            let at = Moment((first.0 + place as u64 * step).max(self.latest.0 + 1));
             self.latest = at;
             let is_exact = place == 0 && self.stamp.is_some();
-            let span = if is_exact { Span::exactly(at) } else { Span { earliest: first, at, latest: next } };
+            let (earliest, latest) = if is_exact { (at, at) } else { (first, next) };
+            let span = Span { track: self.track, earliest, at, latest };
             if at < timeline.until {
                 self.apply(event, tags, span, is_exact, timeline, links);
             }
@@ -144,7 +150,7 @@ impl Reader {
                 timeline.pieces.push(piece);
                 self.open = Some(place);
                 if fresh && is_kept {
-                    links.push(task, track, span, Link::Begin(place));
+                    links.turns.push(Step { task, span, what: place });
                 }
             }
             Event::End => self.close(at, is_exact, timeline),
@@ -153,7 +159,7 @@ impl Reader {
                     mark(track, Incident::Ready { task, cause });
                 }
                 if is_kept {
-                    links.push(task, track, span, Link::Ready(Origin { cause, track, at, by: current }));
+                    links.causes.push(Step { task, span, what: Origin { cause, track, at, by: current } });
                 }
             }
             Event::Steal { victim, tasks } => mark(track, Incident::Steal { victim, tasks }),
@@ -173,3 +179,6 @@ impl Reader {
         self.close(timeline.until, true, timeline);
     }
 }
+
+#[cfg(all(test, not(hueless_loom)))]
+mod tests;
