@@ -38,26 +38,60 @@ use proc_macro::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
 /// The function panics if the runtime cannot be built.
 #[proc_macro_attribute]
 pub fn main(settings: TokenStream, item: TokenStream) -> TokenStream {
-    expand(settings, item.clone()).unwrap_or_else(|fault| [fault.into_error(), item].into_iter().collect())
+    expand_main(settings, item.clone()).unwrap_or_else(|fault| fault.before(item))
 }
 
-/// Keeps the function whole, inside one of the same name that runs it, so that `return`, `?` and the
-/// compiler's messages are as they would be without the attribute.
-fn expand(settings: TokenStream, item: TokenStream) -> Result<TokenStream, Fault> {
-    let Function { prefix, is_async, signature, name, body } = Function::parse(item)?;
-    let mut call: TokenStream =
-        [name, group(Delimiter::Parenthesis, TokenStream::new())].into_iter().collect();
-    let mut block = TokenStream::new();
-    if is_async {
-        block.extend(code("async"));
-        call =
-            [code("::hueless::Wait::wait"), group(Delimiter::Parenthesis, call).into()].into_iter().collect();
+/// Makes a test of a function, sync or async, with a virtual clock and a seeded order of tasks.
+///
+/// It fails with a dump on a deadlock, a leaked task or a panic that nobody joined. It may return what a
+/// `#[test]` may, and takes `#[should_panic]` and `#[ignore]`. Each `name = value` is a call of that
+/// method on `hueless::testing::Test`.
+///
+/// ```test_harness
+/// use hueless::time::{now, sleep};
+/// use std::time::Duration;
+///
+/// #[hueless::test(seeds = 10)]
+/// async fn an_hour_takes_no_time() -> Result<(), hueless::Cancelled> {
+///     let start = now();
+///     sleep(Duration::from_secs(3600)).await?;
+///     assert_eq!(now() - start, Duration::from_secs(3600));
+///     Ok(())
+/// }
+/// ```
+#[proc_macro_attribute]
+pub fn test(settings: TokenStream, item: TokenStream) -> TokenStream {
+    expand_test(settings, item.clone()).unwrap_or_else(|fault| fault.before(item))
+}
+
+fn expand_main(settings: TokenStream, item: TokenStream) -> Result<TokenStream, Fault> {
+    let function = Function::parse(item)?;
+    let mut call: TokenStream = [function.name.clone(), parentheses(TokenStream::new())].into_iter().collect();
+    if function.is_async {
+        call = [code("::hueless::Wait::wait"), parentheses(call).into()].into_iter().collect();
     }
-    block.extend(signature.iter().cloned().chain([body]));
-    block.extend([code("::hueless::Runtime::builder()"), builder_calls(settings)?]);
+    let mut block = function.definition();
+    block.extend([code("::hueless::Runtime::builder()"), builder_calls(settings, MAIN_SETTING)?]);
     block.extend(code(r#".build().unwrap_or_else(|error| ::core::panic!("hueless: {}", error)).run"#));
-    block.extend([group(Delimiter::Parenthesis, [code("||"), call].into_iter().collect())]);
-    Ok(prefix.into_iter().chain(signature).chain([group(Delimiter::Brace, block)]).collect())
+    block.extend([parentheses([code("||"), call].into_iter().collect())]);
+    Ok(function.prefix.into_iter().chain(function.signature).chain([group(Delimiter::Brace, block)]).collect())
+}
+
+fn expand_test(settings: TokenStream, item: TokenStream) -> Result<TokenStream, Fault> {
+    let function = Function::parse(item)?;
+    if let Some(attribute) = function.prefix.iter().find(|token| is_test_attribute(token)) {
+        return Err(Fault(attribute.span(), "remove this `#[test]`, since `#[hueless::test]` adds one"));
+    }
+    let mut block = function.definition();
+    block.extend([code("::hueless::testing::Test::new()"), builder_calls(settings, TEST_SETTING)?]);
+    block.extend(code(if function.is_async { ".check_async" } else { ".check" }));
+    block.extend([parentheses(function.name.clone().into())]);
+    block.extend(code(r#".unwrap_or_else(|failure| ::core::panic!("hueless: {}", failure))"#));
+    let mut test = code("#[::core::prelude::v1::test]");
+    test.extend(function.prefix);
+    test.extend(code("fn"));
+    test.extend([function.name, parentheses(TokenStream::new()), group(Delimiter::Brace, block)]);
+    Ok(test)
 }
 
 struct Function {
@@ -83,14 +117,25 @@ impl Function {
             [_, name, TokenTree::Group(parameters), ..] if parameters.stream().is_empty() => {
                 Ok(Self { prefix, is_async, name: name.clone(), signature, body })
             }
-            [_, _, other, ..] => Err(Fault(other.span(), "a main function takes no parameters or generics")),
+            [_, _, other, ..] => Err(Fault(other.span(), "this function takes no parameters or generics")),
             _ => Err(not_a_function()),
         }
     }
+
+    /// The function, to be kept whole inside one of the same name that runs it. So `return`, `?` and the
+    /// compiler's messages are as they would be without the attribute.
+    fn definition(&self) -> TokenStream {
+        let mut definition = code(if self.is_async { "async" } else { "" });
+        definition.extend(self.signature.iter().chain([&self.body]).cloned());
+        definition
+    }
 }
 
+const MAIN_SETTING: &str = "expected a setting such as `workers = 2`";
+const TEST_SETTING: &str = "expected a setting such as `seeds = 100` or `allow_leaks = true`";
+
 /// Turns `a = 1, b = 2` into `.a(1).b(2)`.
-fn builder_calls(settings: TokenStream) -> Result<TokenStream, Fault> {
+fn builder_calls(settings: TokenStream, complaint: &'static str) -> Result<TokenStream, Fault> {
     let tokens: Vec<TokenTree> = settings.into_iter().collect();
     let mut calls = TokenStream::new();
     for setting in tokens.split(|token| is_mark(token, ',')) {
@@ -98,9 +143,9 @@ fn builder_calls(settings: TokenStream) -> Result<TokenStream, Fault> {
             [] => {}
             [name @ TokenTree::Ident(_), equals, value @ ..] if is_mark(equals, '=') && !value.is_empty() => {
                 calls.extend(code("."));
-                calls.extend([name.clone(), group(Delimiter::Parenthesis, value.iter().cloned().collect())]);
+                calls.extend([name.clone(), parentheses(value.iter().cloned().collect())]);
             }
-            [first, ..] => return Err(Fault(first.span(), "expected a setting such as `workers = 2`")),
+            [first, ..] => return Err(Fault(first.span(), complaint)),
         }
     }
     Ok(calls)
@@ -109,13 +154,14 @@ fn builder_calls(settings: TokenStream) -> Result<TokenStream, Fault> {
 struct Fault(Span, &'static str);
 
 impl Fault {
-    fn into_error(self) -> TokenStream {
+    /// The item stays, so that its users get no errors of their own.
+    fn before(self, item: TokenStream) -> TokenStream {
         let message = group(Delimiter::Brace, TokenTree::from(Literal::string(self.1)).into());
         let at_fault = |mut token: TokenTree| {
             token.set_span(self.0);
             token
         };
-        code("::core::compile_error!").into_iter().chain([message]).map(at_fault).collect()
+        code("::core::compile_error!").into_iter().chain([message]).map(at_fault).chain(item).collect()
     }
 }
 
@@ -125,6 +171,14 @@ fn code(source: &str) -> TokenStream {
 
 fn group(delimiter: Delimiter, inside: TokenStream) -> TokenTree {
     Group::new(delimiter, inside).into()
+}
+
+fn parentheses(inside: TokenStream) -> TokenTree {
+    group(Delimiter::Parenthesis, inside)
+}
+
+fn is_test_attribute(token: &TokenTree) -> bool {
+    matches!(token, TokenTree::Group(inside) if inside.stream().to_string() == "test")
 }
 
 fn is_word(token: &TokenTree, word: &str) -> bool {

@@ -67,7 +67,7 @@ pub mod testing;
 
 pub use cancel::Cancelled;
 #[cfg(feature = "macros")]
-pub use hueless_macros::main;
+pub use hueless_macros::{main, test};
 pub use runtime::{
     Builder, Handle, Runtime, TaskBuilder, YieldNow, blocking, go, go_now, run, spawn, spawn_blocking,
     spawn_now, spawn_thread, yield_now,

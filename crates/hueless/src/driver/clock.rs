@@ -108,6 +108,14 @@ impl ManualClock {
         self.timers.fire_all(later(before));
     }
 
+    /// Moves the clock on, unless it is past `moment` already. Returns whether any timer was due.
+    pub(crate) fn move_to(&self, moment: Moment) -> bool {
+        let now = Moment(self.now.fetch_max(moment.0, AcqRel)).max(moment);
+        let any = self.timers.fire(now);
+        self.timers.fire_all(now);
+        any
+    }
+
     #[inline]
     pub(crate) fn moment(&self) -> Moment {
         Moment(self.now.load(Acquire))

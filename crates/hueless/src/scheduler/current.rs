@@ -7,6 +7,7 @@ use std::task::Waker;
 use super::config::Settings;
 use super::local::Local;
 use super::shared::Shared;
+use super::simulation::Simulation;
 use crate::driver::{Moment, Poller, Timer, resident};
 use crate::task::context::{self, Context};
 
@@ -60,6 +61,7 @@ fn arm_for_monitor(shared: &Shared, deadline: Moment, waker: &Waker) -> Option<T
 }
 
 pub(crate) fn poller() -> Arc<Poller> {
+    Simulation::with_current(|simulation| simulation.outside.note_io());
     resident::with_driver(|event_loop| event_loop.poller.clone()).unwrap_or_else(|| {
         with(|shared| if shared.is_stopped() { default_runtime() } else { shared }.poller.clone())
     })

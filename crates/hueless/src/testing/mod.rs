@@ -1,1 +1,34 @@
-//! Tests on a virtual clock and a seeded schedule.
+//! Tests that take no real time, fail when they are stuck, and can be replayed.
+//!
+//! `#[hueless::test]` runs a function, sync or async, on the real scheduler with a clock that jumps when
+//! all tasks wait. A seed decides the order of the tasks. The test fails with a dump on a deadlock, on a
+//! task that outlives it, and on a panic that nobody joined. [`Test`] is the same as a function, and has
+//! the settings.
+//!
+//! ```
+//! use hueless::{channel, prelude::*, testing, time};
+//! use std::time::Duration;
+//!
+//! testing::Test::new().seeds(20).check(|| {
+//!     let (start, (sender, receiver)) = (time::now(), channel::bounded(1));
+//!     hueless::spawn(async move {
+//!         time::sleep(Duration::from_secs(3600)).await.unwrap();
+//!         sender.send("late").await.unwrap();
+//!     });
+//!     testing::idle().wait();
+//!     assert!(receiver.is_empty());
+//!     assert_eq!(receiver.recv().wait(), Ok("late"));
+//!     assert_eq!(time::now() - start, Duration::from_secs(3600));
+//! })?;
+//! # Ok::<(), testing::Failure>(())
+//! ```
+
+mod environment;
+mod failure;
+mod inside;
+mod test;
+mod trial;
+
+pub use failure::{Failure, FailureKind};
+pub use inside::{Idle, RealTime, idle, real_time, seed};
+pub use test::Test;

@@ -11,6 +11,7 @@ use std::{mem, thread};
 use super::queue::Queue;
 use crate::driver::Moment;
 use crate::park::Wakes;
+use crate::scheduler::simulation::Simulation;
 use crate::sync::Lock;
 use crate::sys::sync::unpoisoned;
 
@@ -29,7 +30,10 @@ static ADDED: Condvar = Condvar::new();
 
 /// The time that queues go by. It is not a runtime's clock, since that may stand still. Models need it to.
 pub(super) fn now() -> Moment {
-    if cfg!(hueless_loom) { Moment(0) } else { Moment::now() }
+    if cfg!(hueless_loom) {
+        return Moment(0);
+    }
+    Simulation::with_current(|simulation| simulation.lock_time()).flatten().unwrap_or_else(Moment::now)
 }
 
 /// Has the queue's rounds counted, for as long as it asks.
@@ -39,6 +43,34 @@ pub(super) fn watch(queue: Arc<Lock<Queue>>) {
     if cfg!(hueless_loom) {
         return;
     }
+    let mut ward = Ward(Some(queue));
+    if let Some(simulation) = Simulation::with_current(Arc::clone) {
+        simulation.locks.watch(Box::new(move || ward.next_round()));
+    }
+}
+
+/// A queue that wants rounds. A test's schedule makes them itself; when dropped, it goes to the thread.
+struct Ward(Option<Arc<Lock<Queue>>>);
+
+impl Ward {
+    fn next_round(&mut self) -> bool {
+        self.0.take_if(|queue| !next_round(queue)).is_none()
+    }
+}
+
+impl Drop for Ward {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(give_to_thread);
+    }
+}
+
+fn next_round(queue: &Lock<Queue>) -> bool {
+    let mut wakes = Wakes::default();
+    let mut queue = queue.lock();
+    queue.next_round(&mut wakes)
+}
+
+fn give_to_thread(queue: Arc<Lock<Queue>>) {
     let mut inbox = unpoisoned(INBOX.lock());
     inbox.queues.push(queue);
     if inbox.has_thread {
@@ -54,11 +86,7 @@ fn run() {
     let mut watched = Vec::new();
     while collect(&mut watched) {
         thread::sleep(ROUND);
-        watched.retain(|queue| {
-            let mut wakes = Wakes::default();
-            let mut queue = queue.lock();
-            queue.next_round(&mut wakes)
-        });
+        watched.retain(|queue| next_round(queue));
     }
 }
 
