@@ -66,7 +66,8 @@ pub fn test(settings: TokenStream, item: TokenStream) -> TokenStream {
 
 fn expand_main(settings: TokenStream, item: TokenStream) -> Result<TokenStream, Fault> {
     let function = Function::parse(item)?;
-    let mut call: TokenStream = [function.name.clone(), parentheses(TokenStream::new())].into_iter().collect();
+    let mut call: TokenStream =
+        [function.name.clone(), parentheses(TokenStream::new())].into_iter().collect();
     if function.is_async {
         call = [code("::hueless::Wait::wait"), parentheses(call).into()].into_iter().collect();
     }
@@ -74,7 +75,12 @@ fn expand_main(settings: TokenStream, item: TokenStream) -> Result<TokenStream, 
     block.extend([code("::hueless::Runtime::builder()"), builder_calls(settings, MAIN_SETTING)?]);
     block.extend(code(r#".build().unwrap_or_else(|error| ::core::panic!("hueless: {}", error)).run"#));
     block.extend([parentheses([code("||"), call].into_iter().collect())]);
-    Ok(function.prefix.into_iter().chain(function.signature).chain([group(Delimiter::Brace, block)]).collect())
+    Ok(function
+        .prefix
+        .into_iter()
+        .chain(function.signature)
+        .chain([group(Delimiter::Brace, block)])
+        .collect())
 }
 
 fn expand_test(settings: TokenStream, item: TokenStream) -> Result<TokenStream, Fault> {

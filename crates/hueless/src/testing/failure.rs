@@ -44,7 +44,13 @@ impl Failure {
         Self(Box::new(Details { kind: FailureKind::Setup, cause, run: None, dump: None }))
     }
 
-    pub(super) fn new(kind: FailureKind, cause: String, seed: u64, elapsed: Duration, dump: Option<Dump>) -> Self {
+    pub(super) fn new(
+        kind: FailureKind,
+        cause: String,
+        seed: u64,
+        elapsed: Duration,
+        dump: Option<Dump>,
+    ) -> Self {
         Self(Box::new(Details { kind, cause, run: Some((seed, elapsed)), dump }))
     }
 
@@ -70,7 +76,11 @@ impl fmt::Display for Failure {
         f.write_str(cause)?;
         if let Some((seed, elapsed)) = run {
             write!(f, "\n  It failed with seed {seed}, after {elapsed:?} on the test's clock.")?;
-            write!(f, "\n  Replay it with {}={seed}, or with the setting `seed = {seed}`.", environment::SEED)?;
+            write!(
+                f,
+                "\n  Replay it with {}={seed}, or with the setting `seed = {seed}`.",
+                environment::SEED
+            )?;
         }
         dump.iter().try_for_each(|dump| write!(f, "\n\n{dump}"))
     }

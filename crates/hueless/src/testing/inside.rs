@@ -10,7 +10,9 @@ use crate::scheduler::simulation::{Idler, Simulation};
 #[track_caller]
 fn current(function: &str) -> Arc<Simulation> {
     let Some(simulation) = Simulation::with_current(Arc::clone) else {
-        panic!("hueless: `testing::{function}` works only in the tasks of `#[hueless::test]` or `testing::Test`");
+        panic!(
+            "hueless: `testing::{function}` works only in the tasks of `#[hueless::test]` or `testing::Test`"
+        );
     };
     simulation
 }

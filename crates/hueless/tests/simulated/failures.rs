@@ -14,7 +14,8 @@ use crate::{HOUR, Log, SECOND, expect, impatient};
 
 #[test]
 fn a_panic_and_an_error_stop_at_their_seed() {
-    let panic = expect(FailureKind::Panic, Test::new().seeds(9).check(|| assert_ne!(testing::seed(), 4, "four")));
+    let panic =
+        expect(FailureKind::Panic, Test::new().seeds(9).check(|| assert_ne!(testing::seed(), 4, "four")));
     assert!(panic.seed() == Some(4) && panic.to_string().contains("four"), "{panic}");
     let error = Test::new().seed(8).check_async(|| async { Err::<(), _>("no") });
     assert_eq!(expect(FailureKind::Error, error).seed(), Some(8));
@@ -23,7 +24,11 @@ fn a_panic_and_an_error_stop_at_their_seed() {
 #[test]
 fn a_bad_setting_is_named() {
     let tiny_stacks = Test::new().runtime(Runtime::builder().stack_size(1));
-    let bad = [(Test::new().seeds(0), "seeds"), (Test::new().timeout(Duration::ZERO), "timeout"), (tiny_stacks, "stack_size")];
+    let bad = [
+        (Test::new().seeds(0), "seeds"),
+        (Test::new().timeout(Duration::ZERO), "timeout"),
+        (tiny_stacks, "stack_size"),
+    ];
     for (test, name) in bad {
         let failure = expect(FailureKind::Setup, test.check(|| ()));
         assert!(failure.seed().is_none() && failure.to_string().starts_with(name), "{failure}");
@@ -40,7 +45,8 @@ fn locks_taken_in_opposite_orders_are_found_to_deadlock() {
         });
     });
     let failure = expect(FailureKind::Deadlock, outcome);
-    let at_a_mutex = failure.dump().unwrap().groups.iter().filter(|group| group.waits_for == Some(WaitKind::Mutex));
+    let at_a_mutex =
+        failure.dump().unwrap().groups.iter().filter(|group| group.waits_for == Some(WaitKind::Mutex));
     assert_eq!(at_a_mutex.map(|group| group.count).sum::<usize>(), 2, "{failure}");
 }
 
@@ -102,7 +108,10 @@ fn a_task_that_never_stops_yielding_is_a_leak() {
         }
     };
     let spinner = Mutex::new(Some(spinner));
-    expect(FailureKind::Leak, Test::new().check(move || _ = spinner.lock().unwrap().take().map(hueless::spawn)));
+    expect(
+        FailureKind::Leak,
+        Test::new().check(move || _ = spinner.lock().unwrap().take().map(hueless::spawn)),
+    );
 }
 
 #[test]

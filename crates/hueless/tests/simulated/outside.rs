@@ -112,7 +112,8 @@ fn after_io_the_clock_keeps_to_real_time_for_a_while_and_then_jumps() -> std::io
 
 #[test]
 fn a_listener_does_not_keep_a_stuck_test_from_failing() {
-    let outcome = impatient().check_async(|| async { TcpListener::bind("127.0.0.1:0").await?.accept().await.map(drop) });
+    let outcome = impatient()
+        .check_async(|| async { TcpListener::bind("127.0.0.1:0").await?.accept().await.map(drop) });
     expect(FailureKind::Deadlock, outcome);
 }
 

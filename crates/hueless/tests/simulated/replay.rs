@@ -101,7 +101,11 @@ fn assert_replays(mode: WaitMode, body: fn(&Log)) {
     assert_eq!(first.iter().collect::<BTreeSet<_>>().len(), first.len(), "each seed has its own order");
     let done = AtomicBool::new(false);
     let again: Vec<Vec<_>> = std::thread::scope(|threads| {
-        threads.spawn(|| while !done.load(Relaxed) { std::hint::spin_loop() });
+        threads.spawn(|| {
+            while !done.load(Relaxed) {
+                std::hint::spin_loop()
+            }
+        });
         let rivals = [(); 3].map(|()| threads.spawn(|| (0..SEEDS).map(run).collect()));
         let again = rivals.map(|rival| rival.join());
         done.store(true, Relaxed);

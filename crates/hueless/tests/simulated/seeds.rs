@@ -39,9 +39,15 @@ fn a_check_then_act_bug_is_found_and_its_seed_replays_it() {
         for bug in [overdraw, lose_an_update] {
             let seed = expect(FailureKind::Panic, in_mode(mode).seeds(50).check(bug)).seed().unwrap();
             for _ in 0..5 {
-                assert_eq!(expect(FailureKind::Panic, in_mode(mode).seed(seed).check(bug)).seed(), Some(seed));
+                assert_eq!(
+                    expect(FailureKind::Panic, in_mode(mode).seed(seed).check(bug)).seed(),
+                    Some(seed)
+                );
             }
-            assert!((0..50).any(|seed| in_mode(mode).seed(seed).check(bug).is_ok()), "it depends on the order");
+            assert!(
+                (0..50).any(|seed| in_mode(mode).seed(seed).check(bug).is_ok()),
+                "it depends on the order"
+            );
             in_mode(mode).seeds(20).preempt(false).check(bug).unwrap();
         }
     }

@@ -108,7 +108,18 @@ impl Lineup {
     pub(super) fn new(seed: u64) -> Self {
         let (records, arrivals, ready, stranded, blocked) = Default::default();
         let dice = Dice::new(seed);
-        Self { dice, records, arrivals, ready, stranded, blocked, holder: 0, given: None, draws: 0, asked_at: 0 }
+        Self {
+            dice,
+            records,
+            arrivals,
+            ready,
+            stranded,
+            blocked,
+            holder: 0,
+            given: None,
+            draws: 0,
+            asked_at: 0,
+        }
     }
 
     /// Takes in the arrivals. Returns whether there may be anything to draw.

@@ -30,7 +30,11 @@ pub(crate) struct LockTime {
 
 impl Default for LockTime {
     fn default() -> Self {
-        Self { turns: AtomicU64::new(0), turns_in_round: AtomicU32::new(0), watches: Lock::new(Some(Vec::new())) }
+        Self {
+            turns: AtomicU64::new(0),
+            turns_in_round: AtomicU32::new(0),
+            watches: Lock::new(Some(Vec::new())),
+        }
     }
 }
 

@@ -71,7 +71,9 @@ impl Local<'_> {
 
     fn let_others_finish(&self, simulation: &Simulation, lull: &mut Lull) {
         let now = Moment::now();
-        if simulation.rules.allow_leaks || now - *lull.busy_since.get_or_insert(now) >= simulation.rules.patience {
+        if simulation.rules.allow_leaks
+            || now - *lull.busy_since.get_or_insert(now) >= simulation.rules.patience
+        {
             simulation.conclude(Verdict::Finished);
         }
         self.nap(lull);
@@ -79,7 +81,8 @@ impl Local<'_> {
 
     fn pass_time(&self, simulation: &Simulation, lull: &mut Lull, epoch: u64) {
         let deadline = simulation.clock.timers().earliest();
-        if simulation.outside.wants_real_time() || (deadline != Moment::NEVER && self.expects_io(simulation)) {
+        if simulation.outside.wants_real_time() || (deadline != Moment::NEVER && self.expects_io(simulation))
+        {
             self.nap_on_the_clock(simulation, lull);
         } else if deadline == Moment::NEVER {
             self.stand_still(simulation, lull, epoch, |doubted| Verdict::Standstill { doubted });
@@ -92,7 +95,13 @@ impl Local<'_> {
         }
     }
 
-    fn stand_still(&self, simulation: &Simulation, lull: &mut Lull, epoch: u64, verdict: fn(bool) -> Verdict) {
+    fn stand_still(
+        &self,
+        simulation: &Simulation,
+        lull: &mut Lull,
+        epoch: u64,
+        verdict: fn(bool) -> Verdict,
+    ) {
         if lull.standstill.is_some_and(|standstill| standstill.epoch != epoch) {
             return std::mem::take(lull).end(simulation);
         }

@@ -54,7 +54,9 @@ pub(crate) enum Verdict {
     /// The body has returned, and the others have gone as far as they can without time passing.
     Finished,
     /// All wait, with no timer. `doubted` if something outside might have woken them, and has not.
-    Standstill { doubted: bool },
+    Standstill {
+        doubted: bool,
+    },
     /// The clock has used up its jumps.
     OutOfJumps,
     /// The test has found a failure of its own.

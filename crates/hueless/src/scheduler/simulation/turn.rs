@@ -63,7 +63,11 @@ impl Local<'_> {
             self.worker.set_presence(Presence::Waiting);
             roster.waiting.fetch_add(1, Relaxed);
             roster.set_aside(self.shared, self.worker);
-            simulation.lineup.lock().blocked.push(Blocked { worker: self.worker.index, task, waker: waker.clone() });
+            simulation.lineup.lock().blocked.push(Blocked {
+                worker: self.worker.index,
+                task,
+                waker: waker.clone(),
+            });
             self.pass_turn(simulation);
             self.await_turn(simulation);
             waker.take_call();
