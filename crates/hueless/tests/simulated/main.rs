@@ -6,6 +6,7 @@ mod support;
 
 mod attribute;
 mod clock;
+mod event_loops;
 mod failures;
 mod outside;
 mod replay;
