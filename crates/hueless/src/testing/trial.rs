@@ -102,10 +102,8 @@ impl Trial {
                 simulation.free_waiting_jobs(&self.runtime.shared);
             }
             if let Some(verdict) = simulation.await_verdict((give_up - now).min(POOL_PATIENCE / 4)) {
-                if verdict == Verdict::Failed {
-                    // What the turn goes on to find, as it unwinds, belongs in the same failure.
-                    simulation.await_halt(give_up);
-                }
+                // What the turn goes on to find, as it unwinds, belongs in the same failure.
+                simulation.await_halt(give_up);
                 return verdict;
             }
         }

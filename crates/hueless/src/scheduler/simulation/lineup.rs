@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::mem;
-use std::sync::Arc;
+use std::sync::Weak;
 
 use super::dice::Dice;
 use crate::report::TaskId;
@@ -24,8 +24,15 @@ pub(super) struct Blocked {
     pub(super) worker: u32,
     /// `None` in a waker or a hook.
     pub(super) task: Option<TaskId>,
-    /// The wait's waker. Nobody sleeps on it, so a call stays to be seen.
-    pub(super) waker: Arc<Parker>,
+    /// The wait's waker. Nobody sleeps on it before the halt, so a call stays to be seen. Weak, since a
+    /// dump counts who could wake the thread.
+    pub(super) waker: Weak<Parker>,
+}
+
+impl Blocked {
+    fn is_woken(&self) -> bool {
+        self.waker.upgrade().is_some_and(|waker| waker.is_called())
+    }
 }
 
 impl Entrant {
@@ -57,7 +64,7 @@ impl Entrant {
                 None => shared.inject(task),
             },
             Self::Job(closure) => shared.send_to_pool(closure),
-            Self::Thread(_) => {}
+            Self::Thread(blocked) => blocked.waker.upgrade().iter().for_each(|waker| waker.unpark()),
         }
     }
 }
@@ -126,12 +133,16 @@ impl Lineup {
     pub(super) fn admit(&mut self, shared: &Shared) -> bool {
         let Self { dice, records, arrivals, ready, stranded, blocked, .. } = self;
         ready.extend(stranded.extract_if(.., |(entrant, _)| entrant.host(shared).is_some()));
-        arrivals.extend(blocked.extract_if(.., |blocked| blocked.waker.is_called()).map(Entrant::Thread));
+        arrivals.extend(blocked.extract_if(.., |blocked| blocked.is_woken()).map(Entrant::Thread));
         // The new tasks of one turn come from one thread, so their ids are in the order of their spawns.
         arrivals.sort_by_key(|entrant| {
             (records.get(&entrant.id()).map_or(usize::MAX, |record| record.serial), entrant.id())
         });
         for entrant in arrivals.drain(..) {
+            if let Entrant::Task(task) | Entrant::Job(task) = &entrant {
+                // A dump looks for unstarted tasks in the queues, which this one has left.
+                task.enrol();
+            }
             let serial = records.len();
             let new = || Record { serial, rank: dice.roll(), drawn: 0 };
             let rank = records.entry(entrant.id()).or_insert_with(new).rank;
@@ -187,6 +198,6 @@ impl Lineup {
     /// Takes all but a turn that has been given.
     pub(super) fn disband(&mut self) -> Vec<Entrant> {
         let admitted = self.ready.drain(..).chain(self.stranded.drain(..)).map(|(entrant, _)| entrant);
-        admitted.chain(self.arrivals.drain(..)).collect()
+        admitted.chain(self.arrivals.drain(..)).chain(self.blocked.drain(..).map(Entrant::Thread)).collect()
     }
 }

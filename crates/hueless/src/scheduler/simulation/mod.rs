@@ -136,14 +136,19 @@ impl Simulation {
         self.verdict()
     }
 
-    fn halt(&self) {
+    fn halt(&self, shared: &Shared) {
         self.halted.store(true, SeqCst);
+        shared.all_workers().for_each(|worker| worker.parker.unpark());
         self.referee.unpark();
+    }
+
+    fn has_halted(&self) -> bool {
+        self.halted.load(SeqCst)
     }
 
     /// After a verdict, waits until no task runs, or until `deadline`.
     pub(crate) fn await_halt(&self, deadline: Moment) {
-        while !self.halted.load(SeqCst) && Moment::now() < deadline {
+        while !self.has_halted() && Moment::now() < deadline {
             self.referee.park(deadline.limit_from(Moment::now()));
         }
     }

@@ -81,7 +81,8 @@ impl Shared {
         let mut tasks = Vec::new();
         if self.poller.has_sources() {
             self.owner.registry.for_each(|task| {
-                tasks.extend(matches!(task.wait_kind(), Connect | Process | Read | Write).then_some(task.id));
+                let is_talking = matches!(task.sight().note.kind, Connect | Process | Read | Write);
+                tasks.extend(is_talking.then_some(task.id));
             });
         }
         tasks

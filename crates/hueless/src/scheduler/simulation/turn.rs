@@ -9,6 +9,7 @@ use super::lull::Lull;
 use super::{Simulation, Verdict};
 use crate::scheduler::config::WaitMode;
 use crate::scheduler::current;
+use crate::scheduler::diagnosis::sleepers;
 use crate::scheduler::local::Local;
 use crate::scheduler::worker::{Presence, attention};
 use crate::sys::Parker;
@@ -35,7 +36,7 @@ impl Local<'_> {
         if has_had_turn {
             self.pass_turn(simulation);
         }
-        let Some(task) = self.await_turn(simulation).and_then(|turn| turn.task) else { return };
+        let Some(task) = self.await_turn(simulation, None).and_then(|turn| turn.task) else { return };
         if self.worker.standing_has_changed() {
             self.assignment.set(self.shared.roster.check_in(self.shared, self.worker));
         }
@@ -66,10 +67,10 @@ impl Local<'_> {
             simulation.lineup.lock().blocked.push(Blocked {
                 worker: self.worker.index,
                 task,
-                waker: waker.clone(),
+                waker: Arc::downgrade(waker),
             });
             self.pass_turn(simulation);
-            self.await_turn(simulation);
+            self.await_turn(simulation, Some(waker));
             waker.take_call();
             roster.waiting.fetch_sub(1, Relaxed);
             self.wake_up();
@@ -87,7 +88,7 @@ impl Local<'_> {
                 simulation.conclude(Verdict::Finished);
             }
             if simulation.verdict().is_some() {
-                return simulation.halt();
+                return simulation.halt(self.shared);
             }
             self.collect(simulation);
             let drawn = simulation.lineup.lock().draw(self.shared);
@@ -105,8 +106,8 @@ impl Local<'_> {
         }
     }
 
-    /// Gives `None` once the simulation is over.
-    fn await_turn(&self, simulation: &Simulation) -> Option<Turn> {
+    /// Gives `None` once the simulation is over. `waker` is that of the wait which blocks the thread.
+    fn await_turn(&self, simulation: &Simulation, waker: Option<&Parker>) -> Option<Turn> {
         let turn = loop {
             let mut lineup = simulation.lineup.lock();
             let turn = if lineup.holder == self.worker.index { lineup.given.take() } else { None };
@@ -114,7 +115,14 @@ impl Local<'_> {
                 break turn;
             }
             drop(lineup);
-            self.doze(None);
+            match waker.filter(|_| simulation.has_halted()) {
+                // That is where a dump expects the thread, and asks for its backtrace.
+                Some(waker) => {
+                    waker.park(None);
+                    sleepers::answer();
+                }
+                None => self.doze(None),
+            }
         };
         let operations = |turn: &Turn| if simulation.rules.preempt { turn.operations } else { u8::MAX };
         context::with(|context| {
