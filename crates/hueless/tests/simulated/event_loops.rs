@@ -55,7 +55,7 @@ fn the_clock_and_idle_wait_for_a_loop_that_works() {
 
 #[test]
 fn a_loop_that_waits_for_ever_fails_the_test() {
-    let outcome = impatient().check(|| {
+    let outcome = impatient().runtime(hueless::Runtime::builder().grace_period(MS)).check(|| {
         let (_sender, receiver) = channel::bounded::<()>(1);
         let _ = spawn_thread(move || EventLoop::new().unwrap().block_on(receiver.recv())).wait();
     });

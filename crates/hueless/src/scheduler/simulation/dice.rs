@@ -1,27 +1,59 @@
 //! All the chance in a simulation.
 
-/// How likely a turn is to end at each operation: one in so many. Short turns find a gap between two
-/// neighbouring operations, and long ones a gap that only opens late.
-const ODDS_OF_A_SWITCH: [usize; 4] = [2, 2, 4, 16];
-/// How many ready tasks are compared by rank. With more, some tasks get far ahead of others, which even
-/// chances would almost never allow.
-const CONTENDERS: [usize; 4] = [1, 1, 3, 12];
-/// One draw in so many ignores rank, so that a task which spins cannot starve the one it waits for.
+/// One draw in so many has no leaning, so that a task which spins cannot starve the one it waits for.
 const ODDS_OF_AN_EVEN_DRAW: usize = 32;
+
+/// Which of a few ready tasks, picked at random, gets the turn.
+#[derive(Clone, Copy)]
+enum Leaning {
+    /// The one that has waited longest, so that tasks interleave closely.
+    Stalest,
+    /// The one of highest rank. Some then get far ahead of others, which even chances would almost
+    /// never allow.
+    Highest,
+}
+
+#[derive(Clone, Copy)]
+struct Style {
+    /// A turn ends at one operation in so many. Short turns find a gap between two neighbouring
+    /// operations, and long ones a gap that only opens late.
+    odds_of_a_switch: usize,
+    contenders: usize,
+    leaning: Leaning,
+}
+
+/// Seeds take these in turn, so that a few in a row try them all.
+const STYLES: [Style; 6] = {
+    const fn style(odds_of_a_switch: usize, contenders: usize, leaning: Leaning) -> Style {
+        Style { odds_of_a_switch, contenders, leaning }
+    }
+    [
+        style(2, 4, Leaning::Stalest),
+        style(2, 1, Leaning::Stalest),
+        style(4, 12, Leaning::Highest),
+        style(3, 4, Leaning::Stalest),
+        style(2, 3, Leaning::Highest),
+        style(12, 2, Leaning::Stalest),
+    ]
+};
+
+/// What a draw goes by.
+#[derive(Clone, Copy)]
+pub(super) struct Standing {
+    pub(super) rank: u64,
+    /// The number of the latest draw that it has won, or zero.
+    pub(super) drawn: u64,
+}
 
 /// A SplitMix64 generator, and the style of schedule that its seed has chosen.
 pub(super) struct Dice {
     state: u64,
-    odds_of_a_switch: usize,
-    contenders: usize,
+    style: Style,
 }
 
 impl Dice {
     pub(super) fn new(seed: u64) -> Self {
-        let mut dice = Self { state: seed, odds_of_a_switch: 1, contenders: 1 };
-        dice.odds_of_a_switch = ODDS_OF_A_SWITCH[dice.below(ODDS_OF_A_SWITCH.len())];
-        dice.contenders = CONTENDERS[dice.below(CONTENDERS.len())];
-        dice
+        Self { state: seed, style: STYLES[(seed % STYLES.len() as u64) as usize] }
     }
 
     pub(super) fn roll(&mut self) -> u64 {
@@ -37,13 +69,17 @@ impl Dice {
 
     /// How many operations a turn may complete.
     pub(super) fn operations(&mut self) -> u8 {
-        (0..u8::MAX).find(|_| self.below(self.odds_of_a_switch) == 0).unwrap_or(u8::MAX)
+        (0..u8::MAX).find(|_| self.below(self.style.odds_of_a_switch) == 0).unwrap_or(u8::MAX)
     }
 
-    /// One of `count` places, with a leaning to those of high rank.
-    pub(super) fn place(&mut self, count: usize, rank: impl Fn(usize) -> u64) -> usize {
+    /// One of `count` places.
+    pub(super) fn place(&mut self, count: usize, standing: impl Fn(usize) -> Standing) -> usize {
+        let Style { contenders, leaning, .. } = self.style;
         let is_even = count == 1 || self.below(ODDS_OF_AN_EVEN_DRAW) == 0;
-        let contenders = if is_even { 1 } else { self.contenders };
-        (0..contenders).map(|_| self.below(count)).max_by_key(|&place| rank(place)).unwrap_or(0)
+        let merit = |&place: &usize| match leaning {
+            Leaning::Stalest => !standing(place).drawn,
+            Leaning::Highest => standing(place).rank,
+        };
+        (0..if is_even { 1 } else { contenders }).map(|_| self.below(count)).max_by_key(merit).unwrap_or(0)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::mem;
 use std::sync::Weak;
 
-use super::dice::Dice;
+use super::dice::{Dice, Standing};
 use crate::report::TaskId;
 use crate::scheduler::shared::Shared;
 use crate::scheduler::worker::Presence;
@@ -87,9 +87,7 @@ pub(super) enum Drawn {
 struct Record {
     /// Counts tasks as they are first seen. Ids will not do, since each thread takes them in blocks.
     serial: usize,
-    rank: u64,
-    /// The number of its latest draw.
-    drawn: u64,
+    standing: Standing,
 }
 
 pub(super) struct Lineup {
@@ -97,10 +95,9 @@ pub(super) struct Lineup {
     records: HashMap<Option<TaskId>, Record>,
     /// Ready since the last draw, in no particular order.
     pub(super) arrivals: Vec<Entrant>,
-    /// Each with its rank.
-    ready: Vec<(Entrant, u64)>,
+    ready: Vec<(Entrant, Standing)>,
     /// Ready, but their thread is blocked.
-    stranded: Vec<(Entrant, u64)>,
+    stranded: Vec<(Entrant, Standing)>,
     /// Not yet woken.
     pub(super) blocked: Vec<Blocked>,
     /// The worker that has the turn.
@@ -144,9 +141,9 @@ impl Lineup {
                 task.enrol();
             }
             let serial = records.len();
-            let new = || Record { serial, rank: dice.roll(), drawn: 0 };
-            let rank = records.entry(entrant.id()).or_insert_with(new).rank;
-            ready.push((entrant, rank));
+            let new = || Record { serial, standing: Standing { rank: dice.roll(), drawn: 0 } };
+            let standing = records.entry(entrant.id()).or_insert_with(new).standing;
+            ready.push((entrant, standing));
         }
         !ready.is_empty()
     }
@@ -155,13 +152,13 @@ impl Lineup {
     pub(super) fn draw(&mut self, shared: &Shared) -> Option<Drawn> {
         while !self.ready.is_empty() {
             let place = self.dice.place(self.ready.len(), |place| self.ready[place].1);
-            let (entrant, rank) = self.ready.swap_remove(place);
+            let (entrant, standing) = self.ready.swap_remove(place);
             let Some(host) = entrant.host(shared) else {
-                self.stranded.push((entrant, rank));
+                self.stranded.push((entrant, standing));
                 continue;
             };
             self.draws += 1;
-            self.records.entry(entrant.id()).and_modify(|record| record.drawn = self.draws);
+            self.records.entry(entrant.id()).and_modify(|record| record.standing.drawn = self.draws);
             let task = match entrant {
                 Entrant::Job(closure) => return Some(Drawn::Job(closure)),
                 Entrant::Task(task) => Some(task),
@@ -177,7 +174,7 @@ impl Lineup {
     /// Whether any of `tasks` has had a turn since the last call.
     pub(super) fn has_any_run(&mut self, tasks: &[TaskId]) -> bool {
         let since = mem::replace(&mut self.asked_at, self.draws);
-        tasks.iter().filter_map(|&id| self.records.get(&Some(id))).any(|record| record.drawn > since)
+        tasks.iter().filter_map(|&id| self.records.get(&Some(id))).any(|record| record.standing.drawn > since)
     }
 
     pub(super) fn stranded(&self) -> usize {
