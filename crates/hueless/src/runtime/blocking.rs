@@ -20,12 +20,12 @@ use crate::task::JoinError;
 /// ```
 #[track_caller]
 pub fn blocking<T: Send>(closure: impl FnOnce() -> T + Send) -> T {
+    let site = Location::caller();
+    // Now, since the wait below must not unwind, and a loop may live on a pool thread.
+    resident::refuse_wait(site);
     if on_blocking_thread() {
         return closure();
     }
-    let site = Location::caller();
-    // Now, since the wait below must not unwind.
-    resident::refuse_wait(site);
     let scope = ChildScope::new();
     let mut unstarted = Some(closure);
     let joined = current::with(|runtime| {

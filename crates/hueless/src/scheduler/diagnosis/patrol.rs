@@ -64,7 +64,7 @@ enum Finding {
 
 impl Shared {
     /// For a change that the monitor would not see.
-    pub(in crate::scheduler) fn request_patrol(&self) {
+    pub(crate) fn request_patrol(&self) {
         if !self.patrol.wanted.load(Relaxed) && !self.patrol.wanted.swap(true, SeqCst) {
             self.bell.parker.unpark();
         }
