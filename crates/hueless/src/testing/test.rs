@@ -37,7 +37,7 @@ pub struct Test {
 impl Default for Test {
     fn default() -> Self {
         let patience = Duration::from_secs(5);
-        let rules = Rules { seed: 0, preempt: true, allow_leaks: false, patience, max_jumps: 1_000_000 };
+        let rules = Rules { seed: 0, preempt: true, allow_leaks: false, patience, max_jumps: 500_000 };
         Self { rules, seeds: 1, timeout: Duration::from_secs(60), runtime: Builder::default() }
     }
 }
@@ -76,7 +76,7 @@ impl Test {
         self
     }
 
-    /// How often the clock may jump to a timer before the test counts as stuck. The default is 1,000,000.
+    /// How often the clock may jump to a timer before the test counts as stuck. The default is 500,000.
     pub fn max_jumps(mut self, jumps: u64) -> Self {
         self.rules.max_jumps = jumps;
         self

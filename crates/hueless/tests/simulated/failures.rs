@@ -47,6 +47,7 @@ fn locks_taken_in_opposite_orders_are_found_to_deadlock() {
     let failure = expect(FailureKind::Deadlock, outcome);
     let at_a_mutex =
         failure.dump().unwrap().groups.iter().filter(|group| group.waits_for == Some(WaitKind::Mutex));
+    assert!(failure.dump().unwrap().deadlocks.iter().any(|cycle| cycle.doubt.is_none()), "{failure}");
     assert_eq!(at_a_mutex.map(|group| group.count).sum::<usize>(), 2, "{failure}");
 }
 
@@ -163,4 +164,25 @@ fn a_body_that_blocks_its_thread_for_ever_runs_out_of_time() {
     let failure = expect(FailureKind::Timeout, test.check(move || _ = released.lock().unwrap().recv()));
     assert!(failure.dump().is_some());
     drop(release);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn runs_that_pass_or_fail_leave_no_thread_behind() {
+    use crate::support::{alone, eventually, process};
+    alone(&[], || {
+        // The feature `tokio` starts a thread for good.
+        Test::new().check(|| ()).unwrap();
+        let before = process::threads();
+        for seed in 0..40 {
+            let outcome = Test::new().seed(seed).allow_leaks(true).check(move || {
+                hueless::go(|| hueless::without_switching(|| sleep(HOUR).wait()));
+                hueless::spawn_blocking(|| sleep(HOUR).wait());
+                sleep(SECOND).wait().unwrap();
+                std::process::ExitCode::from((seed % 2) as u8)
+            });
+            assert_eq!(outcome.is_ok(), seed % 2 == 0);
+        }
+        eventually(|| process::threads() <= before);
+    });
 }

@@ -100,6 +100,19 @@ fn a_read_from_a_peer_is_never_taken_for_a_deadlock() -> std::io::Result<()> {
     Ok(())
 }
 
+#[hueless::test(patience = MS)]
+fn nor_is_a_read_on_the_pool_or_on_a_loop() -> std::io::Result<()> {
+    assert_eq!(hueless::blocking(|| slow_peer(SLOW)?.read(&mut [0]))?, 1);
+    let mut stream = slow_peer(SLOW)?;
+    let read = async move { futures::AsyncReadExt::read(&mut stream, &mut [0]).await };
+    let host = hueless::spawn_thread(|| {
+        let event_loop = hueless::event_loop::EventLoop::new()?;
+        event_loop.block_on(event_loop.spawn(read))?
+    });
+    assert_eq!(host.wait()??, 1);
+    Ok(())
+}
+
 #[hueless::test]
 fn after_io_the_clock_keeps_to_real_time_for_a_while_and_then_jumps() -> std::io::Result<()> {
     let (mut stream, _silent) = hueless::net::UnixStream::pair()?;

@@ -177,6 +177,11 @@ impl Lineup {
         tasks.iter().filter_map(|&id| self.records.get(&Some(id))).any(|record| record.standing.drawn > since)
     }
 
+    /// After the halt: whether each blocked thread sleeps on its waker.
+    pub(super) fn are_blocked_asleep(&self) -> bool {
+        self.blocked.iter().filter_map(|blocked| blocked.waker.upgrade()).all(|waker| waker.is_parked())
+    }
+
     pub(super) fn stranded(&self) -> usize {
         self.stranded.len()
     }

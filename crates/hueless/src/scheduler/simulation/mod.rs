@@ -30,6 +30,7 @@ pub(crate) use self::lull::Idler;
 use self::outside::Outside;
 pub(crate) use self::outside::POOL_PATIENCE;
 pub(super) use self::turn::switches_threads;
+use super::crew::Member;
 use super::current;
 use super::shared::Shared;
 use crate::cancel::Reason;
@@ -138,7 +139,7 @@ impl Simulation {
 
     fn halt(&self, shared: &Shared) {
         self.halted.store(true, SeqCst);
-        shared.all_workers().for_each(|worker| worker.parker.unpark());
+        shared.all_workers().for_each(Member::rouse);
         self.referee.unpark();
     }
 
@@ -150,6 +151,10 @@ impl Simulation {
     pub(crate) fn await_halt(&self, deadline: Moment) {
         while !self.has_halted() && Moment::now() < deadline {
             self.referee.park(deadline.limit_from(Moment::now()));
+        }
+        // Until a blocked thread is where a dump expects it, the dump cannot prove that it is stuck.
+        while self.has_halted() && !self.lineup.lock().are_blocked_asleep() && Moment::now() < deadline {
+            self.referee.park(Some(Duration::from_micros(100)));
         }
     }
 
@@ -166,7 +171,7 @@ impl Simulation {
         shared.owner.advance(Phase::Cancelling);
         shared.owner.registry.for_each(|task| task.abort(Reason::Shutdown));
         entrants.into_iter().for_each(|entrant| entrant.release(shared));
-        shared.all_workers().for_each(|worker| worker.parker.unpark());
+        shared.all_workers().for_each(Member::rouse);
         self.locks.close();
         self.wake_all_idlers();
     }

@@ -78,9 +78,10 @@ impl Shared {
     /// The tasks that wait for a peer or a child process. A listener may rightly wait for ever.
     pub(super) fn tasks_in_conversation(&self) -> Vec<TaskId> {
         use WaitKind::{Connect, Process, Read, Write};
-        let mut tasks = Vec::new();
-        if self.poller.has_sources() {
-            self.owner.registry.for_each(|task| {
+        let (mut tasks, guests) = (Vec::new(), self.guests.present());
+        let own = self.poller.has_sources().then_some(&self.owner);
+        for owner in guests.iter().map(|guest| guest.owner()).chain(own) {
+            owner.registry.for_each(|task| {
                 let is_talking = matches!(task.sight().note.kind, Connect | Process | Read | Write);
                 tasks.extend(is_talking.then_some(task.id));
             });

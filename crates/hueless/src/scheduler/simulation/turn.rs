@@ -8,6 +8,7 @@ use super::lineup::{Blocked, Drawn, Entrant, Turn};
 use super::lull::Lull;
 use super::{Simulation, Verdict};
 use crate::scheduler::config::WaitMode;
+use crate::scheduler::crew::Member;
 use crate::scheduler::current;
 use crate::scheduler::diagnosis::sleepers;
 use crate::scheduler::local::Local;
@@ -100,7 +101,7 @@ impl Local<'_> {
             simulation.turns.fetch_add(1, Relaxed);
             match drawn {
                 Drawn::TurnOf(worker) if worker == self.worker.index => return,
-                Drawn::TurnOf(worker) => return self.shared.worker(worker).parker.unpark(),
+                Drawn::TurnOf(worker) => return self.shared.worker(worker).rouse(),
                 Drawn::Job(closure) => self.run_job(simulation, closure),
             }
         }
