@@ -1,23 +1,43 @@
 //! Starts and stops a runtime's inspector.
 
-use super::config::BuildError;
-use super::shared::Shared;
+#[cfg(not(feature = "inspect"))]
+mod absent;
+#[cfg(feature = "inspect")]
+mod present;
+
+use std::fmt;
+use std::io::Write;
+use std::sync::Once;
+
+#[cfg(not(feature = "inspect"))]
+pub(super) use absent::Inspector;
+#[cfg(feature = "inspect")]
+pub(super) use present::Inspector;
+
+use super::config::Setting;
+
+const VARIABLE: &str = "HUELESS_INSPECT";
 
 #[derive(Clone, Default)]
-pub(crate) struct Settings {}
+pub(crate) struct Settings {
+    pub(crate) address: Option<String>,
+}
 
-#[derive(Default)]
-pub(super) struct Inspector {}
+fn setting(rule: &str) -> Setting {
+    Setting("inspect", VARIABLE, rule.to_owned())
+}
 
-impl Inspector {
-    pub(super) fn start(&self, _: &Shared, _: &Settings) -> Result<(), BuildError> {
-        Ok(())
-    }
+fn means_off(address: &str) -> bool {
+    ["off", "false", "no", "0"].iter().any(|word| address.trim().eq_ignore_ascii_case(word))
+}
 
-    pub(super) fn stop(&self) {}
+/// The variable reaches runtimes and programs that it was not meant for, and must not stop them.
+fn go_without(why: impl fmt::Display) {
+    // A test suite builds hundreds of runtimes.
+    static SAID: Once = Once::new();
+    SAID.call_once(|| say(format_args!("{VARIABLE} is set, but this runtime has no inspector: {why}")));
+}
 
-    /// How many threads it has. They wake no task.
-    pub(super) fn threads(&self) -> usize {
-        0
-    }
+fn say(news: impl fmt::Display) {
+    _ = std::io::stderr().write_all(format!("hueless: {news}\n").as_bytes());
 }
