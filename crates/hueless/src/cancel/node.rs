@@ -16,7 +16,7 @@ use crate::task::{self, TaskRef};
 /// A cancelled node has no members, and takes no more.
 pub(crate) struct Node {
     reason: AtomicU8,
-    /// A deadline will cancel it. One that an ancestor is given later does not show here.
+    /// A deadline will cancel it.
     timed: AtomicBool,
     locked: Lock<Locked>,
     parent: Option<Link>,
@@ -70,14 +70,33 @@ impl Node {
         self.timed.load(Relaxed)
     }
 
+    /// Tells the subtree that a deadline is over it. A thread that already waits there does not learn of it.
     pub(crate) fn note_deadline(&self) {
-        self.timed.store(true, Relaxed);
+        let mut descendants = Vec::new();
+        self.time_members(&mut descendants);
+        while let Some(node) = descendants.pop() {
+            node.time_members(&mut descendants);
+        }
     }
 
-    /// Tells it from the other nodes within 64 GiB of it. Never zero.
+    fn time_members(&self, descendants: &mut Vec<Arc<Self>>) {
+        if self.is_timed() {
+            return;
+        }
+        self.timed.store(true, Relaxed);
+        for (_, member) in &self.locked.lock().members {
+            match member {
+                Member::Waker(waker) => _ = task::target(waker).map(|(task, _)| task.note_deadline()),
+                Member::Node(node) => descendants.extend(node.upgrade()),
+                Member::Task(task) => descendants.extend(task.note_deadline().cloned()),
+            }
+        }
+    }
+
+    /// A hash of its address, which is all that a task's header has room for. Never zero.
     #[inline]
     pub(crate) fn mark(&self) -> u32 {
-        ((std::ptr::from_ref(self).addr() >> 4) as u32).max(1)
+        (((std::ptr::from_ref(self).addr() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32).max(1)
     }
 
     pub(crate) fn cause(&self) -> Option<Cause> {

@@ -93,7 +93,9 @@ impl Op {
             Some(scope) if self.watch.wakes(scope, waker) => {}
             Some(scope) => self.watch = scope.admit(Member::Waker(waker.clone()))?,
         }
-        context.scope().inspect(|scope| context.note().watches_scope(scope.is_timed()));
+        context
+            .scope()
+            .inspect(|scope| context.note().watches_scope(context.is_own(waker), scope.is_timed()));
         context.cancel_reason().map_or(Ok(()), Err)
     }
 

@@ -86,7 +86,7 @@ pub(super) fn start(shared: &Shared) -> io::Result<()> {
 
 thread_local!(static DUTY: RefCell<Option<Arc<Shared>>> = const { RefCell::new(None) });
 
-fn is_on_duty() -> bool {
+pub(super) fn is_on_duty() -> bool {
     DUTY.with_borrow(Option::is_some)
 }
 

@@ -94,6 +94,7 @@ impl Shared {
             outside: CachePadded::default(),
             config,
         });
+        shared.adopt_strays();
         overflow::install(strand::explain_overflow);
         let started = shared.roster.open(&shared).and_then(|()| monitor::start(&shared));
         let started = started

@@ -37,7 +37,7 @@ use crate::sys::memory::{CACHE_LINE, prefetch};
 use crate::task::context::{self, Running};
 use crate::task::{Header, Runnable, TaskRef};
 
-/// More than the switch pushes below the frame that suspends, even unoptimised, with the red zone.
+/// More than the switch and [`Strand::answer`] push below the frame that suspends, even unoptimised, with the red zone.
 const SWITCH_FRAMES: usize = 1024;
 /// With more ready fibers than this, their stacks have left the cache by the time that they run.
 const COLD_QUEUE: usize = 256;
@@ -112,7 +112,7 @@ impl Strand {
     /// Runs on the strand, in place of a return from its suspension.
     #[cold]
     fn answer(&self, yielder: &Yielder<Job, Pause>, mut job: Job) {
-        // Nothing is trimmed meanwhile, since only this thread would.
+        // The strand then stays suspended here, a small frame deeper, which `SWITCH_FRAMES` allows for.
         while let Job::Trace(mut addresses) = job {
             // SAFETY: `trace` lends it until we suspend.
             *unsafe { addresses.as_mut() } = symbols::return_addresses(self.addresses());

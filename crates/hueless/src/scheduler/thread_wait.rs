@@ -17,7 +17,7 @@ use crate::cancel::Reason;
 use crate::driver::{Moment, resident};
 use crate::report::{Report, Site, WaitKind};
 use crate::sys::Parker;
-use crate::task::context;
+use crate::task::{context, waker_key};
 
 thread_local! {
     static SPARE_PARKER: Cell<Option<(Arc<Parker>, Waker)>> = const { Cell::new(None) };
@@ -62,7 +62,7 @@ pub(super) fn block_on(poll: PollFn<'_>, site: Site) {
         let mut is_ready = || loop {
             notice.take();
             context.note().clear();
-            if context::holding(&context.in_thread_wait, true, || poll(&mut cx)).is_ready() {
+            if context::holding(&context.thread_waker, waker_key(&waker), || poll(&mut cx)).is_ready() {
                 return true;
             }
             // The budget is for sharing a thread, which this wait does not do.

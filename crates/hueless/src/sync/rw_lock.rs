@@ -217,7 +217,7 @@ impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
     pub fn downgrade(guard: Self) -> RwLockReadGuard<'a, T> {
         let lock = guard.lock;
         mem::forget(guard);
-        lock.permits.release(WRITE - READ);
+        lock.permits.downgrade(WRITE - READ);
         RwLockReadGuard { lock }
     }
 }
@@ -228,7 +228,7 @@ impl<T: ?Sized> OwnedRwLockWriteGuard<T> {
         let guard = mem::ManuallyDrop::new(guard);
         // SAFETY: the guard is neither used again nor dropped, so this moves its only field.
         let lock = unsafe { ptr::read(&raw const guard.lock) };
-        lock.permits.release(WRITE - READ);
+        lock.permits.downgrade(WRITE - READ);
         OwnedRwLockReadGuard { lock }
     }
 }

@@ -81,6 +81,7 @@ pub(crate) struct Sleeper {
 
 /// The queue of a lock.
 pub(crate) trait Contended: Send + Sync {
+    fn claim(&self) -> Option<Claim>;
     /// The claim and those who sleep until it ends, at one moment.
     fn standing(&self) -> Option<(Claim, Vec<Sleeper>)>;
 }
@@ -105,8 +106,7 @@ pub(crate) fn post(queue: Weak<dyn Contended>) {
     board.push(queue);
 }
 
-/// Every lock in the process that has both a claim and sleepers.
-pub(crate) fn standings() -> impl Iterator<Item = (Claim, Vec<Sleeper>)> {
-    let queues: Vec<Arc<dyn Contended>> = unpoisoned(BOARD.lock()).iter().filter_map(Weak::upgrade).collect();
-    queues.into_iter().filter_map(|queue| queue.standing())
+/// The queue of every lock in the process that has been contended.
+pub(crate) fn board() -> Vec<Arc<dyn Contended>> {
+    unpoisoned(BOARD.lock()).iter().filter_map(Weak::upgrade).collect()
 }

@@ -49,8 +49,9 @@ pub(crate) struct Context {
     pub(crate) preempted: Cell<bool>,
     /// How many values were in the full channel at which a task here last had to wait.
     pub(crate) backlog: Cell<u16>,
-    /// A `.wait()` is blocking the thread, and polls again at once when the budget has run out.
-    pub(crate) in_thread_wait: Cell<bool>,
+    /// The key of the waker of a `.wait()` that is blocking the thread, or zero. Such a wait polls again
+    /// at once when the budget has run out.
+    pub(crate) thread_waker: Cell<usize>,
     /// What stands in for a task's header outside any.
     own_id: Cell<Option<TaskId>>,
     own_handovers: Cell<u32>,
@@ -72,7 +73,7 @@ thread_local! {
             random: Cell::new(0),
             preempted: Cell::new(false),
             backlog: Cell::new(0),
-            in_thread_wait: Cell::new(false),
+            thread_waker: Cell::new(0),
             own_id: Cell::new(None),
             own_handovers: Cell::new(0),
             own_note: WaitNote::new(),
@@ -155,6 +156,14 @@ impl Context {
         self.task().map_or(&self.own_note, |task| &task.header().note)
     }
 
+    /// Whether `waker` is the task's or the thread's, and not one that a combinator has made.
+    pub(crate) fn is_own(&self, waker: &Waker) -> bool {
+        match self.thread_waker.get() {
+            0 => self.task().is_some_and(|task| task.is_woken_by(waker)),
+            key => key == waker::waker_key(waker),
+        }
+    }
+
     /// The id of the task, or else of the thread, and its count of hand-overs.
     #[inline]
     pub(crate) fn identity(&self) -> (TaskId, u32) {
@@ -192,7 +201,7 @@ impl Context {
     pub(crate) fn spend(&self) -> bool {
         let left = self.budget.get().checked_sub(1);
         self.budget.set(left.unwrap_or(BUDGET));
-        left.is_some() || (self.task.get().is_none() && !self.in_thread_wait.get())
+        left.is_some() || (self.task.get().is_none() && self.thread_waker.get() == 0)
     }
 
     /// Gives this turn, and the thread's later ones, less than the usual budget; with `None`, the usual.

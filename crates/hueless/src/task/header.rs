@@ -170,6 +170,12 @@ impl Header {
         }
     }
 
+    /// Notes that a deadline is over the task, and returns its node, if it has one, for the caller to tell.
+    pub(crate) fn note_deadline(&self) -> Option<&Arc<Node>> {
+        self.timed.store(true, Relaxed);
+        self.extras()?.scope.get()
+    }
+
     #[inline]
     fn extras(&self) -> Option<&Extras> {
         // SAFETY: it is set once, from a box that lives as long as the header.

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicUsize};
 use crate::report::{Site, WaitKind};
 use crate::sys::Stamp;
 
-/// The operation has left a waker with a cancel scope.
+/// The operation has left the waiter's own waker with a cancel scope.
 const WATCHES_SCOPE: u8 = 1;
 /// That scope has a deadline.
 const TIMED: u8 = 2;
@@ -59,9 +59,10 @@ impl WaitNote {
         self.site.store(site.map_or(ptr::null_mut(), |site| ptr::from_ref(site).cast_mut()), Relaxed);
     }
 
-    /// Adds that the operation has left a waker with a cancel scope.
-    pub(crate) fn watches_scope(&self, timed: bool) {
-        self.flags.store(WATCHES_SCOPE | if timed { TIMED } else { 0 }, Relaxed);
+    /// Adds that the operation has left a waker with a cancel scope: the waiter's own, or some other.
+    pub(crate) fn watches_scope(&self, with_own_waker: bool, timed: bool) {
+        self.flags
+            .store(if with_own_waker { WATCHES_SCOPE } else { 0 } | if timed { TIMED } else { 0 }, Relaxed);
     }
 
     /// Gives the wait the site of its `.wait()`, unless its operation knows better. A join knows only

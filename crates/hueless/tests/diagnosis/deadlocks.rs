@@ -241,3 +241,53 @@ fn the_text_says_who_waits_where_and_what_to_do() {
     assert_eq!(text.matches(concat!("waits for a mutex at ", file!())).count(), 2, "{text}");
     assert!(text.contains("Take locks in one order"), "{text}");
 }
+
+#[test]
+fn a_hundred_alike_do_not_hide_another() {
+    let reports = Reports::default();
+    run_with(watchful(&reports), move || {
+        let _rings: Vec<_> = (0..110).map(|_| ring(&[Colour::Async; 2])).collect();
+        hueless::spawn(async {
+            let lock = Mutex::new(());
+            (lock.lock().await.ok(), lock.lock().await.ok()).1.is_some()
+        });
+        let is_it = |deadlock: &hueless::inspect::Deadlock| deadlock.kind == DeadlockKind::LockTakenTwice;
+        dump_when(|dump| dump.deadlocks.len() == 100 && dump.deadlocks.iter().any(is_it));
+        reports.wait_for(|report| matches!(report, Report::Deadlock { deadlock, .. } if is_it(deadlock)));
+    });
+}
+
+#[test]
+fn the_thread_that_built_the_runtime_is_watched_outside_it() {
+    crate::support::guarded(|| {
+        let (reports, source) = (Reports::default(), cancel::Source::new());
+        let _runtime = watchful(&reports).build().unwrap();
+        let lock = Mutex::new(());
+        let _held = lock.try_lock();
+        std::thread::scope(|threads| {
+            threads.spawn(|| {
+                let _cancel = on_drop(|| source.cancel());
+                assert_eq!(proved(&reports).kind, DeadlockKind::LockTakenTwice);
+            });
+            assert!(cancel::with_token(&source.token(), || lock.lock().wait()).is_err());
+        });
+    });
+}
+
+#[test]
+fn a_scope_on_a_thread_has_edges_to_its_children() {
+    let reports = Reports::default();
+    run_with(watchful(&reports), move || {
+        let (lock, source) = (Mutex::new(()), cancel::Source::new());
+        let _held = lock.try_lock();
+        std::thread::scope(|threads| {
+            threads.spawn(|| {
+                let _cancel = on_drop(|| source.cancel());
+                assert_eq!(only_possible(&reports).kind, DeadlockKind::LockCycle);
+            });
+            cancel::with_token(&source.token(), || {
+                hueless::scope(|scope| drop(scope.go(|| lock.lock().wait().is_ok())))
+            });
+        });
+    });
+}

@@ -13,7 +13,7 @@ use hueless::{Handle, JoinHandle, cancel, channel, prelude::*, time};
 
 use crate::support::tasks::{COLOURS, Gate};
 use crate::support::{FOR_EVER, Reports, run_with};
-use crate::tools::{only_possible, settled, watchful};
+use crate::tools::{dump_when, only_possible, settled, watchful};
 
 /// Starts `program` in each colour, and checks a dump of its `tasks` once they all wait.
 fn is_never_proved<F: Future<Output: Send> + Send + 'static>(tasks: usize, program: fn() -> F) {
@@ -183,5 +183,39 @@ fn locks_taken_in_order_are_never_a_cycle() {
         }
         assert!(*locks[2].lock().wait().unwrap() > 0);
         assert!(!reports.all().iter().any(|report| matches!(report, Report::Deadlock { .. })));
+    });
+}
+
+#[test]
+fn under_a_deadline_that_came_later() {
+    for colour in COLOURS {
+        run_with(watchful(&Reports::default()), move || {
+            let source = cancel::Source::new();
+            let twice = async {
+                let lock = Mutex::new(());
+                (lock.lock().await.ok(), lock.lock().await.ok()).1.is_some()
+            };
+            let token = source.token();
+            let _task = colour.start(async move {
+                cancel::with_token(&token, || hueless::scope(|scope| drop(scope.spawn(twice))))
+            });
+            dump_when(|dump| dump.deadlocks.iter().any(|deadlock| deadlock.doubt.is_none()));
+            source.cancel_after(FOR_EVER);
+            dump_when(|dump| {
+                dump.deadlocks
+                    .iter()
+                    .any(|deadlock| deadlock.doubt.as_ref().is_some_and(|doubt| doubt.contains("deadline")))
+            });
+        });
+    }
+}
+
+#[test]
+fn beside_a_branch_that_leaves_another_waker_with_the_scope() {
+    is_never_proved(1, || async {
+        let (lock, gate) = (Mutex::new(()), Gate::new());
+        let _held = lock.lock().await;
+        let mut other: FuturesUnordered<_> = [cancel::cancellable(gate.opened())].into_iter().collect();
+        futures::future::select(lock.lock(), other.next()).await;
     });
 }

@@ -11,7 +11,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::{Deadlock, DeadlockKind, Party};
+use super::{Deadlock, DeadlockKind, Party, Place};
 use crate::report::{TaskId, WaitKind};
 use crate::sys::Stamp;
 use crate::task::Sighting;
@@ -24,9 +24,6 @@ const LOOSE_GUARD: &str = "an owned guard or a read guard may be with another ta
 const GIVEN_GUARD: &str = "a guard may have been moved into a task or a message since it was taken";
 const MOVING: &str = "they have not been seen standing still together";
 const FROZEN: &str = "the wait may not need the branch that it has frozen";
-
-/// More say nothing new, and a dump must stay small.
-const MOST_DEADLOCKS: usize = 100;
 
 #[derive(Clone, Copy)]
 struct Edge {
@@ -43,10 +40,8 @@ impl WaitGraph {
     pub(crate) fn new(parties: &mut [Party], locks: &[(Claim, Vec<Sleeper>)]) -> Self {
         let mut graph = Self(HashMap::new());
         graph.add_locks(parties, locks);
-        for index in 0..parties.len() {
-            graph.add_join(parties, index);
-            graph.add_child(parties, index);
-        }
+        (0..parties.len()).for_each(|index| graph.add_join(parties, index));
+        graph.add_children(parties);
         graph
     }
 
@@ -99,12 +94,15 @@ impl WaitGraph {
     }
 
     /// A scope's wait for its children is alone at its level, so its note is exact.
-    fn add_child(&mut self, parties: &[Party], to: usize) {
-        let Some(child) = parties[to].waiting().filter(|seen| seen.family != 0) else { return };
-        if let Some((from, parent)) = parties[to].parent.and_then(|parent| waiting(parties, parent))
-            && (parent.note.kind, parent.note.resource) == (WaitKind::Scope, child.family as usize)
-        {
-            self.add(from, Edge { to, is_lock: false, doubt: None });
+    fn add_children(&mut self, parties: &[Party]) {
+        let waits =
+            || parties.iter().enumerate().filter_map(|(index, party)| Some((index, party.waiting()?)));
+        let hosts = waits().filter(|(_, seen)| seen.note.kind == WaitKind::Scope);
+        let hosts: HashMap<usize, usize> = hosts.map(|(index, seen)| (seen.note.resource, index)).collect();
+        for (to, child) in waits().filter(|(_, seen)| seen.family != 0) {
+            if let Some(&from) = hosts.get(&(child.family as usize)) {
+                self.add(from, Edge { to, is_lock: false, doubt: None });
+            }
         }
     }
 
@@ -143,7 +141,7 @@ impl WaitGraph {
             let (kind, doubt) = (DeadlockKind::FrozenSibling, Some(FROZEN.into()));
             Some((Deadlock { kind, doubt, cycle: vec![party.link()] }, party.waited(start)?))
         });
-        cycles.into_iter().filter_map(judge).chain(frozen).take(MOST_DEADLOCKS).collect()
+        cycles.into_iter().filter_map(judge).chain(frozen).collect()
     }
 
     /// Cycles that share no party, by a depth-first search that keeps its own stack.
@@ -180,6 +178,20 @@ impl WaitGraph {
             }
         }
         cycles
+    }
+}
+
+/// What like deadlocks share: whether they are proved, and the lines of their spawns and waits.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Shape(bool, Vec<[Option<Place>; 2]>);
+
+impl Deadlock {
+    pub(crate) fn shape(&self) -> Shape {
+        let mut places: Vec<_> =
+            self.cycle.iter().map(|link| [link.spawned_at.clone(), link.waits_at.clone()]).collect();
+        places.sort_unstable();
+        places.dedup();
+        Shape(self.doubt.is_none(), places)
     }
 }
 

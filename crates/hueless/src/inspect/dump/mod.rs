@@ -8,7 +8,7 @@ mod party;
 pub(crate) mod symbols;
 mod text;
 
-pub(crate) use cycles::WaitGraph;
+pub(crate) use cycles::{Shape, WaitGraph};
 pub use model::{
     Await, Deadlock, DeadlockKind, Dump, Frame, Group, Link, Place, Task, TaskKind, TaskState, Thread,
     ThreadState,

@@ -26,7 +26,7 @@ parts! {
         pub process: u32,
         /// When it was taken, in milliseconds since 1970.
         pub taken_at_ms: u64,
-        /// The cycles of waits, proved or not.
+        /// The cycles of waits, proved or not. Beyond 100, those most like others are left out.
         pub deadlocks: Vec<Deadlock>,
         /// The workers and event loops.
         pub threads: Vec<Thread>,
@@ -113,6 +113,7 @@ parts! {
     }
 
     /// A place in the source.
+    #[derive(PartialOrd, Ord)]
     pub struct Place {
         /// The path, as the compiler was given it.
         pub file: Cow<'static, str>,

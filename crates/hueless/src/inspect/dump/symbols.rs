@@ -48,6 +48,11 @@ pub(crate) fn resolve(addresses: &[usize]) -> Vec<Frame> {
     frames
 }
 
+/// Frees the symbols, which can take tens of megabytes. The next backtrace loads them again.
+pub(crate) fn unload() {
+    backtrace::clear_symbol_cache();
+}
+
 fn is_plumbing(Frame { function, place }: &Frame) -> bool {
     const CRATES: [&str; 6] = ["hueless::", "corosensei::", "backtrace::", "std::", "core::", "alloc::"];
     const ENTRIES: [&str; 8] =

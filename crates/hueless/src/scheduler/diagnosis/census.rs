@@ -154,7 +154,8 @@ impl Shared {
             is_same
         });
         let (mut parties, sources): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
-        let graph = WaitGraph::new(&mut parties, &claim::standings().collect::<Vec<_>>());
+        let locks: Vec<_> = claim::board().iter().filter_map(|queue| queue.standing()).collect();
+        let graph = WaitGraph::new(&mut parties, &locks);
         Census { parties, sources, start, graph, _turn: turn }
     }
 

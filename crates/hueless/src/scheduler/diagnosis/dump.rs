@@ -1,5 +1,6 @@
 //! Puts a dump together.
 
+use std::collections::HashMap;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::census::{Scope, Turn, thread_name};
@@ -35,7 +36,9 @@ impl Shared {
             taken_at_ms: SystemTime::now()
                 .duration_since(UNIX_EPOCH)
                 .map_or(0, |since| since.as_millis() as u64),
-            deadlocks: deadlocks.into_iter().filter(is_lasting).map(|(deadlock, _)| deadlock).collect(),
+            deadlocks: most_telling(
+                deadlocks.into_iter().filter(is_lasting).map(|(deadlock, _)| deadlock).collect(),
+            ),
             threads,
             groups,
             unlisted,
@@ -48,6 +51,16 @@ fn is_lasting((deadlock, stood): &(Deadlock, Duration)) -> bool {
     deadlock.kind != DeadlockKind::FrozenSibling
         || deadlock.doubt.is_none()
         || *stood >= Duration::from_secs(1)
+}
+
+fn most_telling(mut deadlocks: Vec<Deadlock>) -> Vec<Deadlock> {
+    const MOST: usize = 100;
+    let mut seen = HashMap::new();
+    deadlocks.sort_by_cached_key(|deadlock| {
+        *seen.entry(deadlock.shape()).and_modify(|earlier| *earlier += 1).or_insert(0usize)
+    });
+    deadlocks.truncate(MOST);
+    deadlocks
 }
 
 fn describe(worker: &Worker) -> Option<Thread> {

@@ -10,10 +10,11 @@ use super::census::{Scope, Turn};
 use super::rest::Stillness;
 use super::tally::{Spot, Suspicion, Trend, Waits};
 use crate::driver::Moment;
-use crate::inspect::{Deadlock, Place, TaskKind, TaskState};
+use crate::inspect::{Shape, TaskKind, TaskState, symbols};
 use crate::report::{Report, WaitKind};
+use crate::scheduler::monitor;
 use crate::scheduler::shared::Shared;
-use crate::sys::probe;
+use crate::sys::probe::{self, Probe};
 use crate::task::{Phase, Sighting, claim};
 
 const USUAL_GAP: Duration = Duration::from_secs(1);
@@ -22,6 +23,8 @@ const LEAST_GAP: Duration = Duration::from_millis(20);
 const DUTY: u32 = 200;
 /// With more tasks than this a patrol would hold the monitor up, so it gets a thread.
 const FEW_TASKS: usize = 1000;
+/// The same for one that took this long last time.
+const QUICK_NANOS: u64 = 500_000;
 /// A thread that is about to end, such as the locks' watchdog, only puts off the proof that all are asleep.
 const TRIES_AT_STILLNESS: u32 = 4;
 
@@ -30,7 +33,7 @@ pub(in crate::scheduler) struct Patrol {
     wanted: AtomicBool,
     /// When the next is due, as a `Moment`.
     due: AtomicU64,
-    /// What the last one took, in nanoseconds.
+    /// The processor time that the last one took, in nanoseconds.
     cost: AtomicU64,
     memory: Mutex<Memory>,
 }
@@ -46,7 +49,7 @@ impl Default for Patrol {
 struct Memory {
     trends: HashMap<Spot, Trend>,
     /// The shapes of those reported, so that a thousand alike are one report.
-    deadlocks: HashSet<(bool, Vec<[Option<Place>; 2]>)>,
+    deadlocks: HashSet<Shape>,
     /// The jobs that a full pool had started, when that was first seen, and whether it has been reported.
     full_pool: Option<(u64, Moment, bool)>,
     stillness: Option<(Stillness, u32)>,
@@ -82,13 +85,16 @@ impl Shared {
         if now.0 >= due.load(SeqCst) {
             due.store(Moment::NEVER.0, SeqCst);
             wanted.store(false, SeqCst);
-            if self.live_tasks() <= FEW_TASKS {
-                let findings = self.patrol(0);
+            let is_quick = self.live_tasks() <= FEW_TASKS
+                && self.guests.present().is_empty()
+                && cost.load(Relaxed) < QUICK_NANOS;
+            if is_quick {
+                let findings = self.patrol();
                 if !findings.is_empty() {
                     self.aside(move |shared| shared.report_findings(findings.clone()));
                 }
             } else {
-                self.aside(|shared| shared.report_findings(shared.patrol(1)));
+                self.aside(|shared| shared.report_findings(shared.patrol()));
             }
         }
         if wanted.load(SeqCst) {
@@ -113,9 +119,9 @@ impl Shared {
         (self.config.long_wait_threshold / 4).clamp(LEAST_GAP, USUAL_GAP)
     }
 
-    /// `own_threads` is one if the caller is not the monitor.
-    fn patrol(&self, own_threads: usize) -> Vec<Finding> {
-        let (start, mut findings) = (Moment::now(), Vec::new());
+    fn patrol(&self) -> Vec<Finding> {
+        let cpu_time = || Probe::current().cpu_time().unwrap_or_default();
+        let (start, mut findings) = (cpu_time(), Vec::new());
         let (Ok(mut memory), Some(turn)) = (self.patrol.memory.try_lock(), Turn::if_free()) else {
             self.request_patrol();
             return findings;
@@ -124,10 +130,10 @@ impl Shared {
         let waits = [
             self.find_deadlocks(turn, &tally, &mut memory, &mut findings),
             self.find_long_waits(&tally, &mut memory, &mut findings),
-            self.find_starved_pool(start, &mut memory, &mut findings),
-            self.find_all_asleep(own_threads, &mut memory, &mut findings),
+            self.find_starved_pool(Moment::now(), &mut memory, &mut findings),
+            self.find_all_asleep(&mut memory, &mut findings),
         ];
-        self.patrol.cost.store((Moment::now() - start).as_nanos() as u64, Relaxed);
+        self.patrol.cost.store(cpu_time().saturating_sub(start).as_nanos() as u64, Relaxed);
         if let Some(wait) = waits.into_iter().flatten().min() {
             self.patrol.due.fetch_min((Moment::now() + wait.max(self.patrol_gap())).0, SeqCst);
             self.bell.parker.unpark();
@@ -147,7 +153,8 @@ impl Shared {
             return None;
         }
         // Only one that is itself waited for can be in a cycle.
-        let takers: HashSet<_> = claim::standings().map(|(claim, _)| claim.taker).collect();
+        let takers: HashSet<_> =
+            claim::board().iter().filter_map(|queue| Some(queue.claim()?.taker)).collect();
         let may_be_stuck = |id, _, seen: &Sighting| {
             let is_joined = seen.joiner != 0 || seen.family != 0;
             let has_holder = matches!(
@@ -174,7 +181,7 @@ impl Shared {
                 // One that has only just formed may be proved next time.
                 let left = if stood.is_zero() { stood } else { self.config.long_wait_threshold - stood };
                 again = again.into_iter().chain([left]).min();
-            } else if memory.deadlocks.insert((is_proved, shape(&deadlock))) {
+            } else if memory.deadlocks.insert(deadlock.shape()) {
                 let report = if is_proved {
                     Report::Deadlock { deadlock }
                 } else {
@@ -224,18 +231,15 @@ impl Shared {
         (!*reported).then_some(Duration::ZERO)
     }
 
-    fn find_all_asleep(
-        &self,
-        own_threads: usize,
-        memory: &mut Memory,
-        findings: &mut Vec<Finding>,
-    ) -> Option<Duration> {
+    fn find_all_asleep(&self, memory: &mut Memory, findings: &mut Vec<Finding>) -> Option<Duration> {
         let earlier = memory.stillness.take();
         // Between two equal sights, so that the count is of the threads that they describe.
         let threads = earlier.as_ref().and_then(|_| probe::threads_in_process());
         let now = self.stillness()?;
         let mut tries = earlier.filter(|(earlier, _)| *earlier == now).map_or(0, |(_, tries)| tries + 1);
-        if (1..=TRIES_AT_STILLNESS).contains(&tries) && threads == Some(now.threads + own_threads) {
+        if (1..=TRIES_AT_STILLNESS).contains(&tries)
+            && threads == Some(now.threads + usize::from(!monitor::is_on_duty()))
+        {
             findings.push(Finding::AllAsleep);
             tries = TRIES_AT_STILLNESS;
         }
@@ -261,14 +265,10 @@ impl Shared {
                 }
             })
         };
-        findings.into_iter().filter_map(describe).for_each(|report| self.owner.report(&report));
+        let reports: Vec<_> = findings.into_iter().filter_map(describe).collect();
+        if !reports.is_empty() {
+            symbols::unload();
+        }
+        reports.iter().for_each(|report| self.owner.report(report));
     }
-}
-
-fn shape(deadlock: &Deadlock) -> Vec<[Option<Place>; 2]> {
-    let mut places: Vec<_> =
-        deadlock.cycle.iter().map(|link| [link.spawned_at.clone(), link.waits_at.clone()]).collect();
-    places.sort_by_cached_key(|places| format!("{places:?}"));
-    places.dedup();
-    places
 }

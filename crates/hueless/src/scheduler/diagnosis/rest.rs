@@ -50,7 +50,12 @@ impl Shared {
         let is_quiet = self.all_workers().all(|worker| {
             let is_called =
                 worker.presence() == Presence::Asleep && worker.attention() & !attention::TIME != 0;
-            !is_called && worker.queue.load().is_empty() && worker.timers.earliest() == Moment::NEVER
+            // A wait that keeps fibers from their thread is cancelled in the end, by no timer of the runtime's.
+            let may_strand = worker.presence() == Presence::Waiting && worker.fibers() > 0;
+            !is_called
+                && !may_strand
+                && worker.queue.load().is_empty()
+                && worker.timers.earliest() == Moment::NEVER
         });
         let is_still = is_quiet
             && present(Presence::Awake) == 0

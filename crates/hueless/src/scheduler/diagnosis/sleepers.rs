@@ -1,7 +1,8 @@
 //! The threads that are blocked in one of our waits, in a task or not.
 
+use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::backtraces::Reply;
 use crate::inspect::symbols;
@@ -15,7 +16,12 @@ use crate::task::{Noted, Sighting, context};
 
 static ALL: Mutex<Vec<Weak<Sleeper>>> = Mutex::new(Vec::new());
 
-thread_local!(static OWN: Arc<Sleeper> = Sleeper::register());
+static DEFAULT_RUNTIME: OnceLock<Weak<Shared>> = OnceLock::new();
+
+thread_local! {
+    static OWN: Arc<Sleeper> = Sleeper::register();
+    static BUILT_HERE: RefCell<Weak<Shared>> = const { RefCell::new(Weak::new()) };
+}
 
 /// A thread that has waited at least once.
 pub(super) struct Sleeper {
@@ -106,7 +112,16 @@ impl Sleeper {
 }
 
 impl Shared {
-    /// This runtime's threads that wait. Those that are in no runtime count as the default one's.
+    /// Takes on the waits of threads that are in no runtime: the builder's thread, or else all of them.
+    pub(in crate::scheduler) fn adopt_strays(self: &Arc<Self>) {
+        if self.config.is_default {
+            DEFAULT_RUNTIME.get_or_init(|| Arc::downgrade(self));
+        } else {
+            let _ = BUILT_HERE.try_with(|last| last.replace(Arc::downgrade(self)));
+        }
+    }
+
+    /// This runtime's threads that wait.
     pub(super) fn sleepers(&self) -> Vec<(Arc<Sleeper>, Sleep)> {
         let all: Vec<_> = unpoisoned(ALL.lock()).iter().filter_map(Weak::upgrade).collect();
         let is_ours = |sleep: &Sleep| {
@@ -116,6 +131,18 @@ impl Shared {
             .filter_map(|sleeper| sleeper.look().filter(is_ours).map(|sleep| (sleeper, sleep)))
             .collect()
     }
+}
+
+/// Lends the runtime that answers for this thread's waits.
+fn with_keeper(lend: impl FnOnce(Option<&Shared>)) {
+    let adopter = || {
+        let built = BUILT_HERE.try_with(|last| last.borrow().upgrade()).ok().flatten();
+        built.filter(|runtime| !runtime.is_stopped()).or_else(|| DEFAULT_RUNTIME.get()?.upgrade())
+    };
+    current::try_with(|runtime| match runtime {
+        Some(runtime) => lend(Some(runtime)),
+        None => lend(adopter().as_deref()),
+    });
 }
 
 fn address(shared: &Shared) -> usize {
@@ -132,8 +159,6 @@ impl Notice {
             false if on_blocking_thread() => Role::Blocking,
             false => Role::Outside,
         };
-        let runtime =
-            current::try_with(|shared| shared.inspect(|shared| shared.request_patrol()).map(address));
         let (note, (id, handovers)) = context::with(|context| {
             match context.task() {
                 Some(task) => task.note_parking(),
@@ -141,11 +166,15 @@ impl Notice {
             }
             (context.note().read(), context.identity())
         });
-        let wait = Wait { parker: parker.clone(), about: About { id, role, runtime }, note, handovers };
-        let _ = OWN.try_with(|own| {
-            let mut state = own.state.lock();
-            state.waits += 1;
-            state.wait = Some(wait);
+        with_keeper(|runtime| {
+            let about = About { id, role, runtime: runtime.map(address) };
+            let _ = OWN.try_with(|own| {
+                let mut state = own.state.lock();
+                state.waits += 1;
+                state.wait = Some(Wait { parker: parker.clone(), about, note, handovers });
+            });
+            // Afterwards, so that a monitor which is calling its patrol off either sees the wait or this.
+            runtime.inspect(|runtime| runtime.request_patrol());
         });
         Self(())
     }

@@ -93,6 +93,16 @@ impl Permits {
         self.announce(before / ONE + count);
     }
 
+    /// Gives back some of a writer's permits, which makes it a reader.
+    pub(super) fn downgrade(&self, count: usize) {
+        self.release(count);
+        self.claim.set(Claim::new(true));
+        // The release may have been too small to reach the queue, which has a copy of the old claim.
+        if self.queue.get().is_some() {
+            self.review();
+        }
+    }
+
     /// Makes new permits, unless more than [`MAX`](Self::MAX) would then be free.
     pub(super) fn add(&self, count: usize) -> bool {
         let more = |state| (count <= Self::MAX.saturating_sub(state / ONE)).then(|| state + count * ONE);

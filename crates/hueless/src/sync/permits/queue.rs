@@ -231,6 +231,10 @@ impl Queue {
 }
 
 impl Contended for Lock<Queue> {
+    fn claim(&self) -> Option<Claim> {
+        self.lock().claim
+    }
+
     fn standing(&self) -> Option<(Claim, Vec<Sleeper>)> {
         let queue = self.lock();
         Some((queue.claim?, queue.list.sleepers()))
