@@ -37,6 +37,9 @@ defineProperty(Error.prototype, "stack", {
   get() {
     return headed(this, frames.call(this));
   },
+  set(value) {
+    Reflect.defineProperty(this, "stack", { value, writable: true, configurable: true });
+  },
 });
 const capture = Error.captureStackTrace;
 Error.captureStackTrace = function captureStackTrace(target, above) {
