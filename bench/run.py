@@ -11,7 +11,7 @@ from pathlib import Path
 from driver.chart import draw
 from driver.measure import Result, measure, missing_tool, needs_client, raise_file_limit
 from driver.peers import CLIENT, OUT, PEERS, WEB_PROGRAMS, program
-from driver.ratios import compare, print_javascript_ratios, print_ratios
+from driver.ratios import compare, print_costs, print_javascript_ratios, print_ratios
 from driver.table import Runs, print_table
 from driver.workloads import WORKLOADS
 
@@ -96,6 +96,7 @@ def main() -> None:
     print_table(runs, shown, args.workloads, args.ranges)
     comparisons = compare(runs, shown, args.workloads)
     print_ratios(comparisons)
+    print_costs(runs, shown, args.workloads)
     print_javascript_ratios(runs, shown, args.workloads)
     if args.chart:
         if not comparisons:

@@ -69,6 +69,8 @@ class Program:
         return name_of(workload) in self.workloads
 
     def problem(self) -> str | None:
+        if not (BENCH / self.source).is_dir():
+            return f"{self.source} does not exist"
         return next(filter(None, (tool.problem() for tool in self.tools)), None)
 
     def build(self) -> None:
@@ -101,15 +103,28 @@ def rust(
 
 
 WEB = frozenset({"axum", "reqwest"})
-ALL = frozenset(map(name_of, WORKLOADS)) - WEB - JAVASCRIPT
+ALL = frozenset(map(name_of, WORKLOADS)) - WEB - JAVASCRIPT - {"dump"}
 BASIC = frozenset({*CORE, "sleepers", "sleep_precision", "blocked", "hog", "http"})
 STALLS = frozenset(name for name in ALL if name.startswith(("blocked", "hog"))) | {"blocking_server"}
 CHANNELS = frozenset({"pingpong", "mpmc", "pipeline"})
 SCRIPTED = frozenset({"sleepers", "spawn", "blocked"})
+RECORDING = {"HUELESS_RECORD": "on"}
+
+
+def before(binary: str) -> Program:
+    """The same peer from the checkout of another commit."""
+    source = Path(os.environ.get("YARDSTICK_BEFORE") or CACHE / "before").resolve() / "bench/rust"
+    build = ["cargo", "build", "-q", "--release", "--bin", binary, "--features", "hueless"]
+    return Program([source / "target/release" / binary], BASIC, [Tool("cargo")], str(source), build)
+
 
 PEERS = {
-    "hueless": rust("hueless", ALL, feature="hueless"),
-    "hueless-fibers": rust("hueless-fibers", ALL, feature="hueless"),
+    "hueless": rust("hueless", ALL | {"dump"}, feature="hueless"),
+    "hueless-fibers": rust("hueless-fibers", ALL | {"dump"}, feature="hueless"),
+    "hueless-recording": rust("hueless", BASIC, feature="hueless", env=RECORDING),
+    "hueless-fibers-recording": rust("hueless-fibers", BASIC, feature="hueless", env=RECORDING),
+    "hueless-before": before("hueless"),
+    "hueless-fibers-before": before("hueless-fibers"),
     "hueless-js": Program(
         [BENCH.parent / "target/release/hueless", "run"],
         JAVASCRIPT,

@@ -98,3 +98,28 @@ def print_javascript_ratios(runs: Runs, peers: Sequence[str], workloads: Sequenc
         print_header(["hueless-js"])
         for label, figure in rows:
             print_row(label, [figure])
+
+
+def print_costs(runs: Runs, peers: Sequence[str], workloads: Sequence[str]) -> None:
+    """What a change costs against the commit before it, and what the recorder costs."""
+    pairs = [(p, f"{p}-before") for p in OURS] + [(f"{p}-recording", p) for p in OURS]
+    pairs = [pair for pair in pairs if set(pair) <= set(peers)]
+    if not pairs:
+        return
+
+    def cost(workload: str, key: str, peer: str, base: str) -> float | None:
+        with_it, without = runs.median(workload, peer, key), runs.median(workload, base, key)
+        return with_it / without if with_it and without else None
+
+    def percent(factor: float | None) -> str:
+        return "-" if factor is None else f"{factor - 1:+.1%}"
+
+    print("\nCosts; above 0, the first is slower.\n")
+    print_header([f"{peer} / {base}" for peer, base in pairs])
+    for w, key in [(w, "value") for w in CORE] + [("http", "cpu_us")]:
+        if w in workloads:
+            label = f"{w}, {WORKLOADS[w].rows[key].label}"
+            print_row(label, [percent(cost(w, key, *pair)) for pair in pairs])
+    columns = [[c for w in CORE if (c := cost(w, "value", *pair))] for pair in pairs]
+    means = [statistics.geometric_mean(column) if len(column) == len(CORE) else None for column in columns]
+    print_row("geometric mean of the seven", [percent(mean) for mean in means])

@@ -46,6 +46,7 @@ STALL = Workload({**LATENESS, "ticks": Row("ticks", Better.HIGHER)})
 WAVES = Workload({"value": Row("second wave max ms"), "first": Row("first wave max ms")})
 REQUESTS = {"value": Row("req/s", Better.HIGHER), "p99": Row("p99 ms"), "cpu_us": Row("server CPU us/req")}
 HTTP = {**REQUESTS, "busy_pct": Row("server CPU %", Better.NEITHER)}
+DUMP = Workload({"value": Row("ms with JSON"), "text": Row("ms as text"), "ns_per_task": Row("ns/task")})
 LATENCY = Workload({"value": Row("p99 ms"), "p50": Row("p50 ms"), **CPU}, Method.CLIENT, calibrated=True)
 
 # Keys are "name" or "name:argument".
@@ -91,6 +92,9 @@ WORKLOADS = {
     "monitor": Workload({"value": Row("% of a core")}, calibrated=True),
     "idle": Workload({"value": Row("context switches/s")}, Method.WATCH),
     "start_stop": Workload(MICROS),
+    "dump:10000": DUMP,
+    "dump:100000": DUMP,
+    "dump:400000": DUMP,
     "http": Workload(HTTP, Method.WRK, workers=1),
     "http_two_workers": Workload(HTTP, Method.WRK),
     "axum": Workload({"per_cpu_s": Row("req/CPU s", Better.HIGHER), **HTTP}, Method.WRK, workers=1),

@@ -1,5 +1,7 @@
 //! What the Rust peers share. The README defines the workloads.
 
+#[cfg(feature = "hueless")]
+pub mod dump;
 mod load;
 mod procfs;
 mod report;

@@ -6,6 +6,7 @@ mod join;
 mod programs;
 mod stalls;
 
+use hueless::prelude::*;
 use yardstick::*;
 
 fn run(driver: fn()) {
@@ -16,6 +17,7 @@ fn run(driver: fn()) {
 fn main() {
     match workload().as_str() {
         "start_stop" => report_start_stop(|| run(|| {})),
+        "dump" => dump::dump(|| drop(hueless::go(|| hueless::cancel::cancelled().wait()))),
         _ => run(driver),
     }
 }

@@ -40,6 +40,7 @@ fn run(driver: impl Future<Output = ()> + Send + 'static) {
 fn main() {
     match workload().as_str() {
         "start_stop" => report_start_stop(|| run(async {})),
+        "dump" => yardstick::dump::dump(|| drop(hueless::spawn(hueless::cancel::cancelled()))),
         "rendezvous" => run(coordination::rendezvous()),
         "select" => run(coordination::select()),
         "semaphore" => run(coordination::semaphore()),
