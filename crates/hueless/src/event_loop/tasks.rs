@@ -96,7 +96,8 @@ impl Core {
     pub(super) fn run_task(&self, task: Runnable) {
         self.status().set_task(Some(task.id));
         match task.run(|_| ()) {
-            Ran::Parked => {}
+            // The monitor sees only workers, and this wait may have closed a cycle.
+            Ran::Parked => self.home.runtime.request_patrol(),
             Ran::Yielded(task) => self.ready.push(Ready::Task(task)),
             Ran::Finished => self.status().tasks.add(-1),
         }

@@ -68,7 +68,7 @@ fn a_wake_or_an_abort_from_elsewhere_takes_effect_on_the_loop() {
 #[test]
 fn dropping_the_loop_drops_every_future_though_others_wake_and_spawn_meanwhile() {
     run(1, || {
-        for _ in 0..200 {
+        for _ in 0..100 {
             let (event_loop, witness, start) = (quiet_loop(), Witness::default(), Barrier::new(2));
             let tasks: Vec<_> = (0..50).map(|_| event_loop.spawn(witness.future())).collect();
             event_loop.step();

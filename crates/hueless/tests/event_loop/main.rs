@@ -5,6 +5,7 @@ mod support;
 
 mod affinity;
 mod contexts;
+mod dumps;
 mod embedding;
 mod fixtures;
 mod liveness;

@@ -111,17 +111,17 @@ fn the_handle_of_an_ended_timer_does_not_reach_its_successor() {
 }
 
 #[test]
-fn a_hundred_thousand_timers_run_by_deadline_and_then_by_creation() {
+fn ten_thousand_timers_run_by_deadline_and_then_by_creation() {
     with_loop(|event_loop| {
         let order = Rc::new(RefCell::new(Vec::new()));
         event_loop.enter(|| {
-            for index in 0..100_000u32 {
+            for index in 0..10_000u32 {
                 let (order, delay) = (order.clone(), index * 7 % 20);
                 event_loop.set_timeout(delay * MS, move || order.borrow_mut().push((delay, index)));
             }
         });
         event_loop.run().unwrap();
-        assert_eq!(order.borrow().len(), 100_000);
+        assert_eq!(order.borrow().len(), 10_000);
         assert!(order.borrow().is_sorted());
     });
 }

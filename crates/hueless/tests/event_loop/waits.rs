@@ -4,8 +4,8 @@ use hueless::prelude::*;
 use hueless::sync::Mutex;
 use hueless::time::sleep;
 
-use crate::fixtures::{Log, OnDrop, panic_of, with_loop};
-use crate::support::MS;
+use crate::fixtures::{Log, OnDrop, panic_of, quiet_loop, with_loop};
+use crate::support::{MS, run};
 
 #[track_caller]
 fn assert_names(message: &str, line: u32) {
@@ -38,6 +38,17 @@ fn blocking_and_scope_panic_before_they_start_anything() {
     with_loop(|_event_loop| {
         assert_names(&panic_of(|| hueless::blocking(|| unreachable!())), line!());
         assert_names(&panic_of(|| hueless::scope(|_| unreachable!())), line!());
+    });
+}
+
+#[test]
+fn blocking_panics_on_a_loop_whose_thread_could_otherwise_block() {
+    run(1, || {
+        let thread = hueless::spawn_thread(|| {
+            let _event_loop = quiet_loop();
+            assert_names(&panic_of(|| hueless::blocking(|| ())), line!());
+        });
+        thread.wait().unwrap();
     });
 }
 
