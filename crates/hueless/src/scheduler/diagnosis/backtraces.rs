@@ -45,13 +45,12 @@ impl Shared {
             let is_free = |source: &&Source| {
                 source.fiber().is_some_and(|(_, home)| !self.worker(home).activity.tick().is_in_task())
             };
-            match sources().find(is_free).or_else(|| sources().next()) {
-                Some(Source { sleeper: Some(sleeper), .. }) => sleeper.request_backtrace(reply),
-                Some(source) if let Some((fiber, home)) = source.fiber() => {
-                    self.backtraces.0.lock().push((home, fiber.clone(), reply));
-                    self.worker(home).call(attention::BACKTRACES);
-                }
-                _ => {}
+            let Some(source) = sources().find(is_free).or_else(|| sources().next()) else { continue };
+            if let Some(sleeper) = &source.sleeper {
+                sleeper.request_backtrace(reply);
+            } else if let Some((fiber, home)) = source.fiber() {
+                self.backtraces.0.lock().push((home, fiber.clone(), reply));
+                self.worker(home).call(attention::BACKTRACES);
             }
         }
         drop(sender);
