@@ -1,0 +1,43 @@
+//! Holds a script to its memory limit for bytes that wait outside the engine's heap.
+
+use std::cell::Cell;
+
+use rquickjs::{Ctx, Result, Value};
+
+use super::raw::{Octets, with_bytes};
+use crate::host;
+
+thread_local!(static OUTSTANDING: Cell<usize> = const { Cell::new(0) });
+
+/// Counts some bytes until it is dropped.
+pub(super) struct Charge(usize);
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        OUTSTANDING.set(OUTSTANDING.get() - self.0);
+    }
+}
+
+impl Charge {
+    /// `None` if that many more bytes would pass the limit.
+    pub(super) fn new(size: usize) -> Option<Self> {
+        let total = OUTSTANDING.get() + size;
+        host::memory_limit().is_none_or(|limit| total <= limit).then(|| {
+            OUTSTANDING.set(total);
+            Self(size)
+        })
+    }
+}
+
+/// Copies a string, as UTF-8, or a `Uint8Array` out of the engine.
+pub(super) fn copy_out<'js>(ctx: &Ctx<'js>, data: &Value<'js>) -> Result<(Vec<u8>, Charge)> {
+    let bytes = match data.as_string() {
+        Some(string) => host::text(string)?.into_bytes(),
+        None => with_bytes(&data.get::<Octets>()?, <[u8]>::to_vec),
+    };
+    let Some(charge) = Charge::new(bytes.len()) else {
+        let message = "The data that waits to be written is more than the script's memory limit";
+        return Err(host::throw(ctx, "ERR_MEMORY_ALLOCATION_FAILED", message));
+    };
+    Ok((bytes, charge))
+}
