@@ -7,7 +7,7 @@ impl Builder {
     /// Has the flight recorder on from the start, keeping the latest `bytes` of events.
     ///
     /// `HUELESS_RECORD` takes a size such as `32M`, or `on` for 8 MiB. The size is from 64 KiB to 1 GiB,
-    /// and zero leaves the recorder off. A turn takes 32 to 80 bytes, and more if its task has a name.
+    /// and zero leaves the recorder off. A turn takes 16 to 80 bytes, and more if its task has a name.
     pub fn record(mut self, bytes: usize) -> Self {
         self.settings.telemetry.record = Some(bytes);
         self

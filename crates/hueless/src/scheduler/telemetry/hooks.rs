@@ -59,7 +59,20 @@ impl Local<'_> {
     pub(crate) fn note_ready(&self, task: Runnable, cause: Cause) -> Runnable {
         let left = self.notes.countdown.get() - 1;
         self.notes.countdown.set(left);
-        if left < 0 { self.look_at_ready(task, cause) } else { task }
+        match cause {
+            _ if left >= 0 => task,
+            Cause::Yield => self.look_at_yield(task),
+            _ => self.look_at_ready(task, cause),
+        }
+    }
+
+    /// As `look_at_ready`.
+    #[cold]
+    #[inline(never)]
+    fn look_at_yield(&self, task: Runnable) -> Runnable {
+        let notes = &self.notes;
+        let is_recorded = notes.countdown.get() >= notes.floor.get() && notes.journal.try_add_yield(&task);
+        if is_recorded { task } else { self.look_at_ready(task, Cause::Yield) }
     }
 
     /// Its usual path, that of a recording, makes no call and so saves no registers.

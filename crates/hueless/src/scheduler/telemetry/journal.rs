@@ -44,6 +44,13 @@ impl Journal {
         self.pen.try_write(record)
     }
 
+    /// Adds a yield to the record of its turn, if that is the last. The cheapest turns are yields, and
+    /// most of what a record costs is the memory that it streams through.
+    #[inline(always)]
+    pub(super) fn try_add_yield(&self, task: &Header) -> bool {
+        self.pen.try_amend(Record::words_of_yield(task.id))
+    }
+
     /// Pays for a stamp, and returns how many records must go without one after it.
     fn spend(&self, now: Moment) -> usize {
         let passed = now.0.saturating_sub(self.stamped_at.replace(now).0);

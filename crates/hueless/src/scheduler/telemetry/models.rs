@@ -15,7 +15,10 @@ fn a_reader_sees_whole_records_in_order_and_keeps_them_when_the_page_is_recycled
         let reader = fork(&Rc::new(page.clone()), |page| page.written().records().collect::<Vec<_>>());
         pen.turn_to(Some(page.clone()));
         pen.allow(usize::MAX);
-        pen.write(records);
+        assert!(!pen.try_amend((0, 9)), "the page is empty");
+        pen.write([records[0], Record { word: 9, ..records[1] }]);
+        assert!(pen.try_amend((9, 2)));
+        pen.write([records[2]]);
         assert!(!pen.try_write(Record::END), "the page is full");
 
         pen.turn_to(None);
@@ -23,6 +26,9 @@ fn a_reader_sees_whole_records_in_order_and_keeps_them_when_the_page_is_recycled
         pen.allow(1);
         pen.write([Record::END]);
         let seen = reader.join().unwrap();
-        assert!(records.starts_with(&seen), "{seen:?}");
+        assert!(
+            records.starts_with(&seen) || seen == [records[0], Record { word: 9, ..records[1] }],
+            "{seen:?}"
+        );
     });
 }

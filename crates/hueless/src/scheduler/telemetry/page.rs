@@ -1,6 +1,6 @@
 //! A page of records, which one thread fills while any other reads it.
 //!
-//! 1. A slot is written once, in order, and its word is zero until then.
+//! 1. Slots are written in order, and a word is zero until then. Only the last word can be amended.
 //! 2. The word is stored last, with `Release`. Whoever loads it with `Acquire` sees all that came before.
 //! 3. A page is wiped only by the holder of its last reference. So a reader is never overtaken.
 #![allow(unsafe_code)]
@@ -47,7 +47,7 @@ impl Page {
     }
 }
 
-/// The first records of a page, which will not change.
+/// The first records of a page.
 #[derive(Clone)]
 pub(super) struct Written {
     page: Page,
@@ -68,10 +68,11 @@ impl Written {
     }
 }
 
-/// Writes on one page. `next <= stop <= end`, and all three are in that page, or null without one.
+/// Writes on one page. `start <= next <= stop <= end`, and all four are in that page, or null without one.
 #[derive(Default)]
 pub(super) struct Pen {
     page: Cell<Option<Page>>,
+    start: Cell<*const Slot>,
     next: Cell<*const Slot>,
     /// Where the allowance ends.
     stop: Cell<*const Slot>,
@@ -85,6 +86,7 @@ impl Pen {
     /// Moves to the start of a blank page, or to none, with no allowance.
     pub(super) fn turn_to(&self, page: Option<Page>) {
         let slots = page.as_ref().map_or(ptr::null()..ptr::null(), |page| page.0.as_ptr_range());
+        self.start.set(slots.start);
         self.next.set(slots.start);
         self.stop.set(slots.start);
         self.end.set(slots.end);
@@ -119,6 +121,22 @@ impl Pen {
         }
         slot.word.store(record.word, Release);
         true
+    }
+
+    /// Replaces the last word, if it is `old` and the allowance is not spent. Readers may see either.
+    #[inline(always)]
+    pub(super) fn try_amend(&self, (old, new): (u64, u64)) -> bool {
+        let next = self.next.get();
+        if next == self.stop.get() || next == self.start.get() {
+            return false;
+        }
+        // SAFETY: it is from `start` on and before `stop`, and so is a slot of the page that we hold.
+        let word = unsafe { &(*next.wrapping_sub(1)).word };
+        let is_old = word.load(Relaxed) == old;
+        if is_old {
+            word.store(new, Release);
+        }
+        is_old
     }
 
     /// Writes records for which the caller has made sure of an allowance.

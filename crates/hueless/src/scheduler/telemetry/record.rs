@@ -24,6 +24,11 @@ pub(super) enum Entry {
     Label(Text),
     /// The records that follow are this thread's, which is not a worker.
     Thread(u32),
+    /// A whole turn, in which nothing happened but that it ended in a yield.
+    Yielded {
+        task: u64,
+        site: Site,
+    },
     Event(Event),
 }
 
@@ -68,7 +73,7 @@ const BEGIN: u64 = READY + CAUSES.len() as u64;
 const RESUME: u64 = BEGIN + 1;
 const END: u64 = BEGIN + 2;
 const STAMP: u64 = BEGIN + 3;
-const OVERDUE_STAMP: u64 = BEGIN + 4;
+const BEGIN_AND_YIELD: u64 = BEGIN + 4;
 const NAME: u64 = BEGIN + 5;
 const LABEL: u64 = BEGIN + 6;
 const THREAD: u64 = BEGIN + 7;
@@ -102,12 +107,18 @@ impl Record {
         Self { site: Some(site), ..Self::new(BEGIN, task.into()) }
     }
 
+    /// The word of a task's `begin`, and one that also says that the turn has ended in a yield.
+    #[inline(always)]
+    pub(super) fn words_of_yield(task: TaskId) -> (u64, u64) {
+        (Self::new(BEGIN, task.into()).word, Self::new(BEGIN_AND_YIELD, task.into()).word)
+    }
+
     pub(super) fn resume(task: TaskId, site: Site) -> Self {
         Self { site: Some(site), ..Self::new(RESUME, task.into()) }
     }
 
     pub(super) fn stamp(at: Moment, overdue: bool) -> Self {
-        Self::new(if overdue { OVERDUE_STAMP } else { STAMP }, at.0)
+        Self::new(STAMP, at.0 << 1 | u64::from(overdue))
     }
 
     pub(super) fn thread(number: u32) -> Self {
@@ -143,19 +154,19 @@ impl Record {
     pub(super) fn unpack(self) -> Entry {
         let (kind, value) = (self.word % (1 << KIND_BITS), self.word >> KIND_BITS);
         let (first, second) = ((value % (1 << HALF)) as u32, (value >> HALF) as u32);
+        let site = || self.site.expect("its kind has one");
         let text = || {
             let mut bytes = self.word.to_le_bytes();
             bytes[0] >>= KIND_BITS;
             Text(bytes)
         };
         Entry::Event(match kind {
-            STAMP | OVERDUE_STAMP => return Entry::Stamp { at: Moment(value), overdue: kind != STAMP },
+            STAMP => return Entry::Stamp { at: Moment(value >> 1), overdue: value & 1 != 0 },
+            BEGIN_AND_YIELD => return Entry::Yielded { task: value, site: site() },
             NAME => return Entry::Name(text()),
             LABEL => return Entry::Label(text()),
             THREAD => return Entry::Thread(value as u32),
-            BEGIN | RESUME => {
-                Event::Begin { task: value, site: self.site.expect("it has one"), fresh: kind == BEGIN }
-            }
+            BEGIN | RESUME => Event::Begin { task: value, site: site(), fresh: kind == BEGIN },
             END => Event::End,
             STEAL => Event::Steal { victim: first, tasks: second },
             HANDOFF => Event::Handoff { from: first, to: second.checked_sub(1) },

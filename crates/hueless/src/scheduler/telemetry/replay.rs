@@ -7,7 +7,7 @@ use super::origins::{Links, Span, Step};
 use super::record::{Entry, Event};
 use super::tape::Excerpt;
 use crate::driver::Moment;
-use crate::inspect::timeline::{Incident, Mark, Origin, Piece, Timeline, Track};
+use crate::inspect::timeline::{Cause, Incident, Mark, Origin, Piece, Timeline, Track};
 use crate::report::Tags;
 
 /// The time between events in a run, until a run has shown it.
@@ -52,11 +52,11 @@ pub(super) fn replay(excerpt: &Excerpt) -> Timeline {
                     reader.flush(at, overdue, &mut timeline, &mut links);
                     reader.stamp = Some(at);
                 }
-                Entry::Event(event) => {
-                    reader
-                        .run
-                        .push((event, Tags { name: take_text(&mut name), label: take_text(&mut label) }));
-                }
+                Entry::Yielded { task, site } => reader.run.extend([
+                    (Event::Begin { task, site, fresh: true }, take_tags(&mut name, &mut label)),
+                    (Event::Ready { task, cause: Cause::Yield }, Tags::default()),
+                ]),
+                Entry::Event(event) => reader.run.push((event, take_tags(&mut name, &mut label))),
             }
         }
     }
@@ -68,6 +68,10 @@ pub(super) fn replay(excerpt: &Excerpt) -> Timeline {
     timeline.pieces.retain(|piece| piece.end > excerpt.since);
     name_workers(&mut timeline);
     timeline
+}
+
+fn take_tags(name: &mut Vec<u8>, label: &mut Vec<u8>) -> Tags {
+    Tags { name: take_text(name), label: take_text(label) }
 }
 
 fn take_text(bytes: &mut Vec<u8>) -> Option<Arc<str>> {

@@ -6,7 +6,6 @@ use std::time::SystemTime;
 
 use super::*;
 use crate::report::TaskId;
-use crate::scheduler::telemetry::Cause;
 use crate::scheduler::telemetry::page::{Page, Pen};
 use crate::scheduler::telemetry::record::Record;
 
@@ -83,6 +82,14 @@ fn a_turn_whose_wake_is_lost_does_not_take_the_next_ones() {
     let waker = [stamp(100), begin(1), wake(9), stamp(900), Record::END];
     let woken = [stamp(200), begin(9), stamp(300), Record::END, stamp(1100), begin(9)];
     assert_eq!(wakers(&replayed(0, 2000, &[&waker, &woken]), 9), [None, Some(1)]);
+}
+
+#[test]
+fn a_yield_that_was_added_to_its_turn_causes_the_next() {
+    let yielded = Record { word: Record::words_of_yield(id(1)).1, ..begin(1) };
+    let pieces = replayed(0, 1000, &[&[stamp(100), yielded, begin(2), begin(1), stamp(500), Record::END]]);
+    assert_eq!(times(&pieces), [(100, 300, true), (300, 400, true), (400, 500, true)]);
+    assert_eq!(pieces[2].origin.map(|origin| (origin.cause, origin.at)), Some((Cause::Yield, Moment(200))));
 }
 
 #[test]
