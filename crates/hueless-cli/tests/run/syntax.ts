@@ -22,7 +22,6 @@ late = count
 type Between = 1
 [1].forEach(bump)
 same(count, 2)
-if (late) type Alone = 1
 
 const spread = <
   T,

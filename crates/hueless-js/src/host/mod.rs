@@ -14,7 +14,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use hueless::event_loop::LocalHandle;
+use hueless::event_loop::{JobQueue, LocalHandle};
 use rquickjs::{Context, Ctx, FromJs, Function, Object, Persistent, function::IntoArgs};
 
 pub(crate) use failure::describe;
@@ -39,6 +39,8 @@ pub(crate) struct Host {
     pub(crate) started: Instant,
     /// The program's main module has not reached its end, because of an `await`.
     pub(crate) main_is_waiting: Cell<bool>,
+    /// Node runs an ES module inside a promise job, so the jobs that it queues come before its next-ticks.
+    pub(crate) jobs_come_first: Cell<bool>,
     control: Arc<Control>,
     /// When JavaScript last took over from the loop. Kept only under a time limit.
     busy_since: Cell<Option<Instant>>,
@@ -75,10 +77,14 @@ impl Host {
             return None;
         }
         self.start_the_clock();
-        self.context.with(|ctx| {
+        let value = self.context.with(|ctx| {
             let outcome = body(&ctx).map_err(|error| values::caught(&ctx, error));
             outcome.map_err(|thrown| self.uncaught(&ctx, thrown, "uncaughtException")).ok()
-        })
+        });
+        if self.jobs_come_first.take() {
+            while self.run_job() {}
+        }
+        value
     }
 
     /// Calls one of the functions that bootstrap.js returned.

@@ -126,6 +126,7 @@ impl Session {
             event_loop: event_loop.handle(),
             started,
             main_is_waiting: Cell::new(false),
+            jobs_come_first: Cell::new(false),
             control: self.control.clone(),
             busy_since: Cell::new(None),
             rejections: RefCell::default(),

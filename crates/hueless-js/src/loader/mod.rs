@@ -47,6 +47,7 @@ pub(crate) fn run_entry_for_exports<'js>(
         }
         Compiled::Module(text) => {
             let (module, end) = esm::declare(ctx, file, text, true)?.eval()?;
+            host::current().jobs_come_first.set(true);
             Ok((end.into_value(), module.namespace()?.into_value()))
         }
     }
