@@ -92,7 +92,8 @@ async fn idle_waits_for_all_others_and_leaves_the_clock() {
         let (next, next_receiver) = channel::bounded(1);
         let (previous, steps) = (std::mem::replace(&mut receiver, next_receiver), steps.clone());
         links.push(hueless::go(move || {
-            next.send(previous.recv().wait().unwrap()).wait().unwrap();
+            previous.recv().wait().unwrap();
+            next.send(()).wait().unwrap();
             hueless::blocking(|| steps.fetch_add(1, SeqCst));
             sleep(SECOND).wait().unwrap();
             steps.fetch_add(100, SeqCst);
