@@ -65,7 +65,7 @@ fn a_join_has_its_line_and_its_task() {
     run(2, || {
         let sleeper = hueless::spawn(time::sleep(FOR_EVER));
         let (id, line) = (sleeper.id(), line!() + 1);
-        let _joiner = hueless::spawn(async { sleeper.await });
+        let _joiner = hueless::spawn(async { sleeper.await.is_ok() });
         let dump = settled(2);
         let group = waiting_for(&dump, WaitKind::Join).next().unwrap();
         assert_eq!((group.waits_at.as_ref().unwrap().line, group.tasks[0].holder), (line, Some(id)));
