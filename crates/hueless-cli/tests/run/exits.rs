@@ -49,6 +49,7 @@ fn exit_codes_are_nodes() {
         (4, "main.js", "process.exitCode = 4; process.exit()"),
         (5, "main.js", "process.on('exit', () => { process.exitCode = 5; }); throw 1"),
         (6, "main.js", "process.on('exit', () => process.exit(6)); process.exit('2')"),
+        (8, "main.js", "process.on('exit', async () => { await null; process.exitCode = 8; })"),
         (7, "main.js", "process.on('uncaughtException', () => { throw 2; }); throw 1"),
         (13, "main.mjs", "await new Promise(() => {})"),
         (255, "main.js", "process.exit(-1)"),

@@ -85,6 +85,7 @@ impl Generator {
     fn program(&mut self, is_module: bool) -> String {
         let mut source =
             String::from("const log = (...values) => console.log(values.join(' '));\nconst handles = [];\n");
+        source += if is_module { "import fs from 'node:fs';\n" } else { "const fs = require('fs');\n" };
         source += "process.on('exit', (code) => log('exit', code));\n";
         match self.below(4) {
             0 => self.is_careless = true,
@@ -119,10 +120,10 @@ impl Generator {
         if stages > 1 {
             let following = self.place();
             let mut next = self.stage(following, stages - 1);
-            // Immediates from a timer run before any timer that is armed with them.
-            if let (Macrotask::Timer(_), Macrotask::Timer(_)) = (place.kind, following.kind) {
+            // The one place where the kinds do not race: after an I/O callback, immediates come first.
+            if matches!(following.kind, Macrotask::Timer(_)) && self.one_in(2) {
                 let leaf = self.callback(Place { macrotasks: 0, ..following });
-                let _ = writeln!(next, "setImmediate({leaf});");
+                next = format!("fs.readFile(process.argv[1], () => {{\n{next}setImmediate({leaf});\n}});\n");
             }
             for _ in 0..=DEEPEST {
                 next = place.schedule(&format!("() => {{\n{next}}}")) + ";\n";

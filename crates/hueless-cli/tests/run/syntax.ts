@@ -36,7 +36,7 @@ function maker() {
 }
 same(maker()(2), 2)
 same((() => <object>{ a: 1 })(), { a: 1 })
-same(1 + 1 as number * 3, 6)
+same(2 * 3 as number + 1, 7)
 same(({ a: [1] } satisfies object).a![0]!, 1)
 ;(late as any) = 5
 late!++

@@ -11,7 +11,7 @@ fn an_error_points_at_the_line_as_written() {
 
 #[test]
 fn each_kind_of_type_syntax_is_erased_without_changing_the_meaning() {
-    let outcome = run("main.ts", include_str!("syntax.ts"));
+    let outcome = run("main.mts", include_str!("syntax.ts"));
     outcome.prints(&["checked"]);
 }
 

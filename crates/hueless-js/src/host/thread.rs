@@ -7,7 +7,7 @@ use std::thread;
 
 use hueless::Handle;
 use hueless::channel::oneshot;
-use hueless::event_loop::{EventLoop, KeepAlive, RemoteHandle};
+use hueless::event_loop::{EventLoop, JobQueue, KeepAlive, RemoteHandle};
 use rquickjs::{Context, Ctx, Persistent};
 
 use super::{Grants, HOST, Host, Limits, Output, jobs};
@@ -103,17 +103,17 @@ impl Session {
                 break;
             }
         }
+        let unless_set = host.main_is_waiting.get().then_some(UNSETTLED_AWAIT);
         host.call(|ctx| {
-            let unless_set = host.main_is_waiting.get().then_some(UNSETTLED_AWAIT);
             if unless_set.is_some() {
                 let warning = "Warning: the program ended while a top-level await was unsettled\n";
                 super::write(super::Stream::Stderr, warning.as_bytes());
             }
-            host.exit(host.internal(ctx, "exit", (unless_set,))?);
-            Ok(())
+            host.internal::<i32>(ctx, "exit", (unless_set,))
         });
-        // A listener for `exit` threw, and one for `uncaughtException` took it.
-        host.call(|ctx| host.internal(ctx, "exit", ()).map(|code| host.exit(code)));
+        // The listeners' promise jobs still run, and may change the code. The event is not emitted again.
+        while host.run_job() {}
+        host.call(|ctx| host.internal(ctx, "exit", (unless_set,)).map(|code| host.exit(code)));
     }
 
     fn install(&self, event_loop: &EventLoop, settings: Settings) -> rquickjs::Result<Rc<Host>> {

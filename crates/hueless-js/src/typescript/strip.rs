@@ -151,18 +151,6 @@ impl<'a> Visit<'a> for Stripper<'a> {
         self.edits.insert(it.span.end, ")");
     }
 
-    // `a + b as T * c` multiplies the sum.
-    fn visit_binary_expression(&mut self, it: &BinaryExpression<'a>) {
-        let is_cast = matches!(it.left, Expression::TSAsExpression(_) | Expression::TSSatisfiesExpression(_));
-        if is_cast && matches!(it.left.get_inner_expression(), Expression::BinaryExpression(_)) {
-            self.edits.insert(it.left.span().start, "(");
-            self.visit_expression(&it.left);
-            self.edits.insert(it.left.span().end, ")");
-            return self.visit_expression(&it.right);
-        }
-        walk::walk_binary_expression(self, it);
-    }
-
     // No line may break before an arrow's `(` or after its `)`, so the brackets move outside the types.
     fn visit_arrow_function_expression(&mut self, it: &ArrowFunctionExpression<'a>) {
         if let Some(types) = &it.type_parameters {

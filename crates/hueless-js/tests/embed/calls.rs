@@ -124,3 +124,14 @@ fn an_uncaught_error_or_an_exit_ends_only_the_engine() {
         assert_eq!(eval::<()>(&engine, "").unwrap_err().kind(), kind);
     }
 }
+
+#[test]
+fn timers_and_performance_now_follow_a_virtual_clock() {
+    let an_hour_passes = || {
+        let engine = plain();
+        let script = "new Promise((resolve) => setTimeout(() => resolve(performance.now()), 3_600_000))";
+        assert_eq!(engine.eval::<u32>(script).wait(), Ok(3_600_000));
+        assert_eq!(engine.finish().wait(), Ok(0));
+    };
+    hueless::testing::Test::new().check(an_hour_passes).unwrap();
+}
