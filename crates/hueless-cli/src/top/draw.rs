@@ -111,7 +111,12 @@ fn wrap(line: &Line<'_>, width: usize) -> Vec<Line<'static>> {
     let text = line.to_string();
     let (mut rest, mut pieces) = (&*text, Vec::new());
     while !rest.is_empty() || pieces.is_empty() {
-        let piece: String = as_many_as_fit(rest.chars(), width).into_iter().collect();
+        let mut piece: String = as_many_as_fit(rest.chars(), width).into_iter().collect();
+        if piece.len() < rest.len()
+            && let Some(space) = piece.rfind(' ').filter(|&space| space > piece.len() / 2)
+        {
+            piece.truncate(space + 1);
+        }
         rest = &rest[piece.len()..];
         pieces.push(Line::styled(piece, line.style));
     }

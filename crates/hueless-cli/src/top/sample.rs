@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use hueless::inspect::{Dump, Group, Metrics};
 
@@ -12,6 +12,8 @@ use crate::output::printable;
 
 /// Of each group: more than anybody pages through, and little to send.
 const TASKS_LISTED: usize = 200;
+/// After this long without an answer, the view no longer passes for live.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) struct Sample {
     pub(super) dump: Dump,
@@ -68,12 +70,14 @@ pub(super) struct Watch {
     pub(super) now: Sample,
     before: Option<Sample>,
     /// Why the latest try gave no sample.
-    pub(super) trouble: Option<String>,
+    failure: Option<String>,
+    /// When the try that is under way began.
+    pub(super) asked_at: Option<Instant>,
 }
 
 impl Watch {
     pub(super) fn new(target: &str, now: Sample) -> Self {
-        Self { target: printable(target), now, before: None, trouble: None }
+        Self { target: printable(target), now, before: None, failure: None, asked_at: None }
     }
 
     pub(super) fn update(&mut self, sample: Result<Sample>) {
@@ -81,11 +85,17 @@ impl Watch {
             Ok(sample) => {
                 let before = std::mem::replace(&mut self.now, sample);
                 // What answers after a gap may be another runtime, whose counts began again.
-                let is_same = self.trouble.take().is_none() && before.dump.process == self.now.dump.process;
+                let is_same = self.failure.take().is_none() && before.dump.process == self.now.dump.process;
                 self.before = is_same.then_some(before);
             }
-            Err(why) => (self.trouble, self.before) = (Some(printable(&why)), None),
+            Err(why) => (self.failure, self.before) = (Some(printable(&why)), None),
         }
+    }
+
+    /// Why the view is out of date, if it is.
+    pub(super) fn trouble(&self) -> Option<&str> {
+        let is_slow = self.asked_at.is_some_and(|asked_at| asked_at.elapsed() > PATIENCE);
+        if is_slow { Some("it has yet to answer") } else { self.failure.as_deref() }
     }
 
     /// The sample before the latest, and the seconds between them.

@@ -18,7 +18,7 @@ pub(super) fn lines(watch: &Watch, is_paused: bool) -> Vec<Line<'static>> {
     let state = match metrics {
         None => "saved".yellow(),
         Some(_) if is_paused => "paused".yellow().bold(),
-        Some(_) if watch.trouble.is_some() => "lost".light_red().bold(),
+        Some(_) if watch.trouble().is_some() => "stale".light_red().bold(),
         Some(_) => "live".green(),
     };
     let title = Line::from(vec![
@@ -109,7 +109,7 @@ pub(super) fn alarms(watch: &Watch) -> Vec<Line<'static>> {
     if deadlocks.len() > SHOWN_DEADLOCKS {
         lines.push(Line::raw(format!("and {} more: press d", deadlocks.len() - SHOWN_DEADLOCKS)).light_red());
     }
-    if let Some(why) = &watch.trouble {
+    if let Some(why) = watch.trouble() {
         let age = words::time(watch.now.taken_at.elapsed());
         lines.push(Line::raw(format!("Last seen {age} ago, still trying: {why}")).black().on_yellow());
     }

@@ -27,6 +27,7 @@ const LONGEST_REST: Duration = Duration::from_secs(5);
 
 enum News {
     Input(io::Result<Event>),
+    Asking(Instant),
     Sample(Box<Result<Sample>>),
 }
 
@@ -72,12 +73,13 @@ impl Screen {
                 drawn.map_err(|error| format!("cannot draw: {error}"))?;
             }
             let first = news.recv_timeout(TICK).ok();
-            has_changed = first.is_some();
+            has_changed = first.is_some() || view.watch.trouble().is_some();
             for item in first.into_iter().chain(news.try_iter()) {
                 match item {
                     News::Input(Ok(Event::Key(key))) if key.kind != KeyEventKind::Release => view.press(key),
                     News::Input(Ok(_)) => {}
                     News::Input(Err(error)) => return Err(format!("cannot read the keyboard: {error}")),
+                    News::Asking(since) => view.watch.asked_at = Some(since),
                     News::Sample(sample) => view.update(*sample),
                 }
             }
@@ -101,6 +103,7 @@ fn keep_sampling(inspector: &Inspector, interval: Duration, paused: &AtomicBool,
         thread::sleep(interval.max(LONGEST_REST.min(work * REST_PER_WORK)));
         if !paused.load(Relaxed) {
             let start = Instant::now();
+            _ = sender.send(News::Asking(start));
             let sample = Sample::take(inspector);
             work = start.elapsed();
             if sender.send(News::Sample(sample.into())).is_err() {

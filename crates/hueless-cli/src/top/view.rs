@@ -57,6 +57,7 @@ impl View {
     }
 
     pub(super) fn update(&mut self, sample: Result<Sample>) {
+        self.watch.asked_at = None;
         if self.is_paused {
             return;
         }

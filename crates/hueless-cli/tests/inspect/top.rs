@@ -56,7 +56,13 @@ fn it_shows_growth_and_outlives_its_target() {
     });
     terminal.shows(&["+/S", "sleeper", " +", "leak"]);
     drop(runtime);
-    terminal.shows(&["lost", "Last seen", "nothing listens", "TASKS"]);
+    terminal.shows(&["stale", "Last seen", "nothing listens", "TASKS"]);
+    let silent = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    terminal.shows(&["stale", "it has yet to answer"]);
+    terminal.press(&["t"]);
+    terminal.shows(&["SYSTEM CALL"]);
+    std::fs::remove_file(&socket).unwrap();
+    drop(silent);
     let _again = program(&socket);
     terminal.shows(&["live", "1,203 waiting"]);
     terminal.press(&["C-c"]);

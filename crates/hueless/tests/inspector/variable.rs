@@ -49,18 +49,15 @@ fn the_first_runtime_gets_the_socket_and_the_others_run_without() {
 
 #[test]
 fn a_child_that_inherits_an_address_it_cannot_have_runs_without() {
+    let child = || assert_eq!(hueless::run(|| hueless::Handle::current().inspector_address()), None);
+    // The child runs the test from its start, and must not get as far as making a directory.
+    alone(&[(VARIABLE, "off")], child);
     let directory = Directory::new();
     let parent = Runtime::builder().workers(1).inspect(directory.socket()).build().unwrap();
     let port = TcpListener::bind("127.0.0.1:0").unwrap();
     let elsewhere = directory.0.join("missing/app.sock").display().to_string();
-    // The child runs this far too, and leaves by `exit`.
-    let owned = std::sync::Arc::new(std::sync::Mutex::new(Some(directory)));
     for address in [parent.inspector_address().unwrap(), port.local_addr().unwrap().to_string(), elsewhere] {
-        let owned = owned.clone();
-        let errors = alone(&[(VARIABLE, &address)], move || {
-            drop(owned.lock().unwrap().take());
-            assert_eq!(hueless::run(|| hueless::Handle::current().inspector_address()), None);
-        });
+        let errors = alone(&[(VARIABLE, &address)], child);
         assert!(errors.contains(&format!("cannot listen at {address:?}")), "{errors}");
     }
     assert_eq!(get(&parent, "/").status, 200);
