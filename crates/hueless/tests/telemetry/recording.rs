@@ -4,6 +4,7 @@ use std::io;
 
 use hueless::{Handle, Runtime, prelude::*, spawn, yield_now};
 
+use crate::delays::settle;
 use crate::events::start;
 use crate::reading::Reading;
 use crate::support::tasks::{COLOURS, Colour, Count, Flag, join_all};
@@ -14,6 +15,8 @@ const LEAST: usize = 64 << 10;
 
 fn leave_mark(name: &str) {
     start(Colour::Async, name, async {}).wait().unwrap();
+    // A join returns before the turn that woke it has ended, and a recording would show that turn.
+    settle();
 }
 
 fn marks<const N: usize>(names: [&str; N]) -> [usize; N] {
@@ -93,12 +96,12 @@ fn a_full_recorder_keeps_the_latest_events_and_the_pieces_that_still_run() {
         Handle::current().stop_recording();
         let _early = Wedge::new("early");
         Handle::current().start_recording();
-        leave_mark("old");
+        start(Colour::Async, "old", async {}).wait().unwrap();
         let _quiet = Wedge::new("quiet");
         // The start of this one's turn is pushed out by its own spawns.
         let _prolific = Wedge::after("prolific", || (0..6000).for_each(|_| drop(spawn(async {}))));
         spawn(churn(5000)).wait().unwrap();
-        leave_mark("new");
+        start(Colour::Async, "new", async {}).wait().unwrap();
 
         let trace = Reading::take();
         assert_eq!(["old", "new"].map(|name| trace.named(name).len()), [0, 1]);

@@ -37,11 +37,11 @@ struct File<'a, W> {
 impl<W: Write> File<'_, W> {
     fn head(&mut self) -> io::Result<()> {
         let Self { out, timeline, zero, process } = self;
-        write!(
+        writeln!(
             out,
             "{{\"displayTimeUnit\":\"ns\",\"metadata\":{{\"format\":\"hueless-trace\",\
              \"version\":{FORMAT_VERSION},\"taken_at_ms\":{},\"since_us\":{},\"until_us\":{},\
-             \"overflowed\":{}}},\"traceEvents\":[\n",
+             \"overflowed\":{}}},\"traceEvents\":[",
             timeline.taken_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis(),
             micros(timeline.since - *zero),
             micros(timeline.until - *zero),
