@@ -14,7 +14,7 @@ use crate::scheduler::worker::attention;
 use crate::task::{Header, context};
 
 /// The time that earns one stamp, which takes a few hundredths of it.
-const STAMP_PRICE_NANOS: u64 = 1500;
+const STAMP_PRICE_NANOS: u64 = 3000;
 /// The most stamps that can be saved up. A burst of this many events is timed exactly.
 const MOST_SAVED: u64 = 1024;
 /// The records between two stamps when none is saved.

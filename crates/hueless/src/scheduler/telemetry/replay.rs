@@ -13,7 +13,7 @@ use crate::report::Tags;
 /// The time between events in a run, until a run has shown it.
 const USUAL_STEP_NANOS: u64 = 20;
 /// Events that keep further apart than this have stamps, so such a run had a long turn in it.
-const LONGEST_STEP_NANOS: u64 = 1500;
+const LONGEST_STEP_NANOS: u64 = 3000;
 /// A shorter run says little about the pace.
 const LEAST_TELLING_RUN: usize = 4;
 
