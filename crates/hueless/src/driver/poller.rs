@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Token};
+use rustix::event::{PollFd, PollFlags, Timespec};
 use slab::Slab;
 
 use super::source::Readiness;
@@ -106,6 +107,19 @@ impl Poller {
     fn forget(&self, token: usize) {
         let _dropped_unlocked = self.sources.lock().as_mut().map(|sources| sources.remove(token));
         self.source_count.fetch_sub(1, Relaxed);
+    }
+
+    /// Has everything that waits here try again. What has left an event loop then leaves its poller too.
+    pub(crate) fn prompt_all(&self) {
+        let mut woken = Vec::new();
+        self.sources.lock().iter().flatten().for_each(|(_, readiness)| readiness.prompt(&mut woken));
+        woken.into_iter().for_each(task::wake);
+    }
+
+    /// Waits for an event for at most `limit`, and leaves it there. Returns false if there is none.
+    pub(crate) fn peek(&self, limit: Option<Duration>) -> bool {
+        let limit = limit.and_then(|limit| Timespec::try_from(limit).ok());
+        rustix::event::poll(&mut [PollFd::new(self, PollFlags::IN)], limit.as_ref()) != Ok(0)
     }
 
     /// Wakes everything that waits here, so that it can register with another runtime.

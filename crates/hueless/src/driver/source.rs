@@ -84,6 +84,10 @@ impl Readiness {
         }
     }
 
+    pub(super) fn prompt(&self, woken: &mut Vec<Waker>) {
+        self.0.lock().sides.iter_mut().for_each(|side| side.signal(woken));
+    }
+
     pub(super) fn evict(&self, woken: &mut Vec<Waker>) {
         let mut state = self.0.lock();
         state.watcher = Watcher::Nobody;

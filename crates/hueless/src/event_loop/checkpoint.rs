@@ -33,12 +33,14 @@ impl Core {
     #[inline]
     pub(super) fn begin_call(&self, site: Site) {
         self.time.set(None);
+        self.checkpoint_owed.set(true);
         self.status().begin_call(site);
     }
 
     #[inline]
     pub(super) fn finish_call(&self) {
         self.checkpoint();
+        self.checkpoint_owed.set(self.stopped.get());
         self.status().end_call();
     }
 

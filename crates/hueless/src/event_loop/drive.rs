@@ -146,7 +146,9 @@ impl EventLoop {
             || detached(step),
             || {
                 core.stopped.set(false);
-                if core.sleep_limit() == Some(Duration::ZERO) || !core.prepare_to_sleep() {
+                // Otherwise the caller is not about to sleep on the loop's behalf, but to do something else.
+                let resting = self.embedded.get() && core.is_alive();
+                if core.sleep_limit() == Some(Duration::ZERO) || !core.prepare_to_sleep(resting) {
                     self.prompt_foreign_loop();
                 }
             },
@@ -166,8 +168,9 @@ impl EventLoop {
         self.drive(body, || {
             self.core.stopped.set(false);
             self.core.alarm.take();
-            // A `sleep` or a deadline that began here may be waited for elsewhere by now.
+            // A wait that began here, for a timer or a socket, may go on elsewhere.
             self.core.home.runtime.enter(|| self.core.sleepers.evict());
+            self.core.poller.prompt_all();
             self.prompt_foreign_loop();
         })
     }

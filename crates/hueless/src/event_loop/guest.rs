@@ -83,6 +83,10 @@ impl Guest for Lodger {
     }
 
     fn rest(&self) -> Option<u64> {
+        // Asked first: in a test the loop gets up before it takes an event, so one of the two shows it.
+        if self.home.runtime.config.simulation.is_some() && self.home.mailbox.has_event() {
+            return None;
+        }
         self.home.mailbox.rest()
     }
 }

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 use std::task::Wake;
+use std::time::Duration;
 
 use crate::driver::Poller;
 use crate::report::Site;
@@ -31,6 +32,8 @@ struct Inside {
     /// Something has changed since the loop last collected.
     news: bool,
     asleep: bool,
+    /// Whether the thread does nothing else while the loop is asleep.
+    resting: bool,
     sleeps: u64,
     closed: bool,
 }
@@ -98,9 +101,9 @@ impl Mailbox {
     }
 
     /// Notes that the loop sleeps from now on, unless there is news.
-    pub(super) fn try_sleep(&self) -> bool {
+    pub(super) fn try_sleep(&self, resting: bool) -> bool {
         let mut inside = self.inside.lock();
-        inside.asleep = !inside.news;
+        (inside.asleep, inside.resting) = (!inside.news, resting);
         inside.sleeps += 1;
         inside.asleep
     }
@@ -120,7 +123,12 @@ impl Mailbox {
     /// While the loop sleeps with no wake-up on the way, a number that differs for each sleep.
     pub(super) fn rest(&self) -> Option<u64> {
         let inside = self.inside.lock();
-        inside.asleep.then_some(inside.sleeps)
+        (inside.asleep && inside.resting).then_some(inside.sleeps)
+    }
+
+    /// Whether the poller holds an event that the loop has yet to take.
+    pub(super) fn has_event(&self) -> bool {
+        self.poller.peek(Some(Duration::ZERO))
     }
 
     pub(super) fn close(&self) {

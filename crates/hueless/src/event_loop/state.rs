@@ -49,6 +49,8 @@ pub(super) struct Core {
     pub(super) time: Cell<Option<Moment>>,
     pub(super) running: Cell<bool>,
     pub(super) in_checkpoint: Cell<bool>,
+    /// A stop or a panic has cut the last one short, and may have left jobs that only the engine can see.
+    pub(super) checkpoint_owed: Cell<bool>,
     pub(super) stopped: Cell<bool>,
     pub(super) closed: Cell<bool>,
 }
@@ -81,6 +83,7 @@ impl Core {
             time: Cell::new(None),
             running: Cell::new(false),
             in_checkpoint: Cell::new(false),
+            checkpoint_owed: Cell::new(false),
             stopped: Cell::new(false),
             closed: Cell::new(false),
         }

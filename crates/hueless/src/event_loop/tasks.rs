@@ -17,8 +17,9 @@ use pin_project_lite::pin_project;
 
 use super::mailbox::Letter;
 use super::state::{Core, Home, Ready};
-use crate::report::Site;
+use crate::report::{Site, WaitKind};
 use crate::scheduler::allocate_heir;
+use crate::task::context::Running;
 use crate::task::{JoinHandle, Owner, Phase, Ran, Runnable, context};
 
 /// Queues a task that has been woken.
@@ -95,7 +96,17 @@ impl Core {
 
     pub(super) fn run_task(&self, task: Runnable) {
         self.status().set_task(Some(task.id));
-        match task.run(|_| ()) {
+        let simulation = self.home.runtime.config.simulation.as_ref();
+        // A test's clock gives a peer time to answer.
+        let note_io = |task: Running<'_>| {
+            use WaitKind::{Connect, Process, Read, Write};
+            if let Some(simulation) = simulation
+                && matches!(task.to_ref().sight().note.kind, Connect | Process | Read | Write)
+            {
+                simulation.outside.note_io();
+            }
+        };
+        match task.run(note_io) {
             // The monitor sees only workers, and this wait may have closed a cycle.
             Ran::Parked => self.home.runtime.request_patrol(),
             Ran::Yielded(task) => self.ready.push(Ready::Task(task)),

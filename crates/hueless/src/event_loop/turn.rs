@@ -12,6 +12,7 @@
 //! A phase runs only what was queued when it began, so none can keep the loop from the next.
 
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
+use std::task::Waker;
 use std::time::Duration;
 
 use super::agenda::{Action, Line};
@@ -38,6 +39,10 @@ impl Core {
     }
 
     pub(super) fn turn(&self, sleep: Sleep) {
+        // A waker is not a callback, so no checkpoint has followed any that queued a microtask.
+        if self.checkpoint_owed.get() || self.has_microtasks() {
+            self.call(Location::caller(), || ());
+        }
         self.run_pending();
         self.poll(sleep);
         self.run_immediates();
@@ -58,7 +63,7 @@ impl Core {
     pub(super) fn sleep_limit(&self) -> Option<Duration> {
         let (status, agenda) = (self.status(), self.agenda.borrow());
         let queued = status.callbacks.get() + status.immediates.get() + agenda.waiting(Line::DueTimers);
-        if queued > 0 || !self.ready.is_empty() {
+        if queued > 0 || !self.ready.is_empty() || self.checkpoint_owed.get() {
             return Some(Duration::ZERO);
         }
         let deadline = match &self.home.runtime.config.clock {
@@ -70,7 +75,7 @@ impl Core {
     }
 
     /// Arranges to be woken, by other threads and by a manual clock. Returns false if that has happened.
-    pub(super) fn prepare_to_sleep(&self) -> bool {
+    pub(super) fn prepare_to_sleep(&self, resting: bool) -> bool {
         if let Some(clock) = &self.home.runtime.config.clock {
             let deadline = self.agenda.borrow().earliest();
             self.alarm.take();
@@ -80,7 +85,7 @@ impl Core {
                 self.alarm.set(Some(alarm));
             }
         }
-        self.home.mailbox.try_sleep()
+        self.home.mailbox.try_sleep(resting)
     }
 
     fn run_timers(&self) {
@@ -104,15 +109,13 @@ impl Core {
     fn poll(&self, sleep: Sleep) {
         let may_sleep = sleep == Sleep::IfIdle && !self.stopped.get() && self.is_alive();
         let limit = if may_sleep { self.sleep_limit() } else { Some(Duration::ZERO) };
-        let sleeps = limit != Some(Duration::ZERO) && self.prepare_to_sleep();
+        let sleeps = limit != Some(Duration::ZERO) && self.prepare_to_sleep(true);
 
         let (mut woken, mut letters) = self.spare.take();
         self.status().set_phase(if sleeps { Phase::Asleep } else { Phase::Poll });
         // A foreign loop watches the poller, which stays readable until it has been asked.
         if sleeps || self.poller.has_sources() || sleep == Sleep::Never {
-            let mut turn = self.poller.try_turn().expect("only the loop takes turns at its poller");
-            turn.poll(if sleeps { limit } else { Some(Duration::ZERO) });
-            turn.collect(&mut woken);
+            self.take_events(if sleeps { limit } else { Some(Duration::ZERO) }, &mut woken);
         }
         if sleeps {
             self.status().resume(Phase::Poll);
@@ -123,6 +126,21 @@ impl Core {
         self.run_ready();
     }
 
+    fn take_events(&self, mut limit: Option<Duration>, woken: &mut Vec<Waker>) {
+        let simulation = self.home.runtime.config.simulation.as_ref();
+        if simulation.is_some() {
+            // A test's clock must never find the loop at rest with an event in hand.
+            self.poller.peek(limit.replace(Duration::ZERO));
+            self.home.mailbox.get_up();
+        }
+        let mut turn = self.poller.try_turn().expect("only the loop takes turns at its poller");
+        turn.poll(limit);
+        turn.collect(woken);
+        if let Some(simulation) = simulation.filter(|_| !woken.is_empty()) {
+            simulation.outside.note_io();
+        }
+    }
+
     fn run_immediates(&self) {
         self.status().set_phase(Phase::Check);
         self.run_line(Line::Immediates);
@@ -131,10 +149,6 @@ impl Core {
     fn run_closing(&self) {
         self.status().set_phase(Phase::Close);
         self.run_queue(&self.closing);
-        // A waker is not a callback, so no checkpoint has followed any that queued a microtask.
-        if self.has_microtasks() {
-            self.call(Location::caller(), || ());
-        }
     }
 
     /// Does `step` so many times, or until the loop is stopped.

@@ -172,6 +172,8 @@ fn a_loop_needs_a_thread_to_itself() {
         let on_a_worker = hueless::go(|| EventLoop::new().unwrap_err().to_string()).wait().unwrap();
         assert!(on_a_worker.contains("spawn_thread"), "{on_a_worker}");
 
+        assert!(hueless::go(|| hueless::without_switching(EventLoop::new).is_err()).wait().unwrap());
+
         let first = quiet_loop();
         assert_eq!(EventLoop::new().unwrap_err().to_string(), "this thread already has event loop \"main\"");
         drop(first);

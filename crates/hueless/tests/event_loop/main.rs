@@ -12,5 +12,6 @@ mod liveness;
 mod order;
 mod primitives;
 mod reports;
+mod test_clock;
 mod timers;
 mod waits;

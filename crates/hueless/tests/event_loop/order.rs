@@ -153,6 +153,26 @@ fn an_engines_jobs_run_after_ticks_and_its_rejections_after_both() {
 }
 
 #[test]
+fn jobs_that_a_stop_has_left_keep_the_loop_from_sleeping() {
+    with_loop(|event_loop| {
+        let engine = Rc::new(Engine::default());
+        event_loop.set_job_queue(engine.clone());
+        let stop_with_a_job = || {
+            let (engine, (done, is_done)) = (engine.clone(), hueless::channel::oneshot::channel());
+            event_loop.set_immediate(move || {
+                engine.jobs.borrow_mut().push_back(Box::new(|| _ = done.send(())));
+                here().stop();
+            });
+            is_done
+        };
+        assert_eq!(event_loop.block_on(stop_with_a_job()), Ok(()));
+        let _is_done = stop_with_a_job();
+        event_loop.step();
+        assert_eq!(event_loop.timeout(), Some(Duration::ZERO));
+    });
+}
+
+#[test]
 fn what_a_phase_queues_for_itself_waits_for_the_next_turn() {
     type Queue = fn(Box<dyn FnOnce()>);
     fn again(queue: Queue) {

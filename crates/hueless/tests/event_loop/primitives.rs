@@ -176,6 +176,19 @@ fn a_local_reader_is_still_woken_after_the_pool_has_used_its_socket() {
 }
 
 #[test]
+fn a_read_that_is_not_polled_again_when_it_leaves_the_loop_still_ends() {
+    use futures::stream::{FuturesUnordered, StreamExt};
+    with_loop(|event_loop| {
+        let (near, mut far) = UnixStream::pair().unwrap();
+        let mut reads = FuturesUnordered::from_iter([async move { read_byte(&near).await }]);
+        assert!(event_loop.block_on(async { futures::poll!(reads.next()).is_pending() }));
+        far.write_all(&[7]).unwrap();
+        let task = hueless::spawn(async move { reads.next().await });
+        assert_eq!(std::thread::spawn(|| task.wait().unwrap()).join().unwrap(), Some(7));
+    });
+}
+
+#[test]
 fn a_sleep_that_leaves_the_loop_ends_after_the_loop_has_stopped() {
     with_loop(|event_loop| {
         let mut nap = sleep(20 * MS);

@@ -37,7 +37,7 @@ impl Outside {
         Self { onlookers: 1 + usize::from(under_harness), io_until, real_time_guards, pool_runs_free }
     }
 
-    pub(in crate::scheduler) fn note_io(&self) {
+    pub(crate) fn note_io(&self) {
         self.io_until.store((Moment::now() + IO_PATIENCE).0, Relaxed);
     }
 
