@@ -127,7 +127,7 @@ fn a_piece_is_called_by_name_label_or_site_and_text_stays_text() {
     assert!(trace.only("label").args["spawned_at"].as_str().unwrap().starts_with(file!()));
     assert_eq!(trace.only(ODD).args["label"], "hidden");
     trace.only(&format!("x{}", "é".repeat(59)));
-    assert!(trace.text.chars().all(|c| c == '\n' || (' '..='~').contains(&c)));
+    assert!(!trace.text.contains(['\u{1b}', '\0', '\u{9b}', '\u{202e}']) && trace.text.contains("né"));
 }
 
 #[test]

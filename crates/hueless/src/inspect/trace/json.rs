@@ -143,7 +143,9 @@ fn micros(span: Duration) -> impl Display {
     fmt::from_fn(move |out| write!(out, "{}.{:03}", span.as_micros(), span.subsec_nanos() % 1000))
 }
 
-/// A JSON string. It is all ASCII, so that a name cannot drive a terminal that the file is printed on.
+/// A JSON string, in which a name cannot drive a terminal that the file is printed on.
+///
+/// Perfetto shows a `\u` escape in a name undecoded, so ordinary text gets none.
 fn quoted(text: impl Display) -> impl Display {
     fmt::from_fn(move |out| {
         out.write_char('"')?;
@@ -156,10 +158,14 @@ struct Escaping<'a, 'b>(&'a mut fmt::Formatter<'b>);
 
 impl fmt::Write for Escaping<'_, '_> {
     fn write_str(&mut self, mut text: &str) -> fmt::Result {
-        let is_special = |c: char| matches!(c, '"' | '\\') || !(' '..='~').contains(&c);
+        let turns_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let is_special = |c: char| matches!(c, '"' | '\\') || c.is_control() || turns_text(c);
         while let Some((place, special)) = text.char_indices().find(|&(_, c)| is_special(c)) {
             self.0.write_str(&text[..place])?;
-            special.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| write!(self.0, "\\u{unit:04x}"))?;
+            match special {
+                '"' | '\\' => write!(self.0, "\\{special}")?,
+                _ => write!(self.0, "\\u{:04x}", u32::from(special))?,
+            }
             text = &text[place + special.len_utf8()..];
         }
         self.0.write_str(text)
