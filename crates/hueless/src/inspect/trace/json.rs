@@ -145,7 +145,7 @@ fn micros(span: Duration) -> impl Display {
 
 /// A JSON string, in which a name cannot drive a terminal that the file is printed on.
 ///
-/// Perfetto shows a `\u` escape in a name undecoded, so ordinary text gets none.
+/// Perfetto does not decode every `\u` escape in a name, so ordinary text gets none.
 fn quoted(text: impl Display) -> impl Display {
     fmt::from_fn(move |out| {
         out.write_char('"')?;
