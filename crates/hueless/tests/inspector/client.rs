@@ -17,6 +17,8 @@ pub struct Answer {
     pub status: u16,
     pub head: String,
     pub body: Vec<u8>,
+    /// False if its last chunk is missing.
+    pub is_whole: bool,
 }
 
 impl Answer {
@@ -26,12 +28,24 @@ impl Answer {
         let end = bytes.windows(4).position(|four| four == b"\r\n\r\n").expect("an answer has a head");
         let body = bytes.split_off(end + 4);
         let head = String::from_utf8(bytes).unwrap();
-        Self { status: head[9..12].parse().unwrap(), head, body }
+        let (body, is_whole) = if head.contains("chunked") { join_chunks(&body) } else { (body, true) };
+        Self { status: head[9..12].parse().unwrap(), head, body, is_whole }
     }
 
     pub fn text(&self) -> &str {
         str::from_utf8(&self.body).unwrap()
     }
+}
+
+fn join_chunks(mut rest: &[u8]) -> (Vec<u8>, bool) {
+    let mut body = Vec::new();
+    while let Ok(httparse::Status::Complete((start, length @ 1..))) = httparse::parse_chunk_size(rest)
+        && let Some((chunk, after)) = rest[start..].split_at_checked(length as usize + 2)
+    {
+        body.extend(chunk.strip_suffix(b"\r\n").unwrap());
+        rest = after;
+    }
+    (body, rest == b"0\r\n\r\n")
 }
 
 pub fn connect(runtime: &Handle) -> Socket {

@@ -54,7 +54,7 @@ fn silent_clients_make_way_for_new_ones() {
 }
 
 #[test]
-fn a_client_that_does_not_read_delays_nobody_and_still_gets_all() {
+fn a_client_that_does_not_read_delays_nobody_and_outlasts_silent_ones() {
     let directory = crate::client::Directory::new();
     let runtime = hueless::Runtime::builder().workers(1).inspect(directory.socket()).build().unwrap();
     let name = "n".repeat(1 << 20);
@@ -62,6 +62,7 @@ fn a_client_that_does_not_read_delays_nobody_and_still_gets_all() {
     eventually(|| dump(&runtime, "?tasks=0").groups.iter().any(|group| group.waits_for.is_some()));
     let stalled = ask(&runtime, "/dump.json");
     stalled.peek(&mut [std::mem::MaybeUninit::uninit()]).unwrap();
+    let _silent: Vec<_> = (0..100).map(|_| connect(&runtime)).collect();
     assert_eq!(get(&runtime, "/metrics").status, 200);
     assert!(Answer::read(stalled).text().contains(&name));
 }
@@ -83,8 +84,11 @@ fn a_third_reader_of_a_large_trace_displaces_one_that_has_stalled() {
         reader
     });
     assert_eq!(get(&runtime, "/metrics").status, 200);
-    let is_whole =
-        |reader| serde_json::from_slice::<serde::de::IgnoredAny>(&Answer::read(reader).body).is_ok();
+    let is_whole = |reader| {
+        let answer = Answer::read(reader);
+        assert_eq!(answer.is_whole, serde_json::from_slice::<serde::de::IgnoredAny>(&answer.body).is_ok());
+        answer.is_whole
+    };
     assert_eq!(readers.into_iter().map(is_whole).filter(|&whole| whole).count(), 2);
 }
 

@@ -11,7 +11,7 @@ use mio::Waker;
 use socket2::Socket;
 
 use super::request::{self, Request};
-use super::response::{Response, Status};
+use super::response::{Delivery, Response, Status};
 use super::routes::{self, Outcome};
 use super::stream::{self, Pieces};
 use super::{Recording, Subject};
@@ -47,7 +47,7 @@ enum Stage {
     Asking(Vec<u8>),
     Recording {
         recording: Box<dyn Recording>,
-        wants_body: bool,
+        delivery: Delivery,
     },
     Taking {
         answer: Vec<u8>,
@@ -83,8 +83,14 @@ impl Connection {
     }
 
     /// The least is the first to be dropped when there is no room.
-    pub(super) fn worth(&self) -> (bool, Instant) {
-        (self.is_recording(), self.useful_at)
+    pub(super) fn worth(&self) -> (u8, Instant) {
+        let rank = match self.stage {
+            Stage::Closing => 0,
+            Stage::Asking(_) => 1,
+            Stage::Taking { .. } => 2,
+            Stage::Recording { .. } => 3,
+        };
+        (rank, self.useful_at)
     }
 
     /// Goes as far as it can without waiting. Returns whether the connection is still needed.
@@ -98,7 +104,7 @@ impl Connection {
                 Err(_) => match self.stage {
                     Stage::Asking(_) => {
                         let limit = format!("a request must arrive within {} s", TIME_TO_ASK.as_secs());
-                        self.answer(Response::refusal(Status::TooSlow, limit), true, desk);
+                        self.answer(Response::refusal(Status::TooSlow, limit), Delivery::Plain, desk);
                     }
                     Stage::Recording { .. } => self.end_recording(desk),
                     Stage::Taking { .. } | Stage::Closing => return false,
@@ -118,7 +124,7 @@ impl Connection {
                 }
                 match request::parse(head, desk.is_tcp) {
                     Some(Ok(request)) => self.serve(&request, desk),
-                    Some(Err(refusal)) => self.answer(refusal, true, desk),
+                    Some(Err(refusal)) => self.answer(refusal, Delivery::Plain, desk),
                     None => {}
                 }
             }
@@ -145,26 +151,29 @@ impl Connection {
         Ok(())
     }
 
-    fn serve(&mut self, &Request { ref target, wants_body }: &Request, desk: &Desk<'_>) {
+    fn serve(&mut self, &Request { ref target, delivery }: &Request, desk: &Desk<'_>) {
         match routes::route(target, desk.subject, desk.may_record) {
-            Outcome::Answer(response) => self.answer(response, wants_body, desk),
+            Outcome::Answer(response) => self.answer(response, delivery, desk),
             Outcome::Record(recording, span) => {
                 (self.stage, self.deadline) =
-                    (Stage::Recording { recording, wants_body }, Instant::now() + span);
+                    (Stage::Recording { recording, delivery }, Instant::now() + span);
             }
         }
     }
 
     fn end_recording(&mut self, desk: &Desk<'_>) {
-        if let Stage::Recording { recording, wants_body } = mem::replace(&mut self.stage, Stage::Closing) {
-            self.answer(routes::finish(recording), wants_body, desk);
+        if let Stage::Recording { recording, delivery } = mem::replace(&mut self.stage, Stage::Closing) {
+            self.answer(routes::finish(recording), delivery, desk);
         }
     }
 
-    fn answer(&mut self, response: Response, with_body: bool, desk: &Desk<'_>) {
-        let (answer, trace) = response.into_parts(with_body);
-        self.stage =
-            Stage::Taking { answer, sent: 0, more: trace.map(|trace| stream::start(trace, desk.bell)) };
+    fn answer(&mut self, response: Response, delivery: Delivery, desk: &Desk<'_>) {
+        let (answer, trace) = response.into_parts(delivery);
+        self.stage = Stage::Taking {
+            answer,
+            sent: 0,
+            more: trace.map(|trace| stream::start(trace, delivery == Delivery::MayBeChunked, desk.bell)),
+        };
         self.deadline = Instant::now() + TIME_TO_TAKE;
     }
 }

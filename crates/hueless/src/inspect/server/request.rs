@@ -1,7 +1,7 @@
 //! Reads the head of a request, and refuses those that a web page may have sent.
 
 use super::address::loopback_host;
-use super::response::{Response, Status};
+use super::response::{Delivery, Response, Status};
 
 /// A browser sends `localhost` the cookies of every server that has run there.
 pub(super) const MOST_BYTES: usize = 16 * 1024;
@@ -9,7 +9,7 @@ const MOST_HEADERS: usize = 64;
 
 pub(super) struct Request {
     pub(super) target: String,
-    pub(super) wants_body: bool,
+    pub(super) delivery: Delivery,
 }
 
 /// `None` if more is to come.
@@ -44,7 +44,12 @@ fn check(head: &httparse::Request<'_, '_>, is_tcp: bool) -> Result<Request, Resp
     }
     match (head.method, head.path) {
         (Some(method @ ("GET" | "HEAD")), Some(target)) => {
-            Ok(Request { target: target.to_owned(), wants_body: method == "GET" })
+            let delivery = match (method, head.version) {
+                ("HEAD", _) => Delivery::HeadOnly,
+                (_, Some(0)) => Delivery::Plain,
+                _ => Delivery::MayBeChunked,
+            };
+            Ok(Request { target: target.to_owned(), delivery })
         }
         _ => Err(Response::refusal(Status::WrongMethod, "the inspector is read-only: use GET")),
     }

@@ -36,6 +36,15 @@ impl Status {
     }
 }
 
+/// How a client takes a body.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Delivery {
+    HeadOnly,
+    /// HTTP/1.0 has no chunks.
+    Plain,
+    MayBeChunked,
+}
+
 pub(super) struct Response {
     status: Status,
     media_type: &'static str,
@@ -44,7 +53,7 @@ pub(super) struct Response {
 
 enum Body {
     Bytes(Vec<u8>),
-    /// Its length is not known beforehand, so the end of the connection marks its end.
+    /// Its length is not known beforehand. In chunks, a client can tell that it was cut short.
     Trace(Box<Trace>),
 }
 
@@ -62,9 +71,10 @@ impl Response {
     }
 
     /// The bytes to send, and a trace that is to follow them.
-    pub(super) fn into_parts(self, with_body: bool) -> (Vec<u8>, Option<Trace>) {
+    pub(super) fn into_parts(self, delivery: Delivery) -> (Vec<u8>, Option<Trace>) {
         let length = match &self.body {
             Body::Bytes(bytes) => format!("Content-Length: {}\r\n", bytes.len()),
+            Body::Trace(_) if delivery == Delivery::MayBeChunked => "Transfer-Encoding: chunked\r\n".into(),
             Body::Trace(_) => String::new(),
         };
         // With `nosniff` and the policy, no browser takes a task's name for markup.
@@ -81,7 +91,7 @@ impl Response {
             self.media_type,
         );
         match self.body {
-            _ if !with_body => (head.into(), None),
+            _ if delivery == Delivery::HeadOnly => (head.into(), None),
             Body::Trace(trace) => (head.into(), Some(*trace)),
             Body::Bytes(mut bytes) => {
                 bytes.splice(..0, head.into_bytes());

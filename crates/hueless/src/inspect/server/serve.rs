@@ -15,6 +15,8 @@ use super::connection::{Connection, Desk};
 use super::listener::Listener;
 
 const MOST_CLIENTS: usize = 32;
+/// Clients that are taking an answer outrank those that are asking, so they must leave them room.
+const MOST_ANSWERS_HELD: usize = MOST_CLIENTS / 2;
 /// Of answers that clients have yet to take. A single answer may be larger.
 const MOST_BYTES_HELD: usize = 128 * 1024 * 1024;
 /// No event tells when a descriptor becomes free.
@@ -90,12 +92,16 @@ impl Switchboard {
 
     /// Drops those that have stood still for longest. Refusing the newcomer would let them shut it out.
     fn make_room(&mut self, bytes: usize) {
+        let is_taking = |client: &Connection| client.bytes_held() > 0;
+        if bytes > 0 && self.clients.iter().filter(|client| is_taking(client)).count() == MOST_ANSWERS_HELD {
+            self.drop_least(is_taking);
+        }
         if self.clients.len() == MOST_CLIENTS {
             self.drop_least(|_| true);
         }
         while bytes > 0
             && bytes + self.clients.iter().map(Connection::bytes_held).sum::<usize>() > MOST_BYTES_HELD
-            && self.drop_least(|client| client.bytes_held() > 0)
+            && self.drop_least(is_taking)
         {}
     }
 

@@ -3,7 +3,7 @@
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::mpsc::{self, Receiver};
 
 use mio::Waker;
 
@@ -15,32 +15,48 @@ const PIECES_AHEAD: usize = 4;
 pub(super) type Pieces = Receiver<Vec<u8>>;
 
 /// `bell` rings after each piece, and at the end. The thread that writes them ends when they are dropped.
-pub(super) fn start(trace: Trace, bell: &Arc<Waker>) -> Pieces {
+pub(super) fn start(trace: Trace, chunked: bool, bell: &Arc<Waker>) -> Pieces {
     let (trace, (sender, pieces)) = (Arc::new(trace), mpsc::sync_channel(PIECES_AHEAD));
-    let (outlet, bell, shared) = (Outlet { sender, bell: bell.clone() }, bell.clone(), trace.clone());
+    let (bell, shared) = (bell.clone(), trace.clone());
     let writer = std::thread::Builder::new().name("hueless-trace".into()).spawn(move || {
-        _ = shared.write_json(BufWriter::with_capacity(PIECE_BYTES, outlet));
+        _ = write(&shared, chunked, |piece| sender.send(piece).is_ok() && bell.wake().is_ok());
+        drop(sender);
         _ = bell.wake();
     });
     if writer.is_ok() {
         return pieces;
     }
     // A program that has run out of threads is one to look at.
-    let (mut whole, (sender, pieces)) = (Vec::new(), mpsc::channel());
-    _ = trace.write_json(&mut whole);
-    _ = sender.send(whole);
+    let (sender, pieces) = mpsc::channel();
+    _ = write(&trace, chunked, |piece| sender.send(piece).is_ok());
     pieces
 }
 
-struct Outlet {
-    sender: SyncSender<Vec<u8>>,
-    bell: Arc<Waker>,
+/// `send` returns whether more is wanted.
+fn write(trace: &Trace, chunked: bool, send: impl Fn(Vec<u8>) -> bool) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(PIECE_BYTES, Outlet { send: &send, chunked });
+    trace.write_json(&mut out)?;
+    out.flush()?;
+    if chunked {
+        send(b"0\r\n\r\n".into());
+    }
+    Ok(())
 }
 
-impl Write for Outlet {
-    fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
-        self.sender.send(piece.into()).map_err(|_| ErrorKind::BrokenPipe)?;
-        self.bell.wake().map(|()| piece.len())
+struct Outlet<'a> {
+    send: &'a dyn Fn(Vec<u8>) -> bool,
+    chunked: bool,
+}
+
+impl Write for Outlet<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let piece = match bytes.len() {
+            // An empty chunk would mark the end.
+            0 => return Ok(0),
+            length if self.chunked => [format!("{length:x}\r\n").as_bytes(), bytes, b"\r\n"].concat(),
+            _ => bytes.into(),
+        };
+        if (self.send)(piece) { Ok(bytes.len()) } else { Err(ErrorKind::BrokenPipe.into()) }
     }
 
     fn flush(&mut self) -> io::Result<()> {
