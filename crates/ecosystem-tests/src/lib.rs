@@ -7,3 +7,7 @@ struct Manual;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/event-loop.md")]
 struct EventLoopPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/diagnostics.md")]
+struct DiagnosticsPage;

@@ -16,7 +16,7 @@ use hyper::{Response, StatusCode, Version};
 use tower::Layer;
 
 use crate::http::{Checkpoint, Client, Server, VERSIONS, listen, runtime, text};
-use crate::support::{Reports, run_with, waits_block};
+use crate::support::{FOR_EVER, Reports, eventually, run_with, waits_block};
 
 fn label() -> String {
     let label = hueless::set_label(None);
@@ -137,6 +137,21 @@ fn a_route_that_has_blocked_is_kept_from_other_routes_fibers() {
             let blocked_thread = second.wait().unwrap().unwrap();
             checkpoint.let_one_pass();
             assert_ne!(fiber.wait().unwrap().unwrap(), blocked_thread);
+        });
+    }
+}
+
+#[test]
+fn a_dump_groups_waiting_requests_by_route() {
+    for version in VERSIONS {
+        run_with(runtime(), move || {
+            let hang = async || hueless::time::sleep(FOR_EVER).await.is_ok().to_string();
+            let server = Server::start(Router::new().route("/orders/{id}", get(hang)));
+            let mut clients = [server.client(version), server.client(version)];
+            let _requests = [clients[0].begin("/orders/1"), clients[1].begin("/orders/2")];
+            eventually(|| {
+                hueless::Handle::current().dump().to_string().contains(r#"2 tasks labelled "GET /orders/*""#)
+            });
         });
     }
 }

@@ -10,8 +10,8 @@ use super::state::{Core, Home};
 use super::watchdog::Watchdog;
 use super::{EventLoop, tasks};
 use crate::driver::Poller;
-use crate::scheduler::{Shared, WaitMode, current, on_blocking_thread};
-use crate::task::{Owner, context};
+use crate::scheduler::{Shared, current, on_worker};
+use crate::task::Owner;
 
 /// The settings of an [`EventLoop`].
 #[derive(Clone, Debug, Default)]
@@ -47,14 +47,12 @@ impl Builder {
             let message = format!("this thread already has event loop {:?}", core.home.name);
             return Err(io::Error::new(io::ErrorKind::AlreadyExists, message));
         }
-        let runtime = current::with(Shared::to_arc);
-        let on_worker = runtime.owns_this_thread() && !on_blocking_thread();
-        let is_shared = on_worker && runtime.config.wait_mode == WaitMode::Switch;
-        if is_shared || context::with(|context| context.may_switch.get()) {
+        if on_worker() {
             return Err(io::Error::other(
                 "an event loop needs a thread of its own, and this is a worker's: use `hueless::spawn_thread`",
             ));
         }
+        let runtime = current::with(Shared::to_arc);
         let threshold = self.slow_threshold.unwrap_or(Some(runtime.config.stall_threshold));
         let poller = Poller::new()?;
         let home = Arc::new(Home {

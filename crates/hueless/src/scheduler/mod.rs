@@ -47,5 +47,6 @@ pub use label::set_label;
 pub(crate) use shared::Shared;
 pub(crate) use spawn::{NewTask, Start, allocate_heir};
 pub(crate) use thread_wait::thread_depth;
+pub(crate) use threads::on_worker;
 pub use wait::Wait;
 pub(crate) use wait::wait_at;

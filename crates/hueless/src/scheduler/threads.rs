@@ -5,11 +5,17 @@ use std::io;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
+use super::local::Local;
 use super::shared::Shared;
 use crate::sys::sync::unpoisoned;
 
 // The first of a thread's thread-locals is dropped last, so users' destructors have run by then.
 thread_local!(static COUNTED: OnceCell<Counted> = const { OnceCell::new() });
+
+/// Whether this thread is a worker of any runtime.
+pub(crate) fn on_worker() -> bool {
+    Local::with(|local| local.is_some())
+}
 
 #[derive(Default)]
 pub(super) struct Threads(Arc<Census>);
@@ -53,7 +59,7 @@ impl Shared {
         // A guard made on a worker could be held across a switch, and be dropped out of turn.
         #[cfg(feature = "tokio")]
         let _tokio = (self.config.tokio.as_ref())
-            .filter(|_| super::local::Local::with(|local| local.is_none()))
+            .filter(|_| !on_worker())
             .filter(|_| tokio::runtime::Handle::try_current().is_err_and(|error| error.is_missing_context()))
             .map(tokio::runtime::Handle::enter);
         self.enter(body)

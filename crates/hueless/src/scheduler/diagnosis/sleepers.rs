@@ -9,7 +9,7 @@ use crate::inspect::symbols;
 use crate::report::TaskId;
 use crate::scheduler::local::Local;
 use crate::scheduler::shared::Shared;
-use crate::scheduler::{current, on_blocking_thread};
+use crate::scheduler::{current, on_blocking_thread, on_worker};
 use crate::sys::sync::unpoisoned;
 use crate::sys::{Lock, Parker, Stamp};
 use crate::task::{Noted, Sighting, context};
@@ -154,7 +154,7 @@ pub(in crate::scheduler) struct Notice(());
 
 impl Notice {
     pub(in crate::scheduler) fn new(parker: &Arc<Parker>) -> Self {
-        let role = match Local::with(|local| local.is_some()) {
+        let role = match on_worker() {
             true => Role::Worker,
             false if on_blocking_thread() => Role::Blocking,
             false => Role::Outside,
