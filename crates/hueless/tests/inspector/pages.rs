@@ -127,3 +127,19 @@ fn a_recorder_that_the_program_turned_on_stays_on() {
     run_named(&runtime, "afterwards");
     assert!(shows(&get(&runtime, "/trace"), "afterwards"));
 }
+
+#[test]
+fn a_recording_that_the_program_took_part_in_outlasts_the_client() {
+    let runtime = on_loopback();
+    let client = ask(&runtime, "/trace?seconds=60");
+    eventually(|| runtime.trace().is_some());
+    runtime.start_recording();
+    run_named(&runtime, "mine");
+    runtime.stop_recording();
+    // One too many, which must not end the client's.
+    runtime.stop_recording();
+    run_named(&runtime, "theirs");
+    client.shutdown(Shutdown::Write).unwrap();
+    assert!(shows(&Answer::read(client), "theirs"));
+    assert!(shows(&get(&runtime, "/trace"), "mine"));
+}

@@ -83,7 +83,7 @@ impl Subject for Arc<Shared> {
     }
 
     fn record(&self) -> Box<dyn Recording> {
-        self.start_recording();
+        self.add_start(false);
         Box::new(OnDemand(self.clone()))
     }
 }
@@ -98,8 +98,6 @@ impl Recording for OnDemand {
 
 impl Drop for OnDemand {
     fn drop(&mut self) {
-        self.0.stop_recording();
-        // The next client would take it for the present.
-        self.0.forget_recording();
+        self.0.remove_start(false);
     }
 }

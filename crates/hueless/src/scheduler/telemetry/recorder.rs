@@ -26,6 +26,10 @@ pub(super) struct Recorder {
 struct Deck {
     /// Starts that have had no stop. There is a tape exactly while there are any.
     starts: usize,
+    /// Those of them that are not the inspector's.
+    program_starts: usize,
+    /// Whether the program has taken part in the latest tape.
+    is_kept: bool,
     tape: Option<Tape>,
     /// Of the latest tape. It skips zero when it wraps.
     number: u16,
@@ -45,8 +49,14 @@ impl Deck {
 
 impl Recorder {
     pub(super) fn new(bytes: usize, is_on: bool) -> Self {
-        let deck =
-            Deck { starts: is_on.into(), tape: is_on.then(|| Tape::new(bytes)), number: 1, last: None };
+        let deck = Deck {
+            starts: is_on.into(),
+            program_starts: is_on.into(),
+            is_kept: is_on,
+            tape: is_on.then(|| Tape::new(bytes)),
+            number: 1,
+            last: None,
+        };
         Self { bytes, is_on: is_on.into(), deck: deck.into() }
     }
 
@@ -91,7 +101,18 @@ impl Recorder {
 impl Shared {
     /// Turns the recorder on until a matching [`stop_recording`](Self::stop_recording).
     pub(crate) fn start_recording(&self) {
+        self.add_start(true);
+    }
+
+    pub(crate) fn stop_recording(&self) {
+        self.remove_start(true);
+    }
+
+    /// A tape that the program takes no part in is not kept, or the next client would take it for the present.
+    pub(in crate::scheduler) fn add_start(&self, by_program: bool) {
         let mut deck = self.telemetry.recorder.deck();
+        deck.is_kept = by_program || (deck.starts > 0 && deck.is_kept);
+        deck.program_starts += usize::from(by_program);
         deck.starts += 1;
         if deck.starts == 1 {
             let _freed_unlocked = deck.last.take();
@@ -105,21 +126,19 @@ impl Shared {
         }
     }
 
-    pub(crate) fn stop_recording(&self) {
+    pub(in crate::scheduler) fn remove_start(&self, by_program: bool) {
         let mut deck = self.telemetry.recorder.deck();
-        deck.starts = deck.starts.saturating_sub(1);
+        if by_program {
+            let Some(left) = deck.program_starts.checked_sub(1) else { return };
+            deck.program_starts = left;
+        }
+        deck.starts -= 1;
         if deck.starts == 0
             && let Some(tape) = deck.tape.take()
         {
-            deck.last = Some(tape.excerpt(|| self.running()));
+            deck.last = deck.is_kept.then(|| tape.excerpt(|| self.running()));
             self.announce(&deck);
         }
-    }
-
-    /// Frees what the last recording left, if that has stopped.
-    #[cfg(feature = "inspect")]
-    pub(crate) fn forget_recording(&self) {
-        let _freed_unlocked = self.telemetry.recorder.deck().last.take();
     }
 
     pub(crate) fn trace(&self) -> Option<Trace> {
