@@ -13,8 +13,10 @@ use crate::{Error, ErrorKind, loader};
 /// Runs a `.js`, `.mjs`, `.cjs` or `.ts` file as `node` would, and gives its exit code.
 ///
 /// The program has the process's files, network, environment and output, and `args` follow its path in
-/// `process.argv`. Errors are printed. For a script that you do not trust, use an [`Engine`](crate::Engine).
+/// `process.argv`. Errors are printed. With glibc, threads that start later share one `malloc` arena.
+/// For a script that you do not trust, use an [`Engine`](crate::Engine).
 pub fn run_file(path: &Path, args: Vec<OsString>) -> ExitCode {
+    share_the_main_heap();
     let end = run(path, &args).unwrap_or_else(|error| error);
     match end.kind() {
         // As the system does with a code that does not fit.
@@ -23,6 +25,17 @@ pub fn run_file(path: &Path, args: Vec<OsString>) -> ExitCode {
             eprintln!("hueless: {end}");
             ExitCode::FAILURE
         }
+    }
+}
+
+/// glibc grows any other thread's heap by one page and one system call at a time, and a script allocates
+/// nearly everything on its engine's thread.
+#[allow(unsafe_code)]
+fn share_the_main_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes two numbers, and sets a limit that glibc reads when a thread first allocates.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
     }
 }
 

@@ -15,6 +15,9 @@ use crate::{Error, ErrorKind};
 
 /// Node's exit code when the loop has nothing left and the main module still awaits.
 const UNSETTLED_AWAIT: i32 = 13;
+/// A program's heap may reach this size before cycles are first looked for; counting frees all else at once.
+/// From QuickJS's 256 KiB, a heap that only grows is walked a dozen times on the way here.
+const FIRST_COLLECTION: usize = 32 << 20;
 
 #[derive(Default)]
 pub(crate) struct Settings {
@@ -119,6 +122,9 @@ impl Session {
     fn install(&self, event_loop: &EventLoop, settings: Settings) -> rquickjs::Result<Rc<Host>> {
         let started = event_loop.now();
         let runtime = settings.limits.runtime(&self.control)?;
+        if settings.is_program {
+            runtime.set_gc_threshold(FIRST_COLLECTION);
+        }
         runtime.set_host_promise_rejection_tracker(Some(Box::new(jobs::track_rejection)));
         crate::loader::install(&runtime);
         let host = Rc::new(Host {

@@ -138,7 +138,7 @@ pub(super) fn with_stack_to_parse<T: Send>(ctx: &Ctx<'_>, text: &str, parse: fn(
     const LEAST: usize = 1 << 20;
     // Only a mark or a word can open a level.
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
-    let opens = |pair: &&[u8]| !pair[1].is_ascii_whitespace() && !(is_word(pair[0]) && is_word(pair[1]));
+    let opens = |pair: &&[u8]| !(pair[1].is_ascii_whitespace() || is_word(pair[0]) && is_word(pair[1]));
     let stack = LEAST + text.as_bytes().windows(2).filter(opens).count().saturating_mul(PER_LEVEL);
     thread::scope(|scope| {
         let mut sizes =
