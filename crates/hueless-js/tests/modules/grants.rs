@@ -75,3 +75,17 @@ fn bytes_outside_the_heap_count_towards_the_memory_limit() {
     let builder = Engine::builder().memory_limit(8 << 20).allow_read(directory.path()).allow_net("127.0.0.1");
     assert_eq!(run(builder, &source), "ERR_FS_FILE_TOO_LARGE\nERR_MEMORY_ALLOCATION_FAILED\n");
 }
+
+#[test]
+fn headers_count_towards_the_memory_limit() {
+    let source = "const value = 'a'.repeat(1 << 18);
+        const server = http.createServer((request, response) => {
+            try { response.writeHead(200, { x: Array(600).fill(value) }) } catch (error) { tell(error) }
+            response.end();
+            server.close();
+        }).listen(0);
+        const place = { host: '127.0.0.1', port: server.address().port };
+        http.get(place, (response) => console.log(response.resume().statusCode));";
+    let builder = Engine::builder().memory_limit(8 << 20).allow_net("127.0.0.1");
+    assert_eq!(run(builder, source), "ERR_MEMORY_ALLOCATION_FAILED\n200\n");
+}

@@ -10,6 +10,7 @@ use crate::host;
 thread_local!(static OUTSTANDING: Cell<usize> = const { Cell::new(0) });
 
 /// Counts some bytes until it is dropped.
+#[derive(Default)]
 pub(super) struct Charge(usize);
 
 impl Drop for Charge {
@@ -27,6 +28,16 @@ impl Charge {
             Self(size)
         })
     }
+
+    /// Counts more bytes that are to be written, or throws.
+    pub(super) fn add(&mut self, ctx: &Ctx<'_>, size: usize) -> Result<()> {
+        let Some(mut more) = Self::new(size) else {
+            let message = "The data that waits to be written is more than the script's memory limit";
+            return Err(host::throw(ctx, "ERR_MEMORY_ALLOCATION_FAILED", message));
+        };
+        self.0 += std::mem::take(&mut more.0);
+        Ok(())
+    }
 }
 
 /// Copies a string, as UTF-8, or a `Uint8Array` out of the engine.
@@ -35,9 +46,7 @@ pub(super) fn copy_out<'js>(ctx: &Ctx<'js>, data: &Value<'js>) -> Result<(Vec<u8
         Some(string) => host::text(string)?.into_bytes(),
         None => with_bytes(&data.get::<Octets>()?, <[u8]>::to_vec),
     };
-    let Some(charge) = Charge::new(bytes.len()) else {
-        let message = "The data that waits to be written is more than the script's memory limit";
-        return Err(host::throw(ctx, "ERR_MEMORY_ALLOCATION_FAILED", message));
-    };
+    let mut charge = Charge::default();
+    charge.add(ctx, bytes.len())?;
     Ok((bytes, charge))
 }

@@ -83,6 +83,10 @@ pub(super) fn send<'js>(
     let (Ok(method), Ok(target)) = (method.parse::<Method>(), path.parse::<Uri>()) else {
         return Err(host::throw(&ctx, "ERR_INVALID_ARG_VALUE", "The request's method or path is invalid"));
     };
+    let mut charge = exchange.outbound.head_charge.take();
+    let charged = charge.add(&ctx, method.as_str().len() + path.len());
+    exchange.outbound.head_charge.set(charge);
+    charged?;
     let (head, body) = Outflow::take(exchange.clone());
     let mut request = Request::new(body);
     (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (method, target, head.headers);

@@ -10,7 +10,7 @@ use hyper::{HeaderMap, StatusCode, Version};
 use rquickjs::{ArrayBuffer, Ctx, Function, Object, Persistent, Result, Value};
 
 use super::super::buffer::Encoding;
-use super::super::charge::copy_out;
+use super::super::charge::{Charge, copy_out};
 use super::super::raw::Handle;
 use super::outbound::{Head, Outbound};
 use super::{headers as outgoing, unusual_reason};
@@ -88,7 +88,10 @@ pub(super) fn set_head<'js>(
         None if status.canonical_reason().is_some() && unusual_reason(status).is_none() => None,
         None => Some(ReasonPhrase::from_static(unusual_reason(status).unwrap_or("unknown").as_bytes())),
     };
-    let headers = outgoing::from_object(&ctx, headers)?;
+    let mut charge = Charge::default();
+    charge.add(&ctx, reason.as_ref().map_or(0, |reason| reason.as_bytes().len()))?;
+    let headers = outgoing::from_object(&ctx, headers, &mut charge)?;
+    exchange.outbound.head_charge.set(charge);
     exchange.outbound.head.replace(Head { status, reason, headers, is_whole });
     Ok(())
 }

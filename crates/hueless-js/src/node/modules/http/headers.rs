@@ -6,10 +6,13 @@ use hyper::header::{CONNECTION, HeaderName, HeaderValue};
 use rquickjs::convert::Coerced;
 use rquickjs::{Ctx, Error, Function, Object, Result, Value};
 
+use super::super::charge::Charge;
 use crate::host;
 
 /// Room for a few of the script's and the three that a server adds.
 const USUAL_COUNT: usize = 6;
+/// About what the map takes for a header, however short.
+const ENTRY_SIZE: usize = 96;
 
 fn refuse(ctx: &Ctx<'_>, code: &str, message: String) -> Error {
     let make = || {
@@ -70,12 +73,18 @@ pub(super) fn check<'js>(
 }
 
 /// Each property is a header, or several if it is an array.
-pub(super) fn from_object<'js>(ctx: &Ctx<'js>, object: Option<Object<'js>>) -> Result<HeaderMap> {
+pub(super) fn from_object<'js>(
+    ctx: &Ctx<'js>,
+    object: Option<Object<'js>>,
+    charge: &mut Charge,
+) -> Result<HeaderMap> {
     let mut headers = HeaderMap::with_capacity(USUAL_COUNT);
     for property in object.iter().flat_map(Object::props::<rquickjs::String, Value>) {
         let (name, value) = property?;
         let mut append = |value: &Value<'js>| {
-            let appended = headers.try_append(name_of(ctx, &name)?, value_of(ctx, &name, value)?);
+            let (name, value) = (name_of(ctx, &name)?, value_of(ctx, &name, value)?);
+            charge.add(ctx, name.as_str().len() + value.len() + ENTRY_SIZE)?;
+            let appended = headers.try_append(name, value);
             appended.map(drop).map_err(|_| host::throw(ctx, "ERR_OUT_OF_RANGE", "Too many headers"))
         };
         match value.as_array() {

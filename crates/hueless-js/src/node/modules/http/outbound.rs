@@ -32,6 +32,8 @@ pub(super) struct Head {
 #[derive(Default)]
 pub(super) struct Outbound {
     pub(super) head: RefCell<Head>,
+    /// Outlives the head, which hyper holds until it is sent.
+    pub(super) head_charge: Cell<Charge>,
     /// JavaScript wants to hear of its progress.
     pub(super) is_watched: Cell<bool>,
     chunks: RefCell<VecDeque<(Bytes, Charge)>>,
@@ -78,6 +80,9 @@ impl Outbound {
     pub(super) fn mark_flushed(&self) {
         self.flushed.set(self.taken.get());
         self.is_finished.set(self.is_released.get() && self.has_ended.get());
+        if self.is_finished() {
+            self.head_charge.take();
+        }
     }
 
     pub(super) fn is_finished(&self) -> bool {

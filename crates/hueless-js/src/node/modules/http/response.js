@@ -1,17 +1,10 @@
-// A server's response.
+// A server's response. The server gives it its `req`, `socket` and `_exchange`.
 
 const native = require('internal/http/native');
 const { connectionReset } = require('internal/http/incoming');
 const { OutgoingMessage, headersSent } = require('internal/http/outgoing');
 
 class ServerResponse extends OutgoingMessage {
-  constructor(request) {
-    super();
-    this.req = request;
-    this.socket = request.socket;
-    this._exchange = request._exchange;
-  }
-
   get destroyed() { return this._isDestroyed || this.writableFinished; }
   get statusMessage() { return this._reason ?? (this.headersSent ? native.reasonFor(this.statusCode) ?? 'unknown' : undefined); }
   set statusMessage(reason) { this._reason = reason ? `${reason}` : undefined; }

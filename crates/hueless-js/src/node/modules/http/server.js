@@ -7,6 +7,7 @@ const { ServerResponse } = require('internal/http/response');
 const { Socket, checkPort, networkError } = require('internal/http/socket');
 
 const errors = () => require('internal/errors');
+const { create } = Object;
 const LOOPBACK = '127.0.0.1';
 
 /** Reads `([port[, host[, backlog]]])` or `(options)`. */
@@ -147,11 +148,16 @@ class Server extends EventEmitter {
 
   /** Called with no `this`, like `_dispatch`. */
   _prepare(socket, exchange, method, url, hasBody) {
-    const request = new IncomingMessage(socket, exchange, hasBody);
+    // With no JIT each constructor in a chain costs a call, and for most requests they have nothing to do.
+    const request = hasBody ? new IncomingMessage(socket, exchange, true) : create(IncomingMessage.prototype);
+    const response = create(ServerResponse.prototype);
+    request.socket = response.socket = socket;
+    request._exchange = response._exchange = exchange;
     request.method = method;
     request.url = url;
+    response.req = request;
     if (hasBody) native.watch(exchange);
-    return (socket._response = new ServerResponse(request));
+    return (socket._response = response);
   }
 
   _dispatch(response) {
