@@ -70,6 +70,13 @@ fn import_runs_commonjs_in_order_and_finds_its_names() {
 }
 
 #[test]
+fn a_getter_that_throws_does_not_fail_an_import() {
+    let lib = "exports.a = 1; Object.defineProperty(exports, 'optional', { get: () => require('absent') });";
+    let main = "import { a } from './lib.cjs'; console.log(a);";
+    Project::new(&[("main.mjs", main), ("lib.cjs", lib)]).run("main.mjs").prints(&["1"]);
+}
+
+#[test]
 fn packages_are_found_through_their_exports() {
     let project = Project::new(&[
         ("src/main.mjs", "import kind from '@a/dual'; import old from 'old'; console.log(kind, old);"),

@@ -48,8 +48,10 @@ fn what_needs_a_compiler_is_refused_by_name() {
 
 #[test]
 fn deep_nesting_is_an_error_and_not_a_crash() {
-    for (open, close) in [("[", "]"), ("!", ""), ("{", "}")] {
-        let script = format!("{}1{}", open.repeat(100_000), close.repeat(100_000));
-        run("a.ts", &script).ends(1, &[]).says("Maximum call stack size exceeded");
-    }
+    run("a.ts", &format!("let x = {}", "[".repeat(400_000)))
+        .ends(1, &[])
+        .says("more than 1000 deep")
+        .says(":1:1009");
+    run("a.ts", &format!("{}1", "!".repeat(100_000))).ends(1, &[]).says("Maximum call stack size exceeded");
+    run("a.ts", &"'('; /[(]/; // {\n".repeat(2000)).prints(&[]);
 }

@@ -71,20 +71,43 @@ fn deny(ctx: &Ctx<'_>, what: &str) -> rquickjs::Error {
     throw(ctx, "ERR_ACCESS_DENIED", &format!("Access denied: this script was not allowed to {what}"))
 }
 
+/// Where `path` leads, if that is under one of the roots.
+fn within(path: &Path, roots: fn(&Grants) -> &[PathBuf]) -> Option<PathBuf> {
+    let host = current();
+    if host.settings.is_program {
+        return Some(path.to_owned());
+    }
+    // Whether `secret/../granted` works would tell whether `secret` exists.
+    let mut climbed_from = path.ancestors().filter(|it| it.ends_with("..")).filter_map(Path::parent);
+    if !climbed_from.all(|directory| may_know_of(&Path::new(".").join(directory))) {
+        return None;
+    }
+    real_path(path).filter(|real| roots(&host.settings.grants).iter().any(|root| real.starts_with(root)))
+}
+
+pub(crate) fn may_read(path: &Path) -> bool {
+    within(path, |grants| &grants.read).is_some()
+}
+
+/// Whether `path` is granted, or is on the way to a grant or to the working directory.
+pub(crate) fn may_know_of(path: &Path) -> bool {
+    let host = current();
+    let Grants { read, write, .. } = &host.settings.grants;
+    host.settings.is_program
+        || real_path(path).is_some_and(|real| {
+            read.iter().chain(write).any(|root| real.starts_with(root) || root.starts_with(&real))
+                || std::env::current_dir().is_ok_and(|here| here.starts_with(&real))
+        })
+}
+
 fn check_path(
     ctx: &Ctx<'_>,
     path: &Path,
     verb: &str,
-    granted: fn(&Grants) -> &[PathBuf],
+    roots: fn(&Grants) -> &[PathBuf],
 ) -> rquickjs::Result<PathBuf> {
-    let host = current();
-    let allowed = if host.settings.is_program {
-        Some(path.to_owned())
-    } else {
-        real_path(path)
-            .filter(|real| granted(&host.settings.grants).iter().any(|root| real.starts_with(root)))
-    };
-    allowed.filter(|_| !host.has_stopped()).ok_or_else(|| deny(ctx, &format!("{verb} '{}'", path.display())))
+    let allowed = within(path, roots).filter(|_| !current().has_stopped());
+    allowed.ok_or_else(|| deny(ctx, &format!("{verb} '{}'", path.display())))
 }
 
 /// The path to read in place of `path`.

@@ -18,7 +18,7 @@ use hueless::event_loop::{JobQueue, LocalHandle};
 use rquickjs::{Context, Ctx, FromJs, Function, Object, Persistent, function::IntoArgs};
 
 pub(crate) use failure::describe;
-pub(crate) use grants::{Grants, check_net, check_read, check_write};
+pub(crate) use grants::{Grants, check_net, check_read, check_write, may_know_of, may_read};
 pub(crate) use limits::{Limits, memory_limit};
 pub use output::Stream;
 pub(crate) use output::{Output, is_terminal, write};

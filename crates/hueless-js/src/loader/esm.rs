@@ -8,9 +8,9 @@ use rquickjs::function::Func;
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::{Ctx, Module, Result, Value};
 
-use super::exports;
 use super::resolve::{By, resolve, url_of_path};
 use super::source::{self, Compiled};
+use super::{exports, parser};
 use crate::host;
 
 pub(super) struct Hooks;
@@ -74,8 +74,12 @@ fn facade<'js>(
 ) -> Result<Module<'js>> {
     let mut text = String::from("const all = import.meta.load(); export default all;");
     for (index, name) in names.iter().filter(|name| *name != "default").enumerate() {
+        // A getter may load something optional, and throw.
         let name = serde_json::Value::from(name.as_str());
-        let _ = write!(text, "const e{index} = all?.[{name}]; export {{ e{index} as {name} }};");
+        let _ = write!(
+            text,
+            "let e{index}; try {{ e{index} = all[{name}]; }} catch {{}} export {{ e{index} as {name} }};"
+        );
     }
     let module = Module::declare(ctx.clone(), file, text)?;
     let file = file.to_owned();
@@ -90,7 +94,8 @@ fn find_names(
     names: &mut BTreeSet<String>,
     seen: &mut HashSet<String>,
 ) -> Result<()> {
-    let found = source::with_stack_to_parse(ctx, text, exports::scan)?;
+    // Without the names, the default export still works.
+    let found = parser::run(text, exports::scan).unwrap_or_default();
     names.extend(found.names);
     for name in found.passed_on {
         let followed = resolve(ctx, file, &name, By::Require).and_then(|other| {

@@ -2,6 +2,8 @@
 
 mod esm;
 mod exports;
+mod files;
+mod parser;
 mod resolve;
 mod source;
 

@@ -2,9 +2,10 @@
 
 use std::path::{self, Path, PathBuf};
 
-use oxc_resolver::{ResolveError, ResolveOptions, Resolver};
+use oxc_resolver::{FileSystem, FileSystemOs, ResolveError, ResolveOptions, ResolverGeneric};
 use rquickjs::{Ctx, Result};
 
+use super::files::GrantedFiles;
 use crate::{host, node};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -15,13 +16,13 @@ pub(super) enum By {
 
 thread_local! {
     // Made at first use, so a script that imports no file never pays for them.
-    static FOR_IMPORT: Resolver = resolver("import");
-    static FOR_REQUIRE: Resolver = resolver("require");
+    static FOR_IMPORT: ResolverGeneric<GrantedFiles> = resolver("import");
+    static FOR_REQUIRE: ResolverGeneric<GrantedFiles> = resolver("require");
 }
 
-fn resolver(condition: &str) -> Resolver {
+fn resolver<F: FileSystem + 'static>(condition: &str) -> ResolverGeneric<F> {
     let strings = |items: &[&str]| items.iter().map(ToString::to_string).collect();
-    Resolver::new(ResolveOptions {
+    ResolverGeneric::new(ResolveOptions {
         condition_names: strings(&["node", condition]),
         extensions: strings(&[".js", ".json", ".ts"]),
         // TypeScript has imports name the file that its compiler would write.
@@ -38,7 +39,7 @@ fn resolver(condition: &str) -> Resolver {
 pub(super) fn entry(path: &Path) -> PathBuf {
     let found = || {
         let path = path::absolute(path).ok()?;
-        FOR_REQUIRE.with(|resolver| resolver.resolve("/", path.to_str()?).ok()).map(|it| it.into_path_buf())
+        resolver::<FileSystemOs>("require").resolve("/", path.to_str()?).ok().map(|it| it.into_path_buf())
     };
     let file = if path.is_file() { path.canonicalize().ok() } else { found() };
     file.unwrap_or_else(|| path.to_owned())

@@ -1,11 +1,14 @@
 //! From a file's bytes to something that the engine can run.
 
+use std::fs;
 use std::path::Path;
-use std::{fs, thread};
 
+use oxc_resolver::FileSystem;
 use rquickjs::context::EvalOptions;
 use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
 
+use super::files::{GrantedFiles, fits_in_memory};
+use super::parser;
 use crate::{host, typescript};
 
 pub(super) enum Compiled<'js> {
@@ -21,7 +24,7 @@ pub(super) fn read(ctx: &Ctx<'_>, file: &str) -> Result<String> {
         host::throw(ctx, "ERR_MODULE_NOT_FOUND", &format!("Cannot read {file}: {cause}"))
     };
     let path = host::check_read(ctx, file.as_ref())?;
-    if host::memory_limit().is_some_and(|limit| path.metadata().is_ok_and(|it| it.len() > limit as u64)) {
+    if !fits_in_memory(&path) {
         return Err(refuse(&"it is larger than the memory limit"));
     }
     fs::read(path).map(decode).map_err(|error| refuse(&error))
@@ -59,7 +62,7 @@ pub(super) fn compile<'js>(ctx: &Ctx<'js>, file: &str, mut text: String) -> Resu
         _ => package_says_module(file.as_ref()),
     };
     if matches!(&*extension, "ts" | "mts" | "cts") {
-        let stripped = with_stack_to_parse(ctx, &text, typescript::strip_types)?;
+        let stripped = parser::run(&text, typescript::strip_types).flatten();
         text = stripped.map_err(|refusal| syntax_error(ctx, file, &text, &refusal))?;
     }
     if is_module == Some(true) {
@@ -97,7 +100,9 @@ fn is_module_syntax(error: &Value<'_>, file: &str, text: &str) -> bool {
 fn package_says_module(file: &Path) -> Option<bool> {
     let mut directories =
         file.ancestors().skip(1).take_while(|directory| !directory.ends_with("node_modules"));
-    let text = decode(directories.find_map(|directory| fs::read(directory.join("package.json")).ok())?);
+    let text = decode(
+        directories.find_map(|directory| GrantedFiles::new().read(&directory.join("package.json")).ok())?,
+    );
     let package: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{FEFF}')).ok()?;
     match package["type"].as_str()? {
         "module" => Some(true),
@@ -129,22 +134,4 @@ fn throw_syntax(ctx: &Ctx<'_>, message: &str, place: &str) -> rquickjs::Error {
         Ok(ctx.throw(error.into_value()))
     };
     make().unwrap_or_else(|failure| failure)
-}
-
-/// oxc recurses with no check, and each byte of a source may open another level. So it gets a thread
-/// whose stack is enough for that, of which it touches only what it needs.
-pub(super) fn with_stack_to_parse<T: Send>(ctx: &Ctx<'_>, text: &str, parse: fn(&str) -> T) -> Result<T> {
-    const PER_LEVEL: usize = if cfg!(debug_assertions) { 16 << 10 } else { 4 << 10 };
-    const LEAST: usize = 1 << 20;
-    // Only a mark or a word can open a level.
-    let is_word = |byte: u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
-    let opens = |pair: &&[u8]| !(pair[1].is_ascii_whitespace() || is_word(pair[0]) && is_word(pair[1]));
-    let stack = LEAST + text.as_bytes().windows(2).filter(opens).count().saturating_mul(PER_LEVEL);
-    thread::scope(|scope| {
-        let mut sizes =
-            std::iter::successors(Some(stack), |size| Some(size / 2).filter(|&size| size >= LEAST));
-        let spawn = |size| thread::Builder::new().stack_size(size).spawn_scoped(scope, || parse(text)).ok();
-        let parsed = sizes.find_map(spawn).and_then(|parser| parser.join().ok());
-        parsed.ok_or_else(|| Exception::throw_message(ctx, "the parser's thread could not start, or failed"))
-    })
 }

@@ -61,6 +61,8 @@ fn a_grant_covers_its_directory_and_no_way_out_of_it() {
         ("fs.readFileSync(at('absent'))", "ENOENT"),
         ("fs.readFileSync(at('../open-not/a.json'))", DENIED),
         ("fs.readFileSync(at('absent/../../open-not/a.json'))", DENIED),
+        ("fs.readFileSync(at('../open/a.json'))", "ok"),
+        ("fs.readFileSync(at('../open-not/../open/a.json'))", DENIED),
         ("fs.readFileSync(at('link/a.json'))", DENIED),
         ("fs.writeFileSync(at('dangling'), '')", DENIED),
         ("require('./link/a.json')", DENIED),
@@ -70,6 +72,24 @@ fn a_grant_covers_its_directory_and_no_way_out_of_it() {
     }
     let reader = Engine::builder().allow_read(&open).build().unwrap();
     assert_eq!(attempt(&reader, &root, "fs.writeFileSync(at('a.json'), '')"), DENIED);
+}
+
+#[test]
+fn the_resolver_learns_nothing_outside_the_grants() {
+    let root = directory();
+    let write = |name: &str, text: &str| {
+        fs::create_dir_all(root.path().join(name).parent().unwrap()).unwrap();
+        fs::write(root.path().join(name), text).unwrap();
+    };
+    write("package.json", r##"{"imports": {"#a": "./open/a.json"}}"##);
+    write("open/present/package.json", r#"{"main": "../../open-not/a.json"}"#);
+    write("open/absent/package.json", r#"{"main": "../../open-not/b.json"}"#);
+    let engine = Engine::builder().allow_read(root.path().join("open")).build().unwrap();
+    let outcomes =
+        ["#a", "./present", "./absent"].map(|name| attempt(&engine, &root, &format!("require('{name}')")));
+    assert_eq!(outcomes, ["MODULE_NOT_FOUND"; 3]);
+    let trusted = Engine::builder().allow_read(root.path()).build().unwrap();
+    assert_eq!(attempt(&trusted, &root, "require('#a') + require('./present')"), "ok");
 }
 
 #[test]

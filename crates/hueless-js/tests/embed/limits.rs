@@ -52,6 +52,14 @@ fn no_way_of_computing_escapes_the_time_limit() {
 }
 
 #[test]
+fn the_time_limit_does_not_wait_for_the_parser() {
+    // The parser's time doubles with each level.
+    let source = format!("let f, x = {}1{}", "f<{[ ".repeat(16), "]:1}>1".repeat(16));
+    let engine = Engine::builder().time_limit(Duration::from_millis(30)).build().unwrap();
+    assert_eq!(patiently(engine.run("a.ts", source)).unwrap_err().kind(), ErrorKind::TimeLimit);
+}
+
+#[test]
 fn no_way_of_growing_escapes_the_memory_limit() {
     for script in [
         "for (const all = []; ; ) try { all.push('x'.repeat(1e4)); } catch {}",
