@@ -13,6 +13,7 @@ mod note;
 mod owner;
 mod registry;
 mod runnable;
+mod running;
 mod sighting;
 mod state;
 mod waker;

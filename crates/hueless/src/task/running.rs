@@ -1,0 +1,145 @@
+//! A task as its own code sees it.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::task::Waker;
+
+use super::context::{self, Context};
+use super::header::{Header, RunnerOnly};
+use super::{Owner, Phase, Runnable, TaskRef, waker};
+use crate::cancel::{Node, Reason};
+
+/// The task whose code this is. It is incomplete, and its runner-only fields are ours.
+#[derive(Clone, Copy)]
+pub(crate) struct Running<'a>(NonNull<Header>, PhantomData<&'a Header>);
+
+impl<'a> Running<'a> {
+    /// # Safety
+    /// The caller has the right to run the task, for as long as it uses the result.
+    #[inline]
+    pub(super) unsafe fn new(task: NonNull<Header>) -> Self {
+        Self(task, PhantomData)
+    }
+
+    #[inline]
+    pub(super) fn header(self) -> &'a Header {
+        // SAFETY: an incomplete task holds a reference to itself.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline]
+    pub(crate) fn runner(self) -> &'a RunnerOnly {
+        &self.header().runner
+    }
+
+    #[inline]
+    pub(crate) fn owner(self) -> &'a Owner {
+        // SAFETY: an owner outlives its incomplete tasks.
+        unsafe { self.header().owner.as_ref() }
+    }
+
+    #[inline]
+    pub(super) fn raw(self) -> NonNull<Header> {
+        self.0
+    }
+
+    pub(crate) fn to_ref(self) -> TaskRef {
+        // SAFETY: the task is alive.
+        unsafe { TaskRef::retain(self.0) }
+    }
+
+    #[inline]
+    pub(crate) fn waker(self, level: u8) -> impl Deref<Target = Waker> + 'a {
+        // SAFETY: the task is alive for `'a`, and the waker cannot be moved out of what we return.
+        let waker: ManuallyDrop<Waker> = unsafe { waker::borrowed(self.0, level) };
+        waker
+    }
+
+    /// Whether `waker` is this task's, at any level.
+    #[inline]
+    pub(crate) fn is_woken_by(self, waker: &Waker) -> bool {
+        waker::target(waker).is_some_and(|(task, _)| NonNull::from(task) == self.0)
+    }
+
+    #[inline]
+    pub(crate) fn cancel_reason(self) -> Option<Reason> {
+        // Shutdown cannot reach a task that has never parked, so the task looks for itself.
+        let closing = || (self.owner().phase() != Phase::Open).then_some(Reason::Shutdown);
+        Reason::from_code(self.state.load().reason_code()).or_else(closing)
+    }
+
+    pub(super) fn scope(self) -> &'a Arc<Node> {
+        self.enrol();
+        self.header().scope()
+    }
+
+    /// Makes the task visible to shutdown and to reports.
+    #[inline]
+    pub(crate) fn enrol(self) {
+        if self.runner.shard.get() == 0 {
+            self.owner().enrol(self);
+        }
+    }
+
+    /// Enters a wait, until the guard is dropped.
+    #[inline]
+    pub(crate) fn nest(self) -> Nested<'a> {
+        let depth = self.depth() + 1;
+        self.set_depth(depth);
+        Nested { task: self.header(), depth }
+    }
+
+    /// Forgets, and returns, whether the task has woken `level` itself.
+    #[inline]
+    pub(crate) fn take_self_wake(self, level: u8) -> bool {
+        let woken = self.runner.self_woken.get();
+        self.runner.self_woken.set(woken & !(1 << level));
+        woken & (1 << level) != 0
+    }
+
+    #[inline]
+    pub(crate) fn note_parking(self) {
+        self.note.begin(context::with(Context::stamp), self.runner.self_woken.get());
+    }
+
+    /// Parks at `level`, or returns the task as ready if that level has been woken already.
+    ///
+    /// # Safety
+    /// At level 0 the poll has returned, and `self` is not used again. At any other the caller has
+    /// recorded its stack in the task and suspends it next.
+    #[inline]
+    pub(crate) unsafe fn park(self, level: u8) -> Option<Runnable> {
+        self.enrol();
+        let parked = !self.take_self_wake(level) && {
+            self.note_parking();
+            self.state.park(level)
+        };
+        // SAFETY: a task that did not park is still the caller's.
+        (!parked).then(|| unsafe { Runnable::from_raw(self.0) })
+    }
+}
+
+impl Deref for Running<'_> {
+    type Target = Header;
+
+    #[inline]
+    fn deref(&self) -> &Header {
+        self.header()
+    }
+}
+
+pub(crate) struct Nested<'a> {
+    task: &'a Header,
+    pub(crate) depth: u32,
+}
+
+impl Drop for Nested<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.task.set_depth(self.depth - 1);
+    }
+}
