@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use prost::Message;
 
+use super::dump::text::Plain;
 use super::{Await, Dump, Group, Place};
 
 impl Dump {
@@ -92,14 +93,7 @@ impl Tables {
     fn string(&mut self, text: &str) -> u64 {
         *self.strings.entry(text.to_owned()).or_insert_with(|| {
             // pprof prints these to a terminal as they are.
-            let escaped = text.chars().fold(String::new(), |mut escaped, character| {
-                match character {
-                    '"' | '\'' | '\\' => escaped.push(character),
-                    _ => escaped.extend(character.escape_debug()),
-                }
-                escaped
-            });
-            self.profile.strings.push(escaped);
+            self.profile.strings.push(Plain(text).to_string());
             self.profile.strings.len() as u64 - 1
         })
     }

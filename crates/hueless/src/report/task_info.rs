@@ -139,6 +139,10 @@ impl WaitKind {
         matches!(self, Sleep | Accept | Connect | Read | Write | Lookup | File | Process | Signal)
     }
 
+    pub(crate) fn is_lock(self) -> bool {
+        matches!(self, Self::Mutex | Self::ReadLock | Self::WriteLock)
+    }
+
     /// Whether a long one is suspicious. To wait long for a message or an event is only to be idle.
     pub(crate) fn should_be_brief(self) -> bool {
         use WaitKind::*;

@@ -10,6 +10,7 @@ mod parker;
 pub(crate) mod probe;
 mod stamp;
 pub(crate) mod sync;
+mod weak_list;
 
 #[cfg(not(all(test, hueless_loom)))]
 pub(crate) use lock::Lock;
@@ -17,6 +18,7 @@ pub(crate) use lock::Lock;
 pub(crate) use models::Lock;
 pub(crate) use parker::Parker;
 pub(crate) use stamp::Stamp;
+pub(crate) use weak_list::WeakList;
 
 /// Runs `body`, and ends the process if it unwinds.
 #[inline]

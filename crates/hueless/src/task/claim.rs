@@ -6,11 +6,11 @@
 use std::num::NonZeroU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use super::context;
 use crate::report::TaskId;
-use crate::sys::sync::unpoisoned;
+use crate::sys::WeakList;
 
 /// Stands for a count of hand-overs in a claim that proves nothing.
 const LOOSE: u32 = u32::MAX;
@@ -86,27 +86,18 @@ pub(crate) trait Contended: Send + Sync {
     fn standing(&self) -> Option<(Claim, Vec<Sleeper>)>;
 }
 
-static BOARD: Mutex<Vec<Weak<dyn Contended>>> = Mutex::new(Vec::new());
+static BOARD: WeakList<dyn Contended> = WeakList::new();
 
 /// Lists a queue for as long as it lives.
 #[cold]
 pub(crate) fn post(queue: Weak<dyn Contended>) {
     // Models may leave nothing of one run for the next.
-    if cfg!(hueless_loom) {
-        return;
+    if !cfg!(hueless_loom) {
+        BOARD.push(queue);
     }
-    let mut board = unpoisoned(BOARD.lock());
-    if board.len() == board.capacity() {
-        board.retain(|queue| queue.strong_count() > 0);
-        // Room for as many again, so that the sweeps take constant time for each post.
-        let kept = board.len();
-        board.shrink_to(2 * kept);
-        board.reserve(kept);
-    }
-    board.push(queue);
 }
 
 /// The queue of every lock in the process that has been contended.
 pub(crate) fn board() -> Vec<Arc<dyn Contended>> {
-    unpoisoned(BOARD.lock()).iter().filter_map(Weak::upgrade).collect()
+    BOARD.alive()
 }

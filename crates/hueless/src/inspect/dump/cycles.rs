@@ -62,9 +62,7 @@ impl WaitGraph {
                 let Some(waiter) = parties[from].waiting().copied() else { continue };
                 parties[from].holder = Some(claim.taker);
                 let Some((to, taker)) = waiting(parties, claim.taker) else { continue };
-                let is_lock =
-                    matches!(waiter.note.kind, WaitKind::Mutex | WaitKind::ReadLock | WaitKind::WriteLock);
-                let own_doubt = doubt_of(&waiter, direct.is_some() && is_lock);
+                let own_doubt = doubt_of(&waiter, direct.is_some() && waiter.note.kind.is_lock());
                 // One branch holds the lock and another waits its turn, which is no fault.
                 if from == to && own_doubt == Some(OTHER_WAKERS) && !waiter.frozen {
                     continue;

@@ -6,7 +6,7 @@ mod json;
 mod model;
 mod party;
 pub(crate) mod symbols;
-mod text;
+pub(super) mod text;
 
 pub(crate) use cycles::{Shape, WaitGraph};
 pub use model::{

@@ -126,9 +126,7 @@ impl Display for Deadlock {
             write!(f, "\n    {link}")?;
             match link.waits_for {
                 _ if self.kind == DeadlockKind::FrozenSibling && self.doubt.is_some() => {}
-                WaitKind::Mutex | WaitKind::ReadLock | WaitKind::WriteLock => {
-                    write!(f, ", held by {}", next.task)?
-                }
+                kind if kind.is_lock() => write!(f, ", held by {}", next.task)?,
                 _ => write!(f, ", which needs {}", next.task)?,
             }
         }
@@ -157,7 +155,7 @@ impl Display for Place {
 }
 
 /// Text with no quotes around it, in which what cannot be printed is escaped.
-struct Plain<'a>(&'a str);
+pub(crate) struct Plain<'a>(pub(crate) &'a str);
 
 impl Display for Plain<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

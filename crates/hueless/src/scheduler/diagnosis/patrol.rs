@@ -157,10 +157,8 @@ impl Shared {
             claim::board().iter().filter_map(|queue| Some(queue.claim()?.taker)).collect();
         let may_be_stuck = |id, _, seen: &Sighting| {
             let is_joined = seen.joiner != 0 || seen.family != 0;
-            let has_holder = matches!(
-                seen.note.kind,
-                WaitKind::Join | WaitKind::Scope | WaitKind::Mutex | WaitKind::ReadLock | WaitKind::WriteLock
-            );
+            let has_holder =
+                seen.note.kind.is_lock() || matches!(seen.note.kind, WaitKind::Join | WaitKind::Scope);
             seen.frozen || takers.contains(&id) || (is_joined && has_holder)
         };
         let census = self.census(turn, Scope::Waiting(&may_be_stuck));

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use super::backtraces::Reply;
 use crate::inspect::symbols;
@@ -10,11 +10,10 @@ use crate::report::TaskId;
 use crate::scheduler::local::Local;
 use crate::scheduler::shared::Shared;
 use crate::scheduler::{current, on_blocking_thread, on_worker};
-use crate::sys::sync::unpoisoned;
-use crate::sys::{Lock, Parker, Stamp};
+use crate::sys::{Lock, Parker, Stamp, WeakList};
 use crate::task::{Noted, Sighting, context};
 
-static ALL: Mutex<Vec<Weak<Sleeper>>> = Mutex::new(Vec::new());
+static ALL: WeakList<Sleeper> = WeakList::new();
 
 static DEFAULT_RUNTIME: OnceLock<Weak<Shared>> = OnceLock::new();
 
@@ -74,13 +73,7 @@ impl Sleeper {
     fn register() -> Arc<Self> {
         let name = std::thread::current().name().map(Arc::from);
         let sleeper = Arc::new(Self { name, state: Lock::default() });
-        let mut all = unpoisoned(ALL.lock());
-        if all.len() == all.capacity() {
-            all.retain(|sleeper| sleeper.strong_count() > 0);
-            let kept = all.len();
-            all.reserve(kept);
-        }
-        all.push(Arc::downgrade(&sleeper));
+        ALL.push(Arc::downgrade(&sleeper));
         sleeper
     }
 
@@ -123,11 +116,11 @@ impl Shared {
 
     /// This runtime's threads that wait.
     pub(super) fn sleepers(&self) -> Vec<(Arc<Sleeper>, Sleep)> {
-        let all: Vec<_> = unpoisoned(ALL.lock()).iter().filter_map(Weak::upgrade).collect();
         let is_ours = |sleep: &Sleep| {
             sleep.about.runtime.map_or(self.config.is_default, |runtime| runtime == address(self))
         };
-        all.into_iter()
+        ALL.alive()
+            .into_iter()
             .filter_map(|sleeper| sleeper.look().filter(is_ours).map(|sleep| (sleeper, sleep)))
             .collect()
     }

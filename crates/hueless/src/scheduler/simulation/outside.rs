@@ -10,6 +10,7 @@ use crate::driver::Moment;
 use crate::report::{TaskId, WaitKind};
 use crate::scheduler::local::Local;
 use crate::scheduler::shared::Shared;
+use crate::sys::probe;
 use crate::task::Runnable;
 
 /// How long tasks and the pool wait for each other, before they run side by side. Far longer than a file
@@ -58,7 +59,7 @@ impl Outside {
         let known = shared.threads.count() + self.onlookers;
         !shared.poller.has_sources()
             && shared.guests.present().is_empty()
-            && std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() <= known)
+            && probe::threads_in_process().is_some_and(|threads| threads <= known)
     }
 }
 
