@@ -65,7 +65,7 @@ pub(crate) fn start(
         let mut builder = EventLoop::builder().name("js");
         if settings.is_program {
             // A program may compute for as long as it likes, and its standard error is its own.
-            builder = builder.slow_threshold(None);
+            builder = builder.stall_threshold(None);
         }
         let event_loop = match runtime.run(|| builder.build()) {
             Ok(event_loop) => event_loop,

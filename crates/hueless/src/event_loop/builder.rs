@@ -18,7 +18,7 @@ use crate::task::Owner;
 #[must_use]
 pub struct Builder {
     name: Option<Arc<str>>,
-    slow_threshold: Option<Option<Duration>>,
+    stall_threshold: Option<Option<Duration>>,
 }
 
 impl Builder {
@@ -32,8 +32,8 @@ impl Builder {
     ///
     /// The default is the runtime's [stall threshold](crate::Builder::stall_threshold). `None` turns these
     /// reports off, and saves the thread that watches for them.
-    pub fn slow_threshold(mut self, threshold: Option<Duration>) -> Self {
-        self.slow_threshold = Some(threshold);
+    pub fn stall_threshold(mut self, threshold: impl Into<Option<Duration>>) -> Self {
+        self.stall_threshold = Some(threshold.into());
         self
     }
 
@@ -53,7 +53,7 @@ impl Builder {
             ));
         }
         let runtime = current::with(Shared::to_arc);
-        let threshold = self.slow_threshold.unwrap_or(Some(runtime.config.stall_threshold));
+        let threshold = self.stall_threshold.unwrap_or(Some(runtime.config.stall_threshold));
         let poller = Poller::new()?;
         let home = Arc::new(Home {
             owner: Owner::new(tasks::schedule, runtime.owner.reporter.clone(), 1),

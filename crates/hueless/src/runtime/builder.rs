@@ -79,7 +79,7 @@ impl Builder {
     }
 
     /// How long an extra thread stays after its last work. The default is 10 s.
-    pub fn keep_alive(mut self, idle: Duration) -> Self {
+    pub fn thread_keep_alive(mut self, idle: Duration) -> Self {
         self.settings.keep_alive = Some(idle);
         self
     }

@@ -99,7 +99,7 @@ fn a_thread_cap_alone_lowers_the_default_workers() {
 #[test]
 fn the_extremes_of_each_setting_work() {
     let with_spans =
-        |span| Runtime::builder().workers(2).grace_period(span).stall_threshold(span).keep_alive(span);
+        |span| Runtime::builder().workers(2).grace_period(span).stall_threshold(span).thread_keep_alive(span);
     let builders = [
         with_spans(Duration::ZERO),
         with_spans(Duration::MAX),

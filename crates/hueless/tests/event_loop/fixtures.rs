@@ -20,7 +20,7 @@ pub fn with_clock(test: impl FnOnce(EventLoop, ManualClock) + Send + 'static) {
 }
 
 pub fn quiet_loop() -> EventLoop {
-    EventLoop::builder().name("main").slow_threshold(None).build().unwrap()
+    EventLoop::builder().name("main").stall_threshold(None).build().unwrap()
 }
 
 /// What has happened, in order.

@@ -104,7 +104,7 @@ fn an_idle_loop_and_its_watchdog_never_wake() {
     alone(&[], || {
         let (sender, receiver) = mpsc::channel();
         let thread = std::thread::Builder::new().name("hueless-test".into()).spawn(move || {
-            let event_loop = EventLoop::builder().slow_threshold(Some(4 * MS)).build().unwrap();
+            let event_loop = EventLoop::builder().stall_threshold(4 * MS).build().unwrap();
             event_loop.set_interval(FOR_EVER, || ()).set_referenced(false);
             event_loop.enter(|| sender.send(event_loop.keep_alive()).unwrap());
             event_loop.run()

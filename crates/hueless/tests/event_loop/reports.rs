@@ -92,7 +92,7 @@ fn an_engines_jobs_that_starve_the_loop_are_reported() {
 fn time_asleep_or_outside_the_loop_is_not_reported() {
     let reports = Reports::default();
     run_with(reports.attach(Runtime::builder().workers(1)), move || {
-        let event_loop = EventLoop::builder().slow_threshold(Some(500 * MS)).build().unwrap();
+        let event_loop = EventLoop::builder().stall_threshold(500 * MS).build().unwrap();
         event_loop.set_timeout(800 * MS, || ());
         event_loop.run().unwrap();
         std::thread::sleep(800 * MS);

@@ -177,7 +177,7 @@ fn an_abort_drops_a_closure_that_is_still_queued() {
 #[test]
 fn no_job_is_lost_to_a_thread_that_is_retiring() {
     for keep_alive in [0, 20, 200].map(std::time::Duration::from_micros) {
-        run_with(Runtime::builder().workers(1).max_blocking_threads(1).keep_alive(keep_alive), || {
+        run_with(Runtime::builder().workers(1).max_blocking_threads(1).thread_keep_alive(keep_alive), || {
             assert_eq!((0..300).map(|number| blocking(|| number)).sum::<u32>(), 44_850);
         });
     }

@@ -20,7 +20,7 @@ use crate::support::{FOR_EVER, MS, alone, eventually, run_with, switching};
 /// Runs `test`, and then sees the runtime return to the threads that it began with.
 fn returns_to_size(builder: Builder, test: impl FnOnce() + Send + 'static) {
     alone(&[], || {
-        run_with(builder.keep_alive(50 * MS).on_report(|_| ()), || {
+        run_with(builder.thread_keep_alive(50 * MS).on_report(|_| ()), || {
             let before = threads();
             test();
             eventually(|| threads() == before);

@@ -142,7 +142,7 @@ fn stress(workers: usize, cap: usize, seed: u64) {
     let builder = Runtime::builder()
         .workers(workers)
         .max_threads(cap)
-        .keep_alive(2 * MS)
+        .thread_keep_alive(2 * MS)
         .grace_period(crate::support::HANG);
     let actors = if waits_block() { 4 } else { 16 };
     run_with(builder.on_report(|_| ()), move || {
