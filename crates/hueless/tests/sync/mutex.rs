@@ -1,4 +1,5 @@
 use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 
 use futures::future::{join, join_all};
@@ -6,7 +7,7 @@ use futures::{FutureExt, poll};
 use hueless::cancel::Reason;
 use hueless::prelude::*;
 use hueless::report::Report;
-use hueless::sync::{Event, Mutex, MutexGuard, OwnedMutexGuard};
+use hueless::sync::{Event, MappedMutexGuard, Mutex, MutexGuard, OwnedMutexGuard};
 use hueless::{Cancelled, Runtime, WaitMode, go, spawn, yield_now};
 
 use crate::support::{MS, Reports, guarded, run, run_with};
@@ -261,4 +262,25 @@ fn s5b_a_destructor_that_waits_for_a_neighbour_while_unwinding_gets_an_error() {
     let report = reports.wait_for(|report| matches!(report, Report::Stranded { .. }));
     let Report::Stranded { task, site, fibers_behind, .. } = report else { unreachable!() };
     assert_eq!((task.unwrap().id, site.file(), fibers_behind.len()), (unwinder, file!(), 1));
+}
+
+#[test]
+fn a_mapped_guard_keeps_the_lock_until_it_is_dropped() {
+    let mutex = Mutex::new((0, [1, 2]));
+    let pair = MutexGuard::map(mutex.try_lock().unwrap(), |value| &mut value.1[..]);
+    let mut last = MappedMutexGuard::map(pair, |pair| &mut pair[1]);
+    assert!(mutex.try_lock().is_none());
+    std::thread::scope(|s| {
+        s.spawn(move || *last = 3);
+        assert_eq!(*mutex.lock().wait().unwrap(), (0, [1, 3]));
+    });
+}
+
+#[test]
+fn a_panic_while_mapping_unlocks_once() {
+    let mutex = Mutex::new([0]);
+    let map = || drop(MutexGuard::map(mutex.try_lock().unwrap(), |_| -> &mut u8 { panic!("no such part") }));
+    assert!(catch_unwind(AssertUnwindSafe(map)).is_err());
+    let _guard = mutex.try_lock().unwrap();
+    assert!(mutex.try_lock().is_none());
 }
