@@ -8,12 +8,14 @@
 //! assert_eq!(answer.wait(), Ok(42));
 //! ```
 
+use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
 use super::attempt::address;
 use super::{RecvError, SendError, TryRecvError, opaque_debug};
+use crate::cancel::Cancelled;
 use crate::park::Op;
 use crate::report::WaitKind;
 use crate::sys::Lock;
@@ -22,13 +24,15 @@ use crate::task;
 /// Makes a channel for one value.
 #[track_caller]
 pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
-    let state = Arc::new(Lock::new(State { value: None, receiver: None, closed: false }));
+    let state = Arc::new(Lock::new(State { value: None, receiver: None, sender: None, closed: false }));
     (Sender(Some(state.clone())), Receiver { state, op: Op::new() })
 }
 
 struct State<T> {
     value: Option<T>,
     receiver: Option<Waker>,
+    /// Of a wait for the close.
+    sender: Option<Waker>,
     /// No value can come from now on.
     closed: bool,
 }
@@ -45,6 +49,28 @@ impl<T> Sender<T> {
     /// Whether the receiver has closed or gone.
     pub fn is_closed(&self) -> bool {
         self.0.as_ref().is_none_or(|state| state.lock().closed)
+    }
+
+    /// Waits until the receiver has closed or gone, so that work whose result nobody wants can stop.
+    ///
+    /// ```
+    /// use hueless::{channel::oneshot, prelude::*};
+    ///
+    /// let (mut reply, answer) = oneshot::channel::<u32>();
+    /// let worker = hueless::spawn(async move { reply.closed().await });
+    /// drop(answer);
+    /// assert_eq!(worker.wait()?, Ok(()));
+    /// # Ok::<(), hueless::JoinError>(())
+    /// ```
+    #[track_caller]
+    pub fn closed(&mut self) -> impl Future<Output = Result<(), Cancelled>> + Unpin {
+        let (state, mut op) = (self.0.as_deref().expect("only its end takes it"), Op::new());
+        // As an event, since this wait may rightly be long.
+        poll_fn(move |cx| {
+            op.poll(cx, WaitKind::Event, address(state), |cx| {
+                until_closed(state, |state| &mut state.sender, cx.waker(), |_| ())
+            })
+        })
     }
 
     /// Gives `value` back if the channel was closed already.
@@ -86,22 +112,33 @@ impl<T> Receiver<T> {
 
     /// Makes a send fail from now on. A value that was sent before can still be received.
     pub fn close(&mut self) {
-        self.state.lock().closed = true;
+        let mut state = self.state.lock();
+        state.closed = true;
+        let sender = state.sender.take();
+        drop(state);
+        sender.into_iter().for_each(task::wake);
     }
 }
 
-fn receive<T>(state: &Lock<State<T>>, waker: &Waker) -> Poll<Result<T, RecvError>> {
+/// Calls `then` under the lock if the channel is closed, and otherwise leaves `waker` in `slot`.
+#[inline]
+fn until_closed<T, R>(
+    state: &Lock<State<T>>,
+    slot: impl Fn(&mut State<T>) -> &mut Option<Waker>,
+    waker: &Waker,
+    then: impl FnOnce(&mut State<T>) -> R,
+) -> Poll<R> {
     let mut spare_waker = None;
     loop {
         let mut state = state.lock();
         if state.closed {
-            return Poll::Ready(state.value.take().ok_or(RecvError::Closed));
+            return Poll::Ready(then(&mut state));
         }
         if spare_waker.is_some() {
-            std::mem::swap(&mut state.receiver, &mut spare_waker);
+            std::mem::swap(slot(&mut state), &mut spare_waker);
             return Poll::Pending;
         }
-        if state.receiver.as_ref().is_some_and(|known| known.will_wake(waker)) {
+        if slot(&mut state).as_ref().is_some_and(|known| known.will_wake(waker)) {
             return Poll::Pending;
         }
         drop(state);
@@ -114,15 +151,18 @@ impl<T> Future for Receiver<T> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self { state, op } = &mut *self;
-        Poll::Ready(ready!(op.poll(cx, WaitKind::Receive, address(state), |cx| receive(state, cx.waker())))?)
+        let value = ready!(op.poll(cx, WaitKind::Receive, address(state), |cx| {
+            until_closed(state, |state| &mut state.receiver, cx.waker(), |state| state.value.take())
+        }))?;
+        Poll::Ready(value.ok_or(RecvError::Closed))
     }
 }
 
 impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
-        let closed = State { value: None, receiver: None, closed: true };
-        let unreceived = std::mem::replace(&mut *self.state.lock(), closed);
-        drop(unreceived);
+        let closed = State { value: None, receiver: None, sender: None, closed: true };
+        let before = std::mem::replace(&mut *self.state.lock(), closed);
+        before.sender.into_iter().for_each(task::wake);
     }
 }
 

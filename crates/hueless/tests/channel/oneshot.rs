@@ -49,3 +49,22 @@ fn an_unreceived_value_is_dropped_with_the_receiver() {
     drop(receiver);
     assert_eq!(Arc::strong_count(&value), 1);
 }
+
+#[test]
+fn the_sender_can_wait_for_the_receiver_to_close_or_go() {
+    for is_dropped in [false, true] {
+        let (mut sender, mut receiver) = oneshot::channel::<u8>();
+        let cancelled = waiting(sender.closed());
+        cancelled.cancel();
+        assert!(cancelled.finish().is_err());
+        let mut closed = waiting(sender.closed());
+        assert!(closed.poll().is_pending());
+        if is_dropped {
+            drop(receiver)
+        } else {
+            receiver.close()
+        }
+        assert_eq!(closed.finish(), Ok(()));
+        assert_eq!(sender.closed().wait(), Ok(()));
+    }
+}
