@@ -23,6 +23,32 @@
 //!
 //! While a task is in `.wait()`, others run on its thread and see its thread-locals. Do not hold a std
 //! lock across a wait, and put code that sets a thread-local around one in [`without_switching`].
+//!
+//! # Where to look
+//!
+//! | To | Use |
+//! |---|---|
+//! | Start a program | [`run`], [`Runtime`] |
+//! | Start a task | [`go`] for a closure, [`spawn`] for a future, [`TaskBuilder`] to name it |
+//! | Call what blocks or computes | [`blocking`], [`spawn_blocking`], [`spawn_thread`] |
+//! | Run several things and wait for them | [`scope()`], [`try_scope`], [`TaskGroup`], [`combine`] |
+//! | Wait for the first of several | [`select!`], [`select_wait!`], [`Select`] |
+//! | Pass messages, or share state | [`channel`], [`sync`], [`task_local!`] |
+//! | Sleep, set a deadline, or stop work | [`time`], [`cancel`] |
+//! | Reach the system | [`net`], [`fs`], [`io`], [`process`], [`signal`] |
+//! | Run what is not `Send` | [`event_loop`] |
+//! | Find out what is wrong | [`report`], [`inspect`], [`testing`] |
+//! | Use hyper, axum or tokio's libraries | [`compat`] |
+//!
+//! # Features
+//!
+//! | Feature | Default | Gives |
+//! |---|---|---|
+//! | `macros` | On | `#[hueless::main]` and `#[hueless::test]` |
+//! | `inspect` | On | `Builder::inspect`, serde's traits, and dumps, traces and profiles as files |
+//! | `hyper` | Off | `compat::hyper`: an HTTP server for tower services, and adapters for hyper |
+//! | `tokio` | Off | A tokio context on every thread, for crates that need one |
+//! | `tracing` | Off | Spans that follow fibers, and reports as events |
 #![deny(unsafe_code)]
 
 // Each group uses only the groups above it.
@@ -83,7 +109,13 @@ pub use task::context::without_switching;
 pub use task::{JoinError, JoinHandle};
 pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
 
-/// What nearly every file needs: `use hueless::prelude::*`.
+/// What nearly every file needs: [`.wait()`](Wait::wait).
+///
+/// ```
+/// use hueless::prelude::*;
+///
+/// assert_eq!(async { 42 }.wait(), 42);
+/// ```
 pub mod prelude {
     pub use crate::Wait;
 }

@@ -256,4 +256,10 @@ errors! {
     }
 }
 
+impl From<Cancelled> for RecvError {
+    fn from(cancelled: Cancelled) -> Self {
+        Self::Cancelled(cancelled)
+    }
+}
+
 opaque_debug!(Sender<T>, Receiver<T>, RecvFuture<'_, T>);

@@ -225,3 +225,9 @@ impl From<Cancelled> for RecvError {
         Self::Cancelled(cancelled)
     }
 }
+
+impl From<Cancelled> for RecvTimeoutError {
+    fn from(cancelled: Cancelled) -> Self {
+        Self::Cancelled(cancelled)
+    }
+}

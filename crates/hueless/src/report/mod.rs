@@ -185,7 +185,7 @@ pub enum Report {
 }
 
 /// What a stalled thread is doing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum StallKind {
     /// It sleeps in the kernel.

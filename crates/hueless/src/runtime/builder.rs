@@ -10,6 +10,16 @@ use crate::report::{PanicPolicy, Report};
 use crate::scheduler::{BuildError, Settings, Shared, WaitMode};
 
 /// The settings of a [`Runtime`]. One that is made here wins over its environment variable.
+///
+/// ```
+/// let runtime = hueless::Runtime::builder()
+///     .workers(2)
+///     .stack_size(4 << 20)
+///     .on_report(|report| eprintln!("{report}"))
+///     .build()?;
+/// assert_eq!(runtime.workers(), 2);
+/// # Ok::<(), hueless::BuildError>(())
+/// ```
 #[derive(Clone, Default)]
 #[must_use = "a builder does nothing until `build`"]
 pub struct Builder {

@@ -51,13 +51,15 @@ pub fn run<T>(main: impl FnOnce() -> T) -> T {
 ///
 /// Dropping it cancels every task and waits for them, for at most the grace period. Then it reports
 /// those that are left, drops the async ones and leaks the others. Dropped from one of its own tasks,
-/// it does all that in the background.
+/// it does all that in the background. It has one owner: `runtime.clone()` gives only a [`Handle`], which
+/// does not keep it running.
 ///
 /// ```
 /// let runtime = hueless::Runtime::builder().workers(2).build()?;
 /// assert_eq!(runtime.block_on(async { hueless::go(|| 42).await }).unwrap(), 42);
 /// # Ok::<(), hueless::BuildError>(())
 /// ```
+#[must_use = "a runtime shuts down as soon as it is dropped"]
 pub struct Runtime {
     handle: Handle,
 }

@@ -91,11 +91,13 @@ impl<T: ?Sized> Mutex<T> {
 
     /// Takes the lock unless it is held, or reserved for a waiter. It works in a cancelled scope too.
     #[inline]
+    #[must_use = "the lock is released as soon as its guard is dropped"]
     pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
         self.permits.try_lock(1, false).map(|()| MutexGuard { mutex: self })
     }
 
     /// As [`try_lock`](Self::try_lock), for a guard that borrows nothing.
+    #[must_use = "the lock is released as soon as its guard is dropped"]
     pub fn try_lock_owned(self: Arc<Self>) -> Option<OwnedMutexGuard<T>> {
         self.permits.try_lock(1, true).map(|()| OwnedMutexGuard { mutex: self })
     }

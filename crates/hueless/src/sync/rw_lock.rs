@@ -112,22 +112,26 @@ impl<T: ?Sized> RwLock<T> {
 
     /// Takes a share unless a writer holds the lock, or it is reserved for a waiter.
     #[inline]
+    #[must_use = "the lock is released as soon as its guard is dropped"]
     pub fn try_read(&self) -> Option<RwLockReadGuard<'_, T>> {
         self.permits.try_lock(READ, true).map(|()| RwLockReadGuard { lock: self })
     }
 
     /// Takes the whole lock unless anyone holds it, or it is reserved for a waiter.
     #[inline]
+    #[must_use = "the lock is released as soon as its guard is dropped"]
     pub fn try_write(&self) -> Option<RwLockWriteGuard<'_, T>> {
         self.permits.try_lock(WRITE, false).map(|()| RwLockWriteGuard { lock: self })
     }
 
     /// As [`try_read`](Self::try_read), for a guard that borrows nothing.
+    #[must_use = "the lock is released as soon as its guard is dropped"]
     pub fn try_read_owned(self: Arc<Self>) -> Option<OwnedRwLockReadGuard<T>> {
         self.permits.try_lock(READ, true).map(|()| OwnedRwLockReadGuard { lock: self })
     }
 
     /// As [`try_write`](Self::try_write), for a guard that borrows nothing.
+    #[must_use = "the lock is released as soon as its guard is dropped"]
     pub fn try_write_owned(self: Arc<Self>) -> Option<OwnedRwLockWriteGuard<T>> {
         self.permits.try_lock(WRITE, true).map(|()| OwnedRwLockWriteGuard { lock: self })
     }

@@ -8,6 +8,7 @@
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use super::sync::atomic::AtomicBool;
 use super::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -20,6 +21,10 @@ pub(crate) struct Lock<T> {
 
 // SAFETY: `held` admits one guard at a time, and only a guard reaches `value`.
 unsafe impl<T: Send> Sync for Lock<T> {}
+
+// No user code runs under it, so no panic that a user catches leaves the value half changed.
+impl<T> UnwindSafe for Lock<T> {}
+impl<T> RefUnwindSafe for Lock<T> {}
 
 impl<T> Lock<T> {
     const_unless_loom! {

@@ -13,6 +13,7 @@ mod join;
 mod panics;
 mod settings;
 mod shutdown;
+mod surface;
 mod timeouts;
 mod timers;
 mod waits;
