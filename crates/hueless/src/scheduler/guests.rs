@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use super::on_blocking_thread;
 use crate::inspect::Thread;
 use crate::report::TaskInfo;
-use crate::sys::Lock;
+use crate::sys::WeakList;
 use crate::task::Owner;
 
 /// What dumps and the virtual clock need to know of an event loop. Any thread may ask, at any time.
@@ -18,23 +18,27 @@ pub(crate) trait Guest: Send + Sync {
     fn rest(&self) -> Option<u64>;
 }
 
-/// Each with whether it lives on a thread of the blocking pool, or a task's own.
 #[derive(Default)]
-pub(crate) struct Guests(Lock<Vec<(Weak<dyn Guest>, bool)>>);
+pub(crate) struct Guests {
+    all: WeakList<dyn Guest>,
+    /// Those that live on a thread of the blocking pool, or a task's own.
+    hosted: WeakList<dyn Guest>,
+}
 
 impl Guests {
     /// Call it on the loop's thread.
     pub(crate) fn admit(&self, guest: Weak<dyn Guest>) {
-        let mut guests = self.0.lock();
-        guests.retain(|(guest, _)| guest.strong_count() > 0);
-        guests.push((guest, on_blocking_thread()));
+        self.all.push(guest.clone());
+        if on_blocking_thread() {
+            self.hosted.push(guest);
+        }
     }
 
     pub(super) fn on_blocking_threads(&self) -> usize {
-        self.0.lock().iter().filter(|(guest, is_hosted)| *is_hosted && guest.strong_count() > 0).count()
+        self.hosted.alive().len()
     }
 
     pub(crate) fn present(&self) -> Vec<Arc<dyn Guest>> {
-        self.0.lock().iter().filter_map(|(guest, _)| guest.upgrade()).collect()
+        self.all.alive()
     }
 }

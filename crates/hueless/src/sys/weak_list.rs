@@ -27,3 +27,9 @@ impl<T: ?Sized> WeakList<T> {
         unpoisoned(self.0.lock()).iter().filter_map(Weak::upgrade).collect()
     }
 }
+
+impl<T: ?Sized> Default for WeakList<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
