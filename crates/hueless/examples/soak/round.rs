@@ -15,8 +15,8 @@ use crate::leaks::{descriptors, runtime_threads, settles_at};
 use crate::scenes::{SCENES, Scene};
 use crate::stage::Stage;
 
-/// A round usually takes well under a second.
-const HANG_SECONDS: u32 = 30;
+/// A round usually takes well under a second, and has taken 25 s with ten busy threads to a core.
+const HANG_SECONDS: u32 = 60;
 
 #[derive(Debug)]
 pub struct Plan {
@@ -58,13 +58,14 @@ impl Plan {
         let runtime = self.builder(in_hook.clone()).build().expect("a runtime starts");
         let (handle, dice) = (runtime.handle().clone(), Dice::new(!self.seed));
         thread::scope(|threads| {
-            let [(_playing, played), (_dumping, dumped)] = [(); 2].map(|()| mpsc::channel());
+            let [(_watching, watched), (playing, played)] = [(); 2].map(|()| mpsc::channel());
             let (handle, dump_dice) = (&handle, dice.fork());
-            threads.spawn(move || fail_on_hang(handle, &played));
-            if self.takes_dumps {
-                threads.spawn(move || take_dumps(handle, &dump_dice, &dumped));
-            }
+            threads.spawn(move || fail_on_hang(handle, &watched));
+            let dumps =
+                self.takes_dumps.then(|| threads.spawn(move || take_dumps(handle, &dump_dice, &played)));
             self.play_scenes(runtime, &dice);
+            drop(playing);
+            dumps.into_iter().for_each(|dumps| dumps.join().expect("a panic ends the process"));
         });
         settles_at(Vec::new(), "threads", runtime_threads);
         settles_at(0, "stacks", || handle.metrics().stacks.allocated);
