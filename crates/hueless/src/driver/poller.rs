@@ -22,6 +22,8 @@ use crate::task;
 /// The token of the interrupt and the alarm, which only end a sleep.
 const NO_SOURCE: Token = Token(usize::MAX);
 const EVENTS_PER_POLL: usize = 1024;
+/// macOS refuses a timeout of a few years, and `poll` one of 25 days.
+const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Lock order: `desk`, `sources`, a source's readiness.
 pub(crate) struct Poller {
@@ -93,8 +95,10 @@ impl Poller {
         let token = self.sources.lock().as_mut().map(|sources| sources.insert(readiness));
         let token = token.ok_or(Cancelled(Reason::Shutdown))?;
         self.source_count.fetch_add(1, Relaxed);
-        let both = Interest::READABLE | Interest::WRITABLE;
-        self.registry.register(&mut SourceFd(&fd), Token(token), both).inspect_err(|_| self.forget(token))?;
+        let all = Interest::READABLE | Interest::WRITABLE;
+        #[cfg(target_os = "linux")]
+        let all = all | Interest::PRIORITY;
+        self.registry.register(&mut SourceFd(&fd), Token(token), all).inspect_err(|_| self.forget(token))?;
         Ok(token)
     }
 
@@ -118,7 +122,7 @@ impl Poller {
 
     /// Waits for an event for at most `limit`, and leaves it there. Returns false if there is none.
     pub(crate) fn peek(&self, limit: Option<Duration>) -> bool {
-        let limit = limit.and_then(|limit| Timespec::try_from(limit).ok());
+        let limit = limit.and_then(|limit| Timespec::try_from(limit.min(LONGEST_SLEEP)).ok());
         rustix::event::poll(&mut [PollFd::new(self, PollFlags::IN)], limit.as_ref()) != Ok(0)
     }
 
@@ -146,7 +150,7 @@ pub(crate) struct Turn<'a> {
 impl Turn<'_> {
     /// Waits for events for at most `limit`. It may return early.
     pub(crate) fn poll(&mut self, limit: Option<Duration>) {
-        let desk = &mut *self.desk;
+        let (desk, limit) = (&mut *self.desk, limit.map(|limit| limit.min(LONGEST_SLEEP)));
         match desk.poll.poll(&mut desk.events, desk.alarm.limit(limit)) {
             Err(error) if error.kind() != io::ErrorKind::Interrupted => {
                 panic!("hueless: cannot poll: {error}")
@@ -172,5 +176,20 @@ impl Turn<'_> {
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
         self.poller.count_turn();
+    }
+}
+
+#[cfg(all(test, not(hueless_loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sleep_of_any_length_is_accepted_and_can_be_interrupted() {
+        let poller = Poller::new().unwrap();
+        poller.interrupt();
+        assert!(poller.peek(Some(Duration::MAX)));
+        let mut turn = poller.try_turn().unwrap();
+        turn.poll(Some(Duration::MAX));
+        assert!(turn.desk.events.iter().map(|event| event.token()).eq([NO_SOURCE]));
     }
 }

@@ -55,8 +55,9 @@ struct Side {
     events: u32,
     /// An attempt would block, and no event has come since.
     drained: bool,
-    /// The peer has gone. That is announced once, so a short transfer no longer proves anything.
-    hung_up: bool,
+    /// The peer has gone, or has sent urgent data, at which a read stops. Either is announced once, so a
+    /// short transfer no longer proves anything.
+    irregular: bool,
     /// The waiter of a poll-style trait, which has nowhere to keep a ticket. The latest wins.
     latest: Option<Waker>,
     ticketed: Slab<Option<Waker>>,
@@ -73,12 +74,12 @@ impl Side {
 
 impl Readiness {
     pub(super) fn deliver(&self, event: &Event, woken: &mut Vec<Waker>) {
-        let hung_up =
-            [event.is_read_closed(), event.is_write_closed()].map(|closed| closed || event.is_error());
+        let irregular = [event.is_read_closed() || event.is_priority(), event.is_write_closed()]
+            .map(|irregular| irregular || event.is_error());
         let ready = [event.is_readable(), event.is_writable()];
-        for ((side, ready), hung_up) in self.0.lock().sides.iter_mut().zip(ready).zip(hung_up) {
-            side.hung_up |= hung_up;
-            if ready || hung_up {
+        for ((side, ready), irregular) in self.0.lock().sides.iter_mut().zip(ready).zip(irregular) {
+            side.irregular |= irregular;
+            if ready || irregular {
                 side.signal(woken);
             }
         }
@@ -205,7 +206,7 @@ impl<T: AsFd> Source<T> {
 
     fn note_drained(&self, direction: Direction, events: u32, certain: bool) {
         let side = &mut self.readiness.0.lock().sides[direction as usize];
-        side.drained |= side.events == events && (certain || !side.hung_up);
+        side.drained |= side.events == events && (certain || !side.irregular);
     }
 
     /// Joins a poller in place of `former`'s. What leaves an event loop goes to the runtime, which serves all.

@@ -50,11 +50,11 @@ impl Endpoint {
         Ok((count, self.is_drained_by(count, bufs.iter().map(|buf| buf.len()).sum())))
     }
 
-    /// Only TCP is trusted. A read of a Unix socket also stops short where the peer passed a
-    /// descriptor, and one of a pipe where it wrote a packet.
+    /// Only TCP is trusted, and only where the poller tells of urgent data. A read of a Unix socket also
+    /// stops short where the peer passed a descriptor, and one of a pipe where it wrote a packet.
     #[inline]
     fn is_drained_by(&self, count: usize, room: usize) -> bool {
-        self.medium == Medium::Tcp && 0 < count && count < room
+        cfg!(target_os = "linux") && self.medium == Medium::Tcp && 0 < count && count < room
     }
 
     #[inline]

@@ -79,6 +79,29 @@ fn a_short_read_does_not_hide_the_end_that_came_with_it() {
 }
 
 #[test]
+fn a_read_that_stops_at_urgent_data_does_not_hide_what_follows() {
+    for colour in COLOURS {
+        run_with(one_thread(), move || {
+            let (mut client, server) = tcp_pair();
+            client.set_nodelay(true).unwrap();
+            let read = colour.park(async move {
+                let mut bytes = [0; 6];
+                server.as_async().read_exact(&mut bytes, &mut 0).await.map(|()| bytes)
+            });
+            // On the reader's thread, so that all of it has come before the first read.
+            let writer = hueless::go(move || {
+                client.write_all(b"abc").unwrap();
+                SockRef::from(&client).send_out_of_band(b"!").unwrap();
+                client.write_all(b"def").unwrap();
+                client
+            });
+            let _still_open = writer.wait().unwrap();
+            assert_eq!(&read.wait().unwrap().unwrap(), b"abcdef");
+        });
+    }
+}
+
+#[test]
 fn an_empty_read_returns_at_once() {
     run(1, || {
         let (_client, mut server) = tcp_pair();
