@@ -52,11 +52,38 @@ impl<L: AsFd> Acceptor<L> {
         match Errno::from_io_error(&error) {
             // A peer that gave up in the queue is no fault of the listener. This has the next one tried.
             Some(Errno::CONNABORTED) => return io::ErrorKind::Interrupted.into(),
+            // Linux also passes on what the network has done to it. `EOPNOTSUPP` could be the listener's own.
+            #[cfg(target_os = "linux")]
+            Some(
+                Errno::NETDOWN | Errno::NETUNREACH | Errno::NONET | Errno::HOSTDOWN | Errno::HOSTUNREACH,
+            )
+            | Some(Errno::PROTO | Errno::NOPROTOOPT) => return io::ErrorKind::Interrupted.into(),
             Some(Errno::MFILE | Errno::NFILE | Errno::NOBUFS | Errno::NOMEM) => {
                 self.paused_until.store((park::now() + PAUSE_WHEN_EXHAUSTED).0, Relaxed);
             }
             _ => {}
         }
         error
+    }
+}
+
+#[cfg(all(test, target_os = "linux", not(hueless_loom)))]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+    use crate::Wait;
+
+    #[test]
+    fn the_failure_of_a_queued_connection_is_not_the_listeners() {
+        let acceptor = Acceptor::new(io::pipe().unwrap().0);
+        let accept_after = |error: Errno| {
+            let first = Cell::new(Some(error));
+            acceptor.accept(Op::new(), |_| first.take().map_or(Ok(()), |error| Err(error.into()))).wait()
+        };
+        for error in [Errno::CONNABORTED, Errno::HOSTUNREACH, Errno::PROTO] {
+            accept_after(error).unwrap();
+        }
+        assert_eq!(accept_after(Errno::OPNOTSUPP).unwrap_err().raw_os_error(), Some(libc::EOPNOTSUPP));
     }
 }
