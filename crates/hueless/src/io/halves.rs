@@ -5,6 +5,7 @@ use std::task::{Wake, Waker};
 
 use crate::driver::Direction;
 use crate::sys::Lock;
+use crate::task;
 
 /// The reader and the writer may be different tasks that wait for one job, which keeps only one waker.
 #[derive(Default)]
@@ -20,7 +21,7 @@ impl Halves {
 
     pub(super) fn wake_other(&self, direction: Direction) {
         let waker = self.0.lock()[1 - direction as usize].take();
-        waker.into_iter().for_each(Waker::wake);
+        waker.into_iter().for_each(task::wake);
     }
 }
 
@@ -31,6 +32,28 @@ impl Wake for Halves {
 
     fn wake_by_ref(self: &Arc<Self>) {
         let wakers = std::mem::take(&mut *self.0.lock());
-        wakers.into_iter().flatten().for_each(Waker::wake);
+        wakers.into_iter().flatten().for_each(task::wake);
+    }
+}
+
+#[cfg(all(test, not(hueless_loom)))]
+mod tests {
+    use super::*;
+    use crate::sys::Parker;
+
+    struct Panics;
+
+    impl Wake for Panics {
+        fn wake(self: Arc<Self>) {
+            panic!("in a waker");
+        }
+    }
+
+    #[test]
+    fn a_panic_in_the_readers_waker_does_not_cost_the_writer_its_wake_up() {
+        let (halves, writer) = (Arc::new(Halves::default()), Arc::new(Parker::default()));
+        drop(halves.join(Direction::Read, &Arc::new(Panics).into()));
+        task::wake(halves.join(Direction::Write, &writer.clone().into()));
+        assert!(writer.take_call());
     }
 }
