@@ -28,7 +28,9 @@ pub(crate) fn install(explain: Explain) {
                 libc::sigaction(signal, ptr::null(), &mut action);
                 previous.get_or_init(|| action);
                 action.sa_sigaction = on_fault as *const () as usize;
-                action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+                // The mask and these flags are kept, since the previous handler runs inside ours.
+                action.sa_flags &= libc::SA_NODEFER | libc::SA_RESTART;
+                action.sa_flags |= libc::SA_SIGINFO | libc::SA_ONSTACK;
                 libc::sigaction(signal, &action, ptr::null_mut());
             }
         }
@@ -38,13 +40,15 @@ pub(crate) fn install(explain: Explain) {
 extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes a valid `siginfo_t`.
     let (address, sent_by_a_process) = unsafe { ((*info).si_addr().addr(), (*info).si_code <= 0) };
-    if EXPLAIN.get().is_some_and(|explain| explain(address, &mut RawStderr)) {
+    // A signal that was sent has no address.
+    if !sent_by_a_process && EXPLAIN.get().is_some_and(|explain| explain(address, &mut RawStderr)) {
         std::process::abort();
     }
     let Some(previous) = PREVIOUS[usize::from(signal != SIGNALS[0])].get() else { std::process::abort() };
     // SAFETY: `previous` came from the kernel, and its flags say which signature its handler has.
     unsafe {
         match previous.sa_sigaction {
+            libc::SIG_IGN if sent_by_a_process => {}
             // On return the instruction faults again, and meets the old disposition.
             libc::SIG_DFL | libc::SIG_IGN => {
                 libc::sigaction(signal, previous, ptr::null_mut());
@@ -52,11 +56,17 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut 
                     libc::raise(signal);
                 }
             }
-            handler if previous.sa_flags & libc::SA_SIGINFO != 0 => {
-                type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-                mem::transmute::<usize, Handler>(handler)(signal, info, context);
+            handler => {
+                if previous.sa_flags & libc::SA_RESETHAND != 0 {
+                    libc::signal(signal, libc::SIG_DFL);
+                }
+                if previous.sa_flags & libc::SA_SIGINFO != 0 {
+                    type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+                    mem::transmute::<usize, Handler>(handler)(signal, info, context);
+                } else {
+                    mem::transmute::<usize, extern "C" fn(c_int)>(handler)(signal);
+                }
             }
-            handler => mem::transmute::<usize, extern "C" fn(c_int)>(handler)(signal),
         }
     }
 }

@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod fault_handlers;
 mod faults;
 mod stacks;
 mod threads;
