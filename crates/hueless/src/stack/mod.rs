@@ -15,6 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use corosensei::stack::StackPointer;
+use corosensei::stack::valgrind::ValgrindStackRegistration;
 use slab::Slab;
 
 use crate::sys::memory::{self, CACHE_LINE, Mapping};
@@ -104,7 +105,9 @@ impl Stacks {
             shelves.with_room.remove(&slab_key);
         }
         shelves.taken += 1;
-        Ok(Stack { source: self.clone(), start, slab_key: slab_key as u32, place: place as u8 })
+        let floor = std::ptr::without_provenance_mut(start + GUARD);
+        let _valgrind = ValgrindStackRegistration::new(floor, self.size);
+        Ok(Stack { source: self.clone(), start, slab_key: slab_key as u32, place: place as u8, _valgrind })
     }
 
     fn put_back(&self, slab_key: usize, place: u8) {
@@ -157,6 +160,8 @@ pub(crate) struct Stack {
     start: usize,
     slab_key: u32,
     place: u8,
+    /// Or valgrind takes a switch to a nearby stack for one large frame, and marks all between as unused.
+    _valgrind: ValgrindStackRegistration,
 }
 
 impl Stack {
