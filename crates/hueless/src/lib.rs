@@ -91,6 +91,9 @@ pub mod event_loop;
 pub mod compat;
 pub mod testing;
 
+#[cfg(doctest)]
+mod misuse;
+
 pub use cancel::Cancelled;
 #[cfg(feature = "macros")]
 pub use hueless_macros::{main, test};

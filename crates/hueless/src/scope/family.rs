@@ -37,8 +37,9 @@ impl Family {
     pub(super) fn host<T>(&self, site: Site, body: impl FnOnce() -> T) -> T {
         // Now, since the wait below must not unwind.
         resident::refuse_wait(site);
-        let output = self.catching(|| context::in_scope(&self.node, body));
+        // From before the body, since its panic sets off a cancel while children still run.
         let abort = AbortOnUnwind;
+        let output = self.catching(|| context::in_scope(&self.node, body));
         if self.running() > 0 {
             wait_at(poll_fn(|cx| self.poll_ended(cx.waker())), site);
         }

@@ -10,6 +10,7 @@ mod eager;
 mod group;
 mod locals;
 mod map;
+mod misuse;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
