@@ -101,7 +101,19 @@ impl Future for WaitForToken {
             Poll::Pending
         }));
         *watch = Link::default();
+        if !token.is_cancelled() {
+            catch_up(node);
+        }
         Poll::Ready(token.cause().ok_or_else(|| waited.expect_err("only a cancelled node refuses a member")))
+    }
+}
+
+/// A cancel reaches a task before that task's node, so the task can be the first to know.
+#[cold]
+fn catch_up(node: &Arc<Node>) {
+    let is_own = |context: &context::Context| context.scope().is_some_and(|own| Arc::ptr_eq(own, node));
+    if let Some(cause) = context::with(|context| context.cancel_cause().filter(|_| is_own(context))) {
+        node.cancel_with(&cause);
     }
 }
 

@@ -7,6 +7,7 @@ use hueless::report::Report;
 use hueless::time::{self, sleep, timeout};
 use hueless::{Runtime, prelude::*, scope};
 
+use crate::support::tasks::Gate;
 use crate::support::{self, FOR_EVER, MS, Reports};
 use crate::{Counter, SECOND, everywhere, until, with_clock};
 
@@ -209,6 +210,27 @@ fn waiting_for_a_token_tells_its_cancel_from_the_waiters_own() {
         let own = hueless::go(|| Token::current().cancelled().wait());
         own.cancel();
         assert!(own.wait().unwrap().is_ok());
+    });
+}
+
+#[test]
+fn a_task_that_outruns_its_cancel_finds_its_own_token_cancelled() {
+    support::run(1, || {
+        let (waiting, ended) = (Gate::new(), Gate::new());
+        let outcome = scope(|s| {
+            let child = s.spawn(async {
+                let outcome = waiting.open_when_pending(Token::current().cancelled()).await;
+                ended.open();
+                outcome
+            });
+            waiting.block_until_open();
+            // It holds the cancel up between the child and the child's token.
+            let ended = ended.clone();
+            let _callback = Token::current().on_cancel(move || ended.block_until_open());
+            s.cancel_with("now");
+            child.wait().unwrap()
+        });
+        assert_eq!(outcome.unwrap().to_string(), "cancelled: now");
     });
 }
 
