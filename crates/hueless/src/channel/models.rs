@@ -131,12 +131,17 @@ fn oneshot_watch_and_broadcast_receivers_are_woken() {
     });
     model(|| {
         let (sender, mut receiver) = watch::channel(0);
-        thread::spawn(move || sender.send(1));
-        assert_eq!([(); 2].map(|()| block_on(receiver.changed())), [Ok(Arc::new(1)), Err(RecvError::Closed)]);
+        // The sender is kept, since its drop would make up for a wake-up that the send had lost.
+        let sending = thread::spawn(move || (sender.send(1), sender));
+        assert_eq!(block_on(receiver.changed()), Ok(Arc::new(1)));
+        thread::spawn(|| drop(sending.join()));
+        assert_eq!(block_on(receiver.changed()), Err(RecvError::Closed));
     });
     model(|| {
         let (sender, mut receiver) = broadcast::channel(1);
-        thread::spawn(move || sender.send(1));
-        assert_eq!([(); 2].map(|()| block_on(receiver.recv())), [Ok(1), Err(broadcast::RecvError::Closed)]);
+        let sending = thread::spawn(move || (sender.send(1), sender));
+        assert_eq!(block_on(receiver.recv()), Ok(1));
+        thread::spawn(|| drop(sending.join()));
+        assert_eq!(block_on(receiver.recv()), Err(broadcast::RecvError::Closed));
     });
 }

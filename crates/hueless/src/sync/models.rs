@@ -1,6 +1,7 @@
 //! loom models. There is no watchdog here and time stands still, so a lost wake-up is a deadlock, and a
 //! waiter has the reservation as soon as it is passed over.
 
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -170,7 +171,8 @@ fn a_party_at_a_barrier_has_either_counted_or_withdrawn() {
         });
         drop(quitter);
         assert!(matches!(other.join().unwrap(), (true, None) | (false, Some(true))));
-        assert!(poll_once(&mut barrier.arrive()).is_pending());
+        // The second would meet the first, if that had not withdrawn.
+        (0..2).for_each(|_| assert!(poll_once(&mut barrier.arrive()).is_pending()));
     });
 }
 
@@ -192,14 +194,23 @@ fn a_notification_is_not_lost_to_the_unlock_or_to_a_dropped_waiter() {
 }
 
 #[test]
-fn one_initialiser_runs() {
-    model(|| {
-        // All of loom's threads are one caller to the cell, so neither initialiser has a step of loom's.
-        let shared = Arc::new((OnceCell::new(), std::cell::Cell::new(0)));
-        let get = |(cell, runs): &(OnceCell<u32>, std::cell::Cell<u32>)| {
-            *block_on(cell.get_or_init(async || runs.replace(runs.get() + 1))).unwrap()
-        };
-        let other = share(&shared, get);
-        assert_eq!((get(&shared), other.join().unwrap(), shared.1.get()), (0, 0, 1));
-    });
+fn a_second_initialiser_runs_only_if_the_first_is_dropped() {
+    for finishes in [true, false] {
+        model(move || {
+            // All of loom's threads are one caller to the cell, so neither initialiser has a step of loom's.
+            let (cell, second_ran) = (Arc::new(OnceCell::new()), std::cell::Cell::new(false));
+            let (theirs, mut polls) = (cell.clone(), [Poll::Pending, Poll::Ready(1)].into_iter());
+            let slow = poll_fn(move |_| polls.next().unwrap());
+            let mut first = Box::pin(async move { theirs.get_or_init(|| slow).await.copied() });
+            let mut second = Box::pin(cell.get_or_init(async || {
+                second_ran.set(true);
+                2
+            }));
+            assert!(poll_once(&mut first).is_pending() && poll_once(&mut second).is_pending());
+            let other = thread::spawn(move || !finishes || poll_once(&mut first) == Poll::Ready(Ok(1)));
+            assert_eq!(block_on(second), Ok(if finishes { &1 } else { &2 }));
+            assert!(other.join().unwrap());
+            assert_eq!(second_ran.get(), !finishes);
+        });
+    }
 }

@@ -123,6 +123,19 @@ fn a_call_is_never_lost_and_carries_the_callers_writes() {
 }
 
 #[test]
+fn a_call_that_is_taken_with_no_sleep_carries_the_callers_writes() {
+    check(4, || {
+        let state = Rc::new((Parker::default(), Cell::new(0)));
+        fork(&state, |(parker, message)| {
+            message.set(7);
+            parker.unpark();
+        });
+        let (parker, message) = &*state;
+        assert!(!parker.take_call() || message.get() == 7);
+    });
+}
+
+#[test]
 fn calls_that_merge_carry_the_writes_of_both_callers() {
     use super::sync::atomic::{AtomicU8, Ordering::Relaxed};
     check(3, || {

@@ -9,7 +9,7 @@ use std::pin::Pin;
 use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Wake, Waker};
 
 use loom::cell::Cell;
 use loom::thread;
@@ -18,7 +18,7 @@ use crate::cancel::Reason;
 use crate::report::{Reporter, Tags};
 use crate::sys::Parker;
 use crate::sys::models::{check, fork};
-use crate::task::{JoinError, JoinHandle, Owner, Phase, Ran, Runnable, allocate};
+use crate::task::{JoinError, JoinHandle, Owner, Phase, Ran, Runnable, TaskRef, allocate};
 
 fn run(mut task: Runnable) {
     while let Ran::Yielded(again) = task.run(|_| ()) {
@@ -123,6 +123,42 @@ fn a_handle_dropped_during_completion_leaks_neither_output_nor_waker() {
         assert_eq!(Arc::strong_count(&parker), 1);
         stage.assert_ended();
     });
+}
+
+#[test]
+fn a_handle_takes_the_slot_back_before_it_empties_it() {
+    /// loom cannot see a race for the slot. But only the handle drops a waker that has not been woken.
+    struct Witness(Option<TaskRef>);
+
+    impl Wake for Witness {
+        fn wake(self: Arc<Self>) {
+            Arc::into_inner(self).expect("the slot has the only one").0 = None;
+        }
+    }
+
+    impl Drop for Witness {
+        fn drop(&mut self) {
+            assert!(self.0.as_ref().is_none_or(|task| !task.state.load().has_join_waker()));
+        }
+    }
+
+    for joins in [false, true] {
+        check(4, move || {
+            let stage = Stage::new();
+            let (task, mut handle) = stage.finishing_task();
+            let witness = Waker::from(Arc::new(Witness(Some(task.to_ref()))));
+            assert!(Pin::new(&mut handle).poll(&mut Context::from_waker(&witness)).is_pending());
+            drop(witness);
+            let runner = thread::spawn(|| run(task));
+            if joins {
+                assert!(join(handle).is_ok())
+            } else {
+                drop(handle)
+            }
+            runner.join().unwrap();
+            stage.assert_ended();
+        });
+    }
 }
 
 #[test]

@@ -224,5 +224,7 @@ fn the_join_wakers_slot_has_one_owner() {
         let left_with_task =
             give(1).and_then(|first| if state.reclaim_join_waker() { give(2) } else { Some(first) });
         assert_eq!(runner.join().unwrap(), left_with_task);
+        // The handle's drop goes by the bit.
+        assert_eq!(state.load().has_join_waker(), left_with_task.is_some());
     });
 }
