@@ -49,7 +49,7 @@ pub fn run<T>(main: impl FnOnce() -> T) -> T {
 
 /// A scheduler and its threads. Its methods are those of [`Handle`].
 ///
-/// Dropping it cancels every task and waits for them, for at most the grace period. Then it reports
+/// Dropping it cancels every task and waits for them, until the grace period ends. Then it reports
 /// those that are left, drops the async ones and leaks the others. Dropped from one of its own tasks,
 /// it does all that in the background. It has one owner: `runtime.clone()` gives only a [`Handle`], which
 /// does not keep it running.
