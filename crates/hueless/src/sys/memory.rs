@@ -55,12 +55,14 @@ fn checked(status: libc::c_int) -> io::Result<()> {
 /// Whether [`guard_by_advice`] works here (Linux 6.13 and later).
 ///
 /// Emulators accept any advice and ignore it, so the guard is tried: the kernel must fail to read it.
+/// A call that takes a path would not do, since valgrind reads that first and dies.
 pub(crate) fn has_guard_advice() -> bool {
+    const MADV_POPULATE_READ: libc::c_int = 22;
     let Ok(page) = Mapping::new(page_size()) else { return false };
-    // SAFETY: nothing else knows of the page. `access` only reads a path from it, or fails.
+    // SAFETY: nothing else knows of the page.
     unsafe {
         guard_by_advice(page.0.clone()).is_ok()
-            && checked(libc::access(pointer(&page.0).cast(), libc::F_OK))
+            && checked(libc::madvise(pointer(&page.0), page.0.len(), MADV_POPULATE_READ))
                 .is_err_and(|error| error.raw_os_error() == Some(libc::EFAULT))
     }
 }
@@ -116,4 +118,20 @@ pub(crate) fn prefetch(start: usize, length: usize) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = (start, length);
+}
+
+#[cfg(all(test, not(hueless_loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn guard_advice_is_found_exactly_where_it_stops_a_read() {
+        let (page, (_reader, writer)) = (Mapping::new(page_size()).unwrap(), io::pipe().unwrap());
+        // SAFETY: nothing else knows of the page, and `write` only reads it, or fails.
+        let is_guarded = unsafe {
+            let _ = guard_by_advice(page.0.clone());
+            libc::write(std::os::fd::AsRawFd::as_raw_fd(&writer), pointer(&page.0), 1) < 0
+        };
+        assert_eq!(has_guard_advice(), is_guarded);
+    }
 }
