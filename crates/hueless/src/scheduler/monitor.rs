@@ -90,9 +90,14 @@ pub(super) fn is_on_duty() -> bool {
     DUTY.with_borrow(Option::is_some)
 }
 
-/// If this thread is the monitor, has another take over. A waker that it called is about to wait.
-pub(super) fn step_down() {
+/// If this thread is the monitor, has another take over. A waker or a hook that it called is about to wait.
+///
+/// If none can be started it fires the timers, which the wait may need, and returns when to ask again.
+pub(super) fn step_down() -> Option<Duration> {
     let _ = DUTY.try_with(|duty| duty.borrow_mut().take_if(|shared| start(shared).is_ok()));
+    let shared = DUTY.try_with(|duty| duty.borrow().clone()).ok()??;
+    shared.timers.fire(Moment::now());
+    Some(PERIOD)
 }
 
 /// What one look has found.
@@ -165,6 +170,10 @@ impl<'a> Monitor<'a> {
             }
             let was_dozing = look_at > now + PERIOD;
             let patrol_at = self.shared.keep_patrolling(now, working);
+            // Its report may have made us step down, and the parker is then the successor's.
+            if !is_on_duty() {
+                return;
+            }
             let wake_at = look_at.min(next_timer).min(patrol_at).min(self.shared.timers.earliest());
             bell.parker.park(wake_at.limit_from(Moment::now()));
             if was_dozing && !bell.dozing.load(SeqCst) {

@@ -79,8 +79,10 @@ pub(super) fn block_on(poll: PollFn<'_>, site: Site) {
                 Some(local) => local.block(&mut is_ready, &parker, site),
                 None => {
                     while !is_ready() {
-                        monitor::step_down();
-                        spin_then_park(&parker);
+                        match monitor::step_down() {
+                            None => spin_then_park(&parker),
+                            limit => _ = sleep(&parker, limit),
+                        }
                     }
                 }
             });
