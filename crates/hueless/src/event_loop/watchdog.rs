@@ -19,6 +19,8 @@ use crate::report::{Report, Site};
 const LOOKS: u32 = 4;
 /// Keeps a tiny threshold from making the watchdog spin.
 const LEAST_PERIOD: Duration = Duration::from_millis(1);
+/// After a look this late the whole process may have been stopped, so the delay is not counted.
+const MOST_LATENESS: Duration = Duration::from_millis(50);
 /// The least time between two like reports of one site.
 const REPORT_GAP: Duration = Duration::from_secs(10);
 
@@ -43,7 +45,7 @@ impl Watchdog {
                     home.status.watchdog.park(None);
                 }
                 // Also after an idle spell, so that a loop which often wakes briefly seldom has to wake us.
-                thread::park_timeout((threshold / LOOKS).max(LEAST_PERIOD));
+                thread::park_timeout(watch.period());
             }
         })?;
         Ok(Self { thread: thread.thread().clone(), status, dismissed })
@@ -70,16 +72,33 @@ struct Call {
     /// When that sample was first seen.
     since: Moment,
     checkpoint_since: Option<Moment>,
+    looked_at: Moment,
     slow: bool,
     starved: bool,
 }
 
+impl Call {
+    fn note_look(&mut self, now: Moment, period: Duration) {
+        let lateness = now - (std::mem::replace(&mut self.looked_at, now) + period);
+        if lateness > MOST_LATENESS {
+            self.since = self.since + lateness;
+            self.checkpoint_since = self.checkpoint_since.map(|since| since + lateness);
+        }
+    }
+}
+
 impl Watch {
+    fn period(&self) -> Duration {
+        (self.threshold / LOOKS).max(LEAST_PERIOD)
+    }
+
     fn look(&mut self, home: &Home, now: Moment) -> Option<Report> {
         let (sample, last) = (home.status.sample(), self.call.take());
-        let sample = sample?;
-        let new = Call { sample, since: now, checkpoint_since: None, slow: false, starved: false };
+        let (sample, period) = (sample?, self.period());
+        let new =
+            Call { sample, since: now, checkpoint_since: None, looked_at: now, slow: false, starved: false };
         let call = self.call.insert(last.filter(|last| last.sample.call == sample.call).unwrap_or(new));
+        call.note_look(now, period);
         let checkpoint_since = (sample.streak > 0).then(|| *call.checkpoint_since.get_or_insert(now));
         let (event_loop, site) = (home.name.clone(), sample.site);
 

@@ -9,6 +9,9 @@ use crate::sys::probe::Probe;
 /// Without `/proc`, a thread whose clock has stood this long counts as blocked. A wait for a core is
 /// usually shorter.
 const BLIND_PATIENCE: Duration = Duration::from_millis(5);
+/// Several times the monitor's longest period. After a longer gap the whole process may have been stopped,
+/// which is no task's fault, so the gap is not counted.
+const LONGEST_GAP: Duration = Duration::from_millis(50);
 
 /// The monitor's notes on one worker's current turn.
 #[derive(Default)]
@@ -19,6 +22,7 @@ pub(super) struct Watch {
     latest: Sample,
     /// When the thread's clock was last seen to move.
     moved_at: Moment,
+    looked_at: Moment,
     pub(super) marked: bool,
     pub(super) reported: bool,
     /// It lost a seat in the apart crew by computing.
@@ -35,6 +39,7 @@ impl Watch {
     /// Notes the worker's tick, and returns whether it is in the same task as at the last look.
     pub(super) fn is_same_turn(&mut self, tick: Tick, probe: Probe, now: Moment) -> bool {
         let same = tick == self.tick && tick.is_in_task();
+        let gap = now - self.looked_at;
         if !same {
             self.sample(probe, now);
             *self = Self {
@@ -45,7 +50,10 @@ impl Watch {
                 moved_at: now,
                 ..Self::default()
             };
+        } else if gap > LONGEST_GAP {
+            (self.began.at, self.moved_at) = (self.began.at + gap, self.moved_at + gap);
         }
+        self.looked_at = now;
         same
     }
 
