@@ -291,27 +291,6 @@ fn a_thread_that_sleeps_through_the_shutdown_still_wakes() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn two_hundred_runtimes_leave_no_thread_descriptor_or_stack() {
-    use crate::support::process::{address_space, descriptors, threads};
-    // One arena, since each further one reserves addresses for good.
-    crate::support::alone(&[("MALLOC_ARENA_MAX", "1")], || {
-        let (before, hooks) = ((threads(), descriptors(), address_space()), Count::default());
-        for _ in 0..200 {
-            let held = hooks.on_drop();
-            patient().on_report(move |_| _ = &held).build().unwrap().run(|| {
-                let _sleepers = COLOURS.map(|colour| colour.park(sleep(FOR_EVER)));
-                hueless::blocking(|| ());
-                spawn_thread(|| ());
-            });
-        }
-        eventually(|| (threads(), descriptors(), hooks.get()) == (before.0, before.1, 200));
-        let grown = address_space().saturating_sub(before.2);
-        assert!(grown < 200 << 10, "{grown} KiB of addresses are still reserved");
-    });
-}
-
-#[test]
 fn a_destructor_that_joins_another_dropped_closure_does_not_hang_the_shutdown() {
     let (release, builder) = (Gate::new(), Runtime::builder().max_blocking_threads(1).grace_period(MS));
     let released = release.clone();

@@ -1,4 +1,4 @@
-//! Many fibers, and a system that runs out of something. Each test runs in a process of its own.
+//! Many fibers, and a system that fails or runs out of something. Each test runs in a process of its own.
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 #[path = "../support/mod.rs"]
@@ -6,5 +6,14 @@ mod support;
 
 mod fault_handlers;
 mod faults;
+mod waiters;
+
+mod descriptors;
+mod helper_threads;
+mod interruptions;
+mod mappings;
+mod no_proc;
+mod panics;
+mod shutdown;
 mod stacks;
 mod threads;
