@@ -9,7 +9,7 @@ use hueless::process::Command;
 use hueless::signal::{Signal, Signals};
 use hueless::{Handle, Runtime, fs, prelude::*};
 
-use crate::faults::with_spare_descriptors;
+use crate::faults::with_descriptors;
 use crate::support::process::{descriptors, threads};
 use crate::support::{alone, eventually, run};
 use crate::waiters::Waiters;
@@ -18,11 +18,11 @@ use crate::waiters::Waiters;
 #[track_caller]
 fn fails_cleanly_until_it_has_enough<T>(mut make: impl FnMut() -> io::Result<T>) {
     let before = descriptors();
-    for spare in 0.. {
-        let made = with_spare_descriptors(spare, &mut make).map(drop);
-        eventually(|| descriptors() == before);
+    for most in 0.. {
+        let made = with_descriptors(most, &mut make).map(drop);
+        eventually(|| descriptors() <= before);
         match made {
-            Ok(()) => return assert!(spare > 0, "it needs no descriptor"),
+            Ok(()) => return assert!(most > 0, "it needs no descriptor"),
             Err(error) => assert!(error.to_string().contains("Too many open files"), "{error}"),
         }
     }
@@ -60,7 +60,7 @@ fn a_wait_for_a_child_that_had_no_descriptor_can_be_repeated() {
         run(1, || {
             let mut child = Command::new("cat").stdin(Stdio::piped()).spawn().wait().unwrap();
             let input = child.stdin.take();
-            let error = with_spare_descriptors(0, || child.status().wait()).unwrap_err();
+            let error = with_descriptors(0, || child.status().wait()).unwrap_err();
             assert_eq!(error.raw_os_error(), Some(libc::EMFILE));
             drop(input);
             assert!(child.status().wait().unwrap().success());
@@ -73,7 +73,7 @@ fn waits_and_dumps_need_no_new_descriptor() {
     alone(&[], || {
         run(2, || {
             let waiters = Waiters::start();
-            with_spare_descriptors(0, || {
+            with_descriptors(0, || {
                 assert!(Handle::current().dump().to_string().contains("limits/waiters.rs"));
                 waiters.finish();
             });

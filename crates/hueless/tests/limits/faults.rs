@@ -1,7 +1,6 @@
 //! Ways to make this process fail. Most are stand-ins for libc's functions, which the linker prefers.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::os::fd::AsRawFd;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
@@ -31,10 +30,10 @@ pub fn hide_proc() {
     HAS_PROC.store(false, SeqCst);
 }
 
-/// Runs `body` with room for at most so many more descriptors.
-pub fn with_spare_descriptors<T>(spare: u64, body: impl FnOnce() -> T) -> T {
-    let (usual, lowest_free) = (getrlimit(Resource::Nofile), std::fs::File::open("/").unwrap().as_raw_fd());
-    setrlimit(Resource::Nofile, Rlimit { current: Some(lowest_free as u64 + spare), ..usual }).unwrap();
+/// Runs `body` with room for at most so many descriptors beside the standard streams.
+pub fn with_descriptors<T>(most: u64, body: impl FnOnce() -> T) -> T {
+    let usual = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: Some(3 + most), ..usual }).unwrap();
     let output = body();
     setrlimit(Resource::Nofile, usual).unwrap();
     output

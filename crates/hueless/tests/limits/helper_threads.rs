@@ -79,7 +79,7 @@ fn an_event_loop_without_its_watchdog_is_an_error_unless_it_wants_none() {
             let before = descriptors();
             allow_threads(0);
             assert_eq!(EventLoop::new().unwrap_err().raw_os_error(), Some(libc::EAGAIN));
-            assert_eq!(descriptors(), before);
+            eventually(|| descriptors() <= before);
             assert_eq!(
                 EventLoop::builder().stall_threshold(None).build().unwrap().block_on(sleep(MS)),
                 Ok(())

@@ -19,9 +19,10 @@ use crate::support::tasks::{Gate, join_all};
 use crate::support::{FOR_EVER, MS};
 
 type Waiting = BoxFuture<'static, io::Result<()>>;
+type Place = fn(Waiting) -> JoinHandle<io::Result<()>>;
 type Release = Box<dyn FnOnce()>;
 
-const PLACES: [fn(Waiting) -> JoinHandle<io::Result<()>>; 4] = [
+const PLACES: [Place; 4] = [
     |wait| spawn(wait),
     |wait| go(|| wait.wait()),
     |wait| spawn_blocking(|| wait.wait()),
@@ -39,7 +40,7 @@ pub struct Waiters {
 impl Waiters {
     /// Returns once each has been pending. Afterwards it sleeps a little, to show that its timers work.
     pub fn start() -> Self {
-        let start = |place: fn(Waiting) -> _, (wait, release): (Waiting, Release)| {
+        let start = |place: Place, (wait, release): (Waiting, Release)| {
             let pending = Gate::new();
             let wait = pending.open_when_pending(wait);
             let task = place(Box::pin(async {
