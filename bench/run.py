@@ -11,7 +11,7 @@ from pathlib import Path
 from driver.chart import draw
 from driver.measure import Result, measure, missing_tool, needs_client, raise_file_limit
 from driver.peers import CLIENT, OUT, PEERS, WEB_PROGRAMS, program
-from driver.ratios import compare, print_costs, print_javascript_ratios, print_ratios
+from driver.ratios import compare, print_costs, print_field, print_javascript_ratios, print_ratios
 from driver.table import Runs, print_table
 from driver.workloads import WORKLOADS
 
@@ -33,6 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--log", type=Path, help="JSON lines to append to; the table covers the whole file")
     add("--ranges", action="store_true", help="also show min..max and the number of runs")
     add("--timeout", type=float, default=30, help="seconds per run")
+    add("--workers", type=int, help="for Go and the Rust peers, on no more cores than usual")
     add("--build-only", action="store_true")
     add("--chart", type=Path, metavar="SVG", help="draw the ratios against Go and tokio into this file")
     return parser.parse_args()
@@ -88,7 +89,7 @@ def main() -> None:
         for workload in workloads:
             for peer in peers:
                 if program(peer, workload).has(workload):
-                    results.append(record(measure(peer, workload, args.timeout), args.log))
+                    results.append(record(measure(peer, workload, args.timeout, args.workers), args.log))
 
     runs = Runs(results)
     # The log may hold runs of a peer that is skipped now.
@@ -96,6 +97,7 @@ def main() -> None:
     print_table(runs, shown, args.workloads, args.ranges)
     comparisons = compare(runs, shown, args.workloads)
     print_ratios(comparisons)
+    print_field(runs, shown, args.workloads)
     print_costs(runs, shown, args.workloads)
     print_javascript_ratios(runs, shown, args.workloads)
     if args.chart:

@@ -213,10 +213,11 @@ def time_start(command: Command, env: dict[str, str], timeout: float) -> Result:
     return {"value": statistics.median(millis), "unit": "ms", "rss_mib": peak / 1024}
 
 
-def run(peer: str, workload: str, timeout: float) -> Result:
+def run(peer: str, workload: str, timeout: float, workers: int | None) -> Result:
     spec, arguments = WORKLOADS[workload], workload.split(":")
     command = command_for(peer, workload)
     env = ENV | program(peer, workload).env | (calibration() if spec.calibrated else {})
+    env["YARDSTICK_WORKERS"] = str(workers or spec.workers)
     if spec.method is Method.SELF:
         before = children_cpu_seconds()
         result = run_json(command, env, timeout)
@@ -232,9 +233,9 @@ def run(peer: str, workload: str, timeout: float) -> Result:
         return run_json(client, ENV, timeout)
 
 
-def measure(peer: str, workload: str, timeout: float) -> Result:
+def measure(peer: str, workload: str, timeout: float, workers: int | None) -> Result:
     try:
-        result = run(peer, workload, timeout)
+        result = run(peer, workload, timeout, workers)
     except subprocess.TimeoutExpired as e:
         result = {"error": f"no result in {e.timeout:.3g} s"}
     except (Failure, OSError, ValueError, subprocess.CalledProcessError) as e:

@@ -134,7 +134,7 @@ PEERS = {
     ),
     "go": Program(
         [OUT / "go"],
-        ALL - {"start_stop"},
+        ALL - {"start_stop", "many_tasks", "many_timers"},
         [Tool("go", (1, 26), "version")],
         "go",
         ["go", "build", "-buildvcs=false", "-o", OUT / "go", "."],

@@ -85,6 +85,21 @@ def print_ratios(comparisons: Sequence[Comparison]) -> None:
     print(f"\nGeometric mean over {', '.join(CORE)}: {figures or 'needs all of them, with Go and tokio'}.")
 
 
+def print_field(runs: Runs, peers: Sequence[str], workloads: Sequence[str]) -> None:
+    """The core rows against the best of all the other runtimes."""
+    others = [p for p in peers if not p.startswith("hueless")]
+    core = [w for w in CORE if w in workloads]
+    if not core or set(others) <= set(RIVALS):
+        return
+    print("\nAgainst the best of all peers; above 1x, hueless is ahead.\n")
+    print_header([*OURS, "against"])
+    for w in core:
+        medians = {p: m for p in peers if (m := runs.median(w, p, "value")) is not None}
+        if field := [(medians[p], p) for p in others if p in medians]:
+            best, peer = min(field)
+            print_row(w, [*(times(best / medians[p]) if p in medians else "-" for p in OURS), peer])
+
+
 def print_javascript_ratios(runs: Runs, peers: Sequence[str], workloads: Sequence[str]) -> None:
     rows = []
     for w in workloads if {"hueless-js", "node"} <= set(peers) else []:

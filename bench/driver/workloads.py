@@ -47,6 +47,12 @@ WAVES = Workload({"value": Row("second wave max ms"), "first": Row("first wave m
 REQUESTS = {"value": Row("req/s", Better.HIGHER), "p99": Row("p99 ms"), "cpu_us": Row("server CPU us/req")}
 HTTP = {**REQUESTS, "busy_pct": Row("server CPU %", Better.NEITHER)}
 DUMP = Workload({"value": Row("ms with JSON"), "text": Row("ms as text"), "ns_per_task": Row("ns/task")})
+CROWD = Workload(
+    {"value": Row("CPU ns/task"), "peak_mib": Row("peak MiB"), "left_mib": Row("MiB left after 3 s")}
+)
+CONNECTIONS = Workload(
+    {**REQUESTS, "idle_p99": Row("idle ones p99 ms"), "rss": Row("RSS B/connection")}, Method.CLIENT
+)
 LATENCY = Workload({"value": Row("p99 ms"), "p50": Row("p50 ms"), **CPU}, Method.CLIENT, calibrated=True)
 
 # Keys are "name" or "name:argument".
@@ -68,6 +74,10 @@ WORKLOADS = {
     "sleepers_mixed:100000": Workload(
         {"value": Row("RSS B/task"), "settled": Row("settled RSS B/task"), **PTE, **ASLEEP}
     ),
+    "many_tasks:10000": CROWD,
+    "many_tasks:100000": CROWD,
+    "many_timers:10000": single("CPU ns/timer"),
+    "many_timers:100000": single("CPU ns/timer"),
     "sleep_precision": Workload(MICROS),
     "blocked": STALL,
     "hog": STALL,
@@ -111,9 +121,8 @@ WORKLOADS = {
         calibrated=True,
     ),
     "outside_wakeups": Workload({**MICROS, **CPU}),
-    "idle_connections": Workload(
-        {**REQUESTS, "idle_p99": Row("idle ones p99 ms"), "rss": Row("RSS B/connection")}, Method.CLIENT
-    ),
+    "idle_connections:1000": CONNECTIONS,
+    "idle_connections:10000": CONNECTIONS,
     "latency:50": LATENCY,
     "latency:80": LATENCY,
     "js_start": Workload({"value": Row("ms"), "rss_mib": Row("peak RSS MiB")}, Method.START),

@@ -3,6 +3,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,7 +25,7 @@ var workloads = map[string]func(){
 	"skynet": skynetRoot, "timeouts": timeouts, "sleepers": sleepers,
 	"sleep_precision": sleepPrecision,
 	"pingpong":        func() { pingpong(1) },
-	"http":            func() { runtime.GOMAXPROCS(1); http() },
+	"http":            http,
 	"blocked":         func() { stall(blockThread) },
 	"hog":             func() { stall(hogThread) },
 
@@ -48,7 +49,7 @@ var workloads = map[string]func(){
 }
 
 func main() {
-	runtime.GOMAXPROCS(2)
+	runtime.GOMAXPROCS(must(strconv.Atoi(cmp.Or(os.Getenv("YARDSTICK_WORKERS"), "2"))))
 	workloads[os.Args[1]]()
 }
 

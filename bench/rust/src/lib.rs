@@ -1,5 +1,6 @@
 //! What the Rust peers share. The README defines the workloads.
 
+mod crowd;
 #[cfg(feature = "hueless")]
 pub mod dump;
 mod load;
@@ -9,6 +10,7 @@ pub mod tokio_rt;
 #[cfg(feature = "web")]
 pub mod web;
 
+pub use crowd::*;
 pub use load::*;
 pub use procfs::*;
 pub use report::*;
@@ -28,7 +30,7 @@ pub fn count_arg() -> u64 {
 }
 
 pub fn workers() -> usize {
-    if matches!(workload().as_str(), "http" | "axum") { 1 } else { 2 }
+    std::env::var("YARDSTICK_WORKERS").map_or(2, |count| count.parse().unwrap())
 }
 
 pub fn millis(start: Instant) -> f64 {

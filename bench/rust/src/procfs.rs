@@ -15,6 +15,17 @@ pub fn status_of(pid: &str, field: &str) -> f64 {
     line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0
 }
 
+/// The processor time of a process; 0 is this one.
+pub fn cpu_seconds(pid: i32) -> f64 {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: each call writes only through a pointer to a live local.
+    unsafe {
+        assert_eq!(libc::clock_getcpuclockid(pid, &mut clock), 0);
+        assert_eq!(libc::clock_gettime(clock, &mut time), 0);
+    }
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
 /// Measures the share of one core that hueless's monitor thread takes.
 pub struct MonitorShare {
     start: Instant,

@@ -11,6 +11,14 @@ pub async fn join<T>(task: Task<T>) -> T {
     task.await.unwrap()
 }
 
+pub async fn join_by_ref<T>(task: &mut Task<T>) -> T {
+    task.await.unwrap()
+}
+
+pub fn abort<T>(task: Task<T>) {
+    task.abort();
+}
+
 pub fn detach(_: Task<()>) {}
 
 pub async fn in_time(limit: std::time::Duration, op: impl Future) -> bool {

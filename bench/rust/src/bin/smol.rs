@@ -1,3 +1,5 @@
+#[path = "../tasks/group.rs"]
+mod group;
 #[path = "../tasks"]
 mod tasks {
     pub mod basic;
@@ -27,6 +29,12 @@ mod rt {
     pub fn join<T>(task: Task<T>) -> Task<T> {
         task
     }
+
+    pub fn join_by_ref<T>(task: &mut Task<T>) -> &mut Task<T> {
+        task
+    }
+
+    pub fn abort<T>(_: Task<T>) {}
 
     pub fn detach(task: Task<()>) {
         task.detach();

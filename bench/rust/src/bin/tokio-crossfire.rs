@@ -1,3 +1,5 @@
+#[path = "../tasks/group.rs"]
+mod group;
 #[path = "../tasks"]
 mod tasks {
     pub mod channels;

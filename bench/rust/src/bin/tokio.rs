@@ -1,5 +1,7 @@
 #[path = "../tasks/coordination.rs"]
 mod coordination;
+#[path = "../tasks/group.rs"]
+mod group;
 #[path = "../tasks/mod.rs"]
 mod tasks;
 

@@ -1,6 +1,7 @@
 //! The workloads that every async peer has.
 
 use super::join::{spawn_n, sum, wait};
+use crate::group::Group;
 use crate::rt::{self, AsyncReadExt, AsyncWriteExt};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -146,10 +147,11 @@ pub async fn stall<F: Future<Output = ()> + Send + 'static>(offender: impl Fn() 
 pub async fn http() {
     let listener = rt::TcpListener::bind("127.0.0.1:0").await.unwrap();
     report(listener.local_addr().unwrap().port().into(), "port", &[]);
+    let mut connections = Group::new();
     loop {
         let (mut conn, _) = listener.accept().await.unwrap();
         conn.set_nodelay(true).unwrap();
-        rt::detach(rt::spawn(async move {
+        connections.detach(async move {
             let (mut buf, mut len) = ([0; 1024], 0);
             while let Ok(n @ 1..) = conn.read(&mut buf[len..]).await {
                 len += n;
@@ -160,6 +162,6 @@ pub async fn http() {
                     }
                 }
             }
-        }));
+        });
     }
 }

@@ -4,6 +4,7 @@
 #![allow(unused_mut)]
 
 use super::join::{spawn_n, sum, wait};
+use crate::group::Group;
 use crate::{channel, rt};
 use std::time::Instant;
 use yardstick::*;
@@ -68,25 +69,26 @@ async fn mpmc() {
 async fn pipeline() {
     let start = Instant::now();
     let (source, mut output) = channel::one_to_one::<u64>(PIPELINE_CAPACITY);
-    let mut tasks = vec![rt::spawn(async move {
+    let mut stages = Group::new();
+    stages.spawn(async move {
         for item in 0..PIPELINE_ITEMS {
             source.send(item).await.unwrap();
         }
-    })];
+    });
     for _ in 0..4 {
         let (tx, rx) = channel::one_to_one::<u64>(PIPELINE_CAPACITY);
         let mut input = std::mem::replace(&mut output, rx);
-        tasks.push(rt::spawn(async move {
+        stages.spawn(async move {
             for _ in 0..PIPELINE_ITEMS {
                 let item = input.recv().await.unwrap();
                 work(5);
                 tx.send(item + 1).await.unwrap();
             }
-        }));
+        });
     }
     for item in 0..PIPELINE_ITEMS {
         assert_eq!(output.recv().await.unwrap(), item + 4);
     }
-    wait(tasks).await;
+    while stages.next().await.is_some() {}
     report_per_op(start, PIPELINE_ITEMS);
 }

@@ -7,6 +7,7 @@ mod basic;
 mod channels;
 pub mod join;
 mod programs;
+mod scale;
 mod stalls;
 
 use yardstick::*;
@@ -21,10 +22,14 @@ pub async fn run() {
         "burst" => stalls::burst().await,
         "monitor" => stalls::monitor().await,
         "sleepers_mixed" => programs::sleepers_mixed(count_arg()).await,
+        "many_tasks" => scale::tasks(count_arg()).await,
+        "many_timers" => scale::timers(count_arg()).await,
         "forkjoin" => programs::forkjoin().await,
         "fanout" => programs::fanout().await,
         "outside_wakeups" => programs::outside_wakeups().await,
-        "blocking_server" | "idle_connections" | "latency" | "idle" => programs::serve(usize::MAX).await,
+        "blocking_server" | "idle_connections" | "latency" | "idle" => {
+            drop(programs::serve(usize::MAX).await)
+        }
         "http_two_workers" => basic::http().await,
         _ => basic::run().await,
     }

@@ -1,16 +1,17 @@
 //! Workloads shaped like real programs.
 
-use super::join::{spawn_n, sum, wait};
+use super::join::{spawn_n, wait};
 use crate::channel;
+use crate::group::Group;
 use crate::rt::{self, AsyncReadExt, AsyncWriteExt};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 use yardstick::*;
 
-pub async fn concat(tasks: Vec<rt::Task<Vec<f64>>>) -> Vec<f64> {
+pub async fn concat(mut tasks: Group<Vec<f64>>) -> Vec<f64> {
     let mut all = Vec::new();
-    for task in tasks {
-        all.extend(rt::join(task).await);
+    while let Some(part) = tasks.next().await {
+        all.extend(part);
     }
     all
 }
@@ -46,11 +47,17 @@ pub async fn forkjoin() {
     let mut rounds = Vec::new();
     for round in 0..FORKJOIN_ROUNDS {
         let forked = Instant::now();
-        let jobs = spawn_n(FORKJOIN_JOBS, |job| async move {
-            work(job_micros(round, job));
-            1
-        });
-        assert_eq!(sum(jobs).await, FORKJOIN_JOBS);
+        let (mut jobs, mut done) = (Group::new(), 0);
+        for job in 0..FORKJOIN_JOBS {
+            jobs.spawn(async move {
+                work(job_micros(round, job));
+                1
+            });
+        }
+        while let Some(one) = jobs.next().await {
+            done += one;
+        }
+        assert_eq!(done, FORKJOIN_JOBS);
         rounds.push(millis(forked));
     }
     report_forkjoin(start, rounds);
@@ -58,57 +65,56 @@ pub async fn forkjoin() {
 
 pub async fn fanout() {
     let start = Instant::now();
-    let callers = spawn_n(FANOUT_CALLERS, |caller| async move {
-        let mut times = Vec::new();
-        for request in 0..FANOUT_REQUESTS {
-            let (begun, straggler) = (Instant::now(), has_straggler(caller, request));
-            let in_time = call_ten(straggler).await;
-            if straggler {
-                assert!(!in_time);
-            } else {
-                times.push(millis(begun));
+    let mut callers = Group::new();
+    for caller in 0..FANOUT_CALLERS {
+        callers.spawn(async move {
+            let mut times = Vec::new();
+            for request in 0..FANOUT_REQUESTS {
+                let (begun, straggler) = (Instant::now(), has_straggler(caller, request));
+                let in_time = call_ten(straggler).await;
+                if straggler {
+                    assert!(!in_time);
+                } else {
+                    times.push(millis(begun));
+                }
             }
-        }
-        times
-    });
+            times
+        });
+    }
     report_fanout(start, concat(callers).await);
 }
 
 /// Returns whether all ten answered before the deadline.
 async fn call_ten(straggler: bool) -> bool {
-    let mut calls = spawn_n(10, |call| async move {
-        _ = rt::sleep(call_time(straggler, call)).await;
-        work(5);
-    });
-    let all = async {
-        for call in &mut calls {
-            call.await.unwrap();
-        }
-    };
-    let in_time = rt::in_time(FANOUT_DEADLINE, all).await;
+    let mut calls = Group::new();
+    for call in 0..10 {
+        calls.spawn(async move {
+            _ = rt::sleep(call_time(straggler, call)).await;
+            work(5);
+        });
+    }
+    let in_time = rt::in_time(FANOUT_DEADLINE, async { while calls.next().await.is_some() {} }).await;
     if !in_time {
-        for call in &calls {
-            call.abort();
-        }
+        calls.cancel();
     }
     in_time
 }
 
 /// Each ticker returns how late its messages were, in milliseconds.
 #[allow(unused_mut)] // Only some peers' receivers need `mut`.
-pub fn fed_tickers(feeder: Feeder) -> Vec<rt::Task<Vec<f64>>> {
-    let mut senders = Vec::new();
-    let tickers = spawn_n(TICKERS as u64, |_| {
+pub fn fed_tickers(feeder: Feeder) -> Group<Vec<f64>> {
+    let (mut senders, mut tickers) = (Vec::new(), Group::new());
+    for _ in 0..TICKERS {
         let (tx, mut rx) = channel::one_to_one::<Instant>(FEED_CAPACITY);
         senders.push(tx);
-        async move {
+        tickers.spawn(async move {
             let mut late = Vec::with_capacity(Feeder::EACH);
             for _ in 0..Feeder::EACH {
                 late.push(millis(rx.recv().await.unwrap()));
             }
             late
-        }
-    });
+        });
+    }
     feeder.start(move |ticker, stamp| senders[ticker].try_send(stamp).unwrap());
     tickers
 }
@@ -118,14 +124,16 @@ pub async fn outside_wakeups() {
 }
 
 /// Gives each connection a task, and returns once it has accepted `connections`.
-pub async fn serve(connections: usize) {
+pub async fn serve(connections: usize) -> Group<()> {
+    let mut tasks = Group::new();
     let listener = rt::TcpListener::bind("127.0.0.1:0").await.unwrap();
     report(listener.local_addr().unwrap().port().into(), "port", &[]);
     for _ in 0..connections {
         let (conn, _) = listener.accept().await.unwrap();
         conn.set_nodelay(true).unwrap();
-        rt::detach(rt::spawn(answer(conn)));
+        tasks.detach(answer(conn));
     }
+    tasks
 }
 
 async fn answer(mut conn: rt::TcpStream) {

@@ -15,7 +15,7 @@ async fn wave(offend: fn()) {
 }
 
 pub async fn socket(offend: fn()) {
-    serve(TICKERS).await;
+    let _tickers = serve(TICKERS).await;
     wave(offend).await;
     std::future::pending().await
 }

@@ -23,7 +23,7 @@ fn main() {
     match workload().as_str() {
         "blocked_socket" | "hog_socket" => stall(port),
         "blocking_server" => blocking_server(port),
-        "idle_connections" => idle_connections(port, pid),
+        "idle_connections" => idle_connections(port, pid, count_arg() as usize),
         "latency" => latency(port, pid, count_arg()),
         other => panic!("unknown workload {other}"),
     }
@@ -72,16 +72,15 @@ fn blocking_server(port: u16) {
     report(percentile(&mut first, 99), "ms", &extra);
 }
 
-fn idle_connections(port: u16, pid: &str) {
-    const CONNECTIONS: usize = 10_000;
+fn idle_connections(port: u16, pid: &str, connections: usize) {
     const HOT: usize = 16;
     let base_rss = status_of(pid, "VmRSS");
-    let mut pool = Pool::connect(port, CONNECTIONS - HOT, HOT);
-    let rss = (status_of(pid, "VmRSS") - base_rss) / CONNECTIONS as f64;
+    let mut pool = Pool::connect(port, connections - HOT, HOT);
+    let rss = (status_of(pid, "VmRSS") - base_rss) / connections as f64;
     let plan = plan(1000, 3 * SECOND, |_| ECHO);
-    let (start, before) = (Instant::now(), cpu_seconds(pid));
+    let (start, before) = (Instant::now(), cpu_seconds(pid.parse().unwrap()));
     let samples = pool.run(&plan);
-    let (seconds, cpu) = (start.elapsed().as_secs_f64(), cpu_seconds(pid) - before);
+    let (seconds, cpu) = (start.elapsed().as_secs_f64(), cpu_seconds(pid.parse().unwrap()) - before);
     let p99 =
         |hot| percentile(&mut Vec::from_iter(samples.iter().filter(|s| s.hot == hot).map(|s| s.millis)), 99);
     let count = samples.len() as f64;
@@ -93,18 +92,8 @@ fn latency(port: u16, pid: &str, load_percent: u64) {
     let rate = load_percent * workers() as u64 * 10_000 / WORK_MICROS;
     let mut pool = Pool::connect(port, 64, 0);
     pool.run(&plan(rate, SECOND / 2, |_| WORK));
-    let before = cpu_seconds(pid);
+    let before = cpu_seconds(pid.parse().unwrap());
     let mut times = times_of(WORK, &pool.run(&plan(rate, 4 * SECOND, |_| WORK)));
-    let extra = [("p50", percentile(&mut times, 50)), ("cpu_s", cpu_seconds(pid) - before)];
+    let extra = [("p50", percentile(&mut times, 50)), ("cpu_s", cpu_seconds(pid.parse().unwrap()) - before)];
     report(percentile(&mut times, 99), "ms", &extra);
-}
-
-fn cpu_seconds(pid: &str) -> f64 {
-    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
-    // SAFETY: each call writes only through a pointer to a live local.
-    unsafe {
-        assert_eq!(libc::clock_getcpuclockid(pid.parse().unwrap(), &mut clock), 0);
-        assert_eq!(libc::clock_gettime(clock, &mut time), 0);
-    }
-    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
 }

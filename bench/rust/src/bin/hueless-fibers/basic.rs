@@ -178,20 +178,22 @@ pub fn stall(offend: impl FnOnce() + Copy + Send + 'static) {
 pub fn http() {
     let listener = TcpListener::bind("127.0.0.1:0").wait().unwrap();
     report(listener.local_addr().unwrap().port().into(), "port", &[]);
-    loop {
-        let (mut conn, _) = listener.accept().wait().unwrap();
-        conn.set_nodelay(true).unwrap();
-        go(move || {
-            let (mut buf, mut len) = ([0; 1024], 0);
-            while let Ok(n @ 1..) = conn.read(&mut buf[len..]) {
-                len += n;
-                if buf[..len].ends_with(BLANK_LINE) {
-                    len = 0;
-                    if conn.write_all(REPLY).is_err() {
-                        break;
+    hueless::scope(|s| {
+        loop {
+            let (mut conn, _) = listener.accept().wait().unwrap();
+            conn.set_nodelay(true).unwrap();
+            s.go(move || {
+                let (mut buf, mut len) = ([0; 1024], 0);
+                while let Ok(n @ 1..) = conn.read(&mut buf[len..]) {
+                    len += n;
+                    if buf[..len].ends_with(BLANK_LINE) {
+                        len = 0;
+                        if conn.write_all(REPLY).is_err() {
+                            break;
+                        }
                     }
                 }
-            }
-        });
-    }
+            });
+        }
+    })
 }

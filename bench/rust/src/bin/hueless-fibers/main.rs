@@ -4,6 +4,7 @@ mod basic;
 mod coordination;
 mod join;
 mod programs;
+mod scale;
 mod stalls;
 
 use hueless::prelude::*;
@@ -36,11 +37,13 @@ fn driver() {
         "burst" => stalls::burst(),
         "monitor" => stalls::monitor(),
         "sleepers_mixed" => programs::sleepers_mixed(count_arg()),
+        "many_tasks" => scale::tasks(count_arg()),
+        "many_timers" => scale::timers(count_arg()),
         "pipeline" => programs::pipeline(),
         "forkjoin" => programs::forkjoin(),
         "fanout" => programs::fanout(),
         "outside_wakeups" => programs::outside_wakeups(),
-        "blocking_server" | "idle_connections" | "latency" | "idle" => programs::serve(usize::MAX),
+        "blocking_server" | "idle_connections" | "latency" | "idle" => programs::serve(usize::MAX, || ()),
         "http_two_workers" => basic::http(),
         _ => basic::run(),
     }

@@ -1,10 +1,10 @@
 //! Workloads shaped like real programs.
 
-use crate::join::{results, spawn_n, wait};
+use crate::join::{spawn_n, wait};
 use hueless::net::{TcpListener, TcpStream};
 use hueless::prelude::*;
-use hueless::time::{sleep, timeout};
-use hueless::{JoinHandle, channel, go};
+use hueless::time::sleep;
+use hueless::{cancel, channel, go, scope};
 use std::io::{Read, Write};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
@@ -38,27 +38,28 @@ pub fn sleepers_mixed(n: u64) {
 
 pub fn pipeline() {
     let start = Instant::now();
-    let (source, mut output) = channel::bounded::<u64>(PIPELINE_CAPACITY);
-    let mut tasks = vec![go(move || {
-        for item in 0..PIPELINE_ITEMS {
-            source.send(item).wait().unwrap();
-        }
-    })];
-    for _ in 0..4 {
-        let (tx, rx) = channel::bounded::<u64>(PIPELINE_CAPACITY);
-        let input = std::mem::replace(&mut output, rx);
-        tasks.push(go(move || {
-            for _ in 0..PIPELINE_ITEMS {
-                let item = input.recv().wait().unwrap();
-                work(5);
-                tx.send(item + 1).wait().unwrap();
+    scope(|s| {
+        let (source, mut output) = channel::bounded::<u64>(PIPELINE_CAPACITY);
+        s.go(move || {
+            for item in 0..PIPELINE_ITEMS {
+                source.send(item).wait().unwrap();
             }
-        }));
-    }
-    for item in 0..PIPELINE_ITEMS {
-        assert_eq!(output.recv().wait().unwrap(), item + 4);
-    }
-    wait(tasks);
+        });
+        for _ in 0..4 {
+            let (tx, rx) = channel::bounded::<u64>(PIPELINE_CAPACITY);
+            let input = std::mem::replace(&mut output, rx);
+            s.go(move || {
+                for _ in 0..PIPELINE_ITEMS {
+                    let item = input.recv().wait().unwrap();
+                    work(5);
+                    tx.send(item + 1).wait().unwrap();
+                }
+            });
+        }
+        for item in 0..PIPELINE_ITEMS {
+            assert_eq!(output.recv().wait().unwrap(), item + 4);
+        }
+    });
     report_per_op(start, PIPELINE_ITEMS);
 }
 
@@ -66,14 +67,16 @@ pub fn forkjoin() {
     let start = Instant::now();
     let mut rounds = Vec::new();
     for round in 0..FORKJOIN_ROUNDS {
-        let forked = Instant::now();
-        let jobs = spawn_n(FORKJOIN_JOBS, |job| {
-            move || {
-                work(job_micros(round, job));
-                1
+        let (forked, mut done) = (Instant::now(), [0; FORKJOIN_JOBS as usize]);
+        scope(|s| {
+            for (job, done) in (0..).zip(&mut done) {
+                s.go(move || {
+                    work(job_micros(round, job));
+                    *done = 1;
+                });
             }
         });
-        assert_eq!(results(jobs).sum::<u64>(), FORKJOIN_JOBS);
+        assert_eq!(done.iter().sum::<u64>(), FORKJOIN_JOBS);
         rounds.push(millis(forked));
     }
     report_forkjoin(start, rounds);
@@ -81,73 +84,70 @@ pub fn forkjoin() {
 
 pub fn fanout() {
     let start = Instant::now();
-    let callers = spawn_n(FANOUT_CALLERS, |caller| {
-        move || {
-            let mut times = Vec::new();
-            for request in 0..FANOUT_REQUESTS {
-                let (begun, straggler) = (Instant::now(), has_straggler(caller, request));
-                let in_time = call_ten(straggler);
-                if straggler {
-                    assert!(!in_time);
-                } else {
-                    times.push(millis(begun));
+    let mut times = vec![Vec::new(); FANOUT_CALLERS as usize];
+    scope(|s| {
+        for (caller, times) in (0..).zip(&mut times) {
+            s.go(move || {
+                for request in 0..FANOUT_REQUESTS {
+                    let (begun, straggler) = (Instant::now(), has_straggler(caller, request));
+                    let in_time = call_ten(straggler);
+                    if straggler {
+                        assert!(!in_time);
+                    } else {
+                        times.push(millis(begun));
+                    }
                 }
-            }
-            times
+            });
         }
     });
-    report_fanout(start, results(callers).flatten().collect());
+    report_fanout(start, times.concat());
 }
 
 /// Returns whether all ten answered before the deadline.
 fn call_ten(straggler: bool) -> bool {
-    let mut calls = spawn_n(10, |call| {
-        move || {
-            if sleep(call_time(straggler, call)).wait().is_ok() {
-                work(5);
+    let mut answered = [false; 10];
+    cancel::with_timeout(FANOUT_DEADLINE, || {
+        scope(|s| {
+            for (call, answered) in (0..).zip(&mut answered) {
+                s.go(move || *answered = sleep(call_time(straggler, call)).wait().map(|()| work(5)).is_ok());
             }
-        }
+        });
     });
-    // A join is not a cancellation point, so the deadline needs a future that it can drop.
-    let all = async {
-        for call in &mut calls {
-            call.await.unwrap();
-        }
-    };
-    let in_time = timeout(FANOUT_DEADLINE, all).wait().is_ok();
-    if !in_time {
-        for call in &calls {
-            call.cancel();
-        }
-    }
-    in_time
+    !answered.contains(&false)
 }
 
-/// Each ticker returns how late its messages were, in milliseconds.
-pub fn fed_tickers(feeder: Feeder) -> Vec<JoinHandle<Vec<f64>>> {
-    let mut senders = Vec::new();
-    let tickers = spawn_n(TICKERS as u64, |_| {
-        let (tx, rx) = channel::bounded::<Instant>(FEED_CAPACITY);
-        senders.push(tx);
-        move || (0..Feeder::EACH).map(|_| millis(rx.recv().wait().unwrap())).collect()
+/// Returns how late each message to the tickers was, in milliseconds.
+pub fn feed_tickers(feeder: Feeder, meanwhile: impl FnOnce()) -> Vec<f64> {
+    let mut late = vec![Vec::with_capacity(Feeder::EACH); TICKERS];
+    scope(|s| {
+        let mut senders = Vec::new();
+        for late in &mut late {
+            let (tx, rx) = channel::bounded::<Instant>(FEED_CAPACITY);
+            senders.push(tx);
+            s.go(move || late.extend((0..Feeder::EACH).map(|_| millis(rx.recv().wait().unwrap()))));
+        }
+        feeder.start(move |ticker, stamp| senders[ticker].try_send(stamp).unwrap());
+        meanwhile();
     });
-    feeder.start(move |ticker, stamp| senders[ticker].try_send(stamp).unwrap());
-    tickers
+    late.concat()
 }
 
 pub fn outside_wakeups() {
-    report_wakeups(results(fed_tickers(Feeder::Paced)).flatten().collect());
+    report_wakeups(feed_tickers(Feeder::Paced, || ()));
 }
 
-/// Gives each connection a fiber, and returns once it has accepted `connections`.
-pub fn serve(connections: usize) {
+/// Gives each connection a fiber, and runs `then` once it has accepted `connections`.
+pub fn serve(connections: usize, then: impl FnOnce()) {
     let listener = TcpListener::bind("127.0.0.1:0").wait().unwrap();
     report(listener.local_addr().unwrap().port().into(), "port", &[]);
-    for _ in 0..connections {
-        let (conn, _) = listener.accept().wait().unwrap();
-        conn.set_nodelay(true).unwrap();
-        go(move || answer(conn));
-    }
+    scope(|s| {
+        for _ in 0..connections {
+            let (conn, _) = listener.accept().wait().unwrap();
+            conn.set_nodelay(true).unwrap();
+            s.go(move || answer(conn));
+        }
+        then();
+    });
 }
 
 fn answer(mut conn: TcpStream) {

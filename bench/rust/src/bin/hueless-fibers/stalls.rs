@@ -2,7 +2,7 @@
 
 use crate::basic::tick;
 use crate::join::{results, spawn_n, wait};
-use crate::programs::{fed_tickers, serve};
+use crate::programs::{feed_tickers, serve};
 use hueless::prelude::*;
 use hueless::time::sleep;
 use hueless::yield_now;
@@ -17,15 +17,14 @@ fn wave(offend: fn()) {
 }
 
 pub fn socket(offend: fn()) {
-    serve(TICKERS);
-    wave(offend);
-    std::future::pending().wait()
+    serve(TICKERS, || {
+        wave(offend);
+        std::future::pending().wait()
+    });
 }
 
 pub fn channel(offend: fn()) {
-    let tickers = fed_tickers(Feeder::Planned);
-    wave(offend);
-    report_stall(results(tickers).flatten().collect());
+    report_stall(feed_tickers(Feeder::Planned, || wave(offend)));
 }
 
 pub fn again(offend: fn()) {

@@ -1,6 +1,7 @@
 //! hueless in async style, on the same source as tokio.
 
 mod coordination;
+mod group;
 #[path = "../../tasks/mod.rs"]
 mod tasks;
 
