@@ -91,7 +91,8 @@ pub struct ManualClock {
 impl ManualClock {
     /// A clock that stands at the present.
     pub fn new() -> Self {
-        let clock = Self { now: Arc::new(AtomicU64::new(Moment::now().0)), timers: Timers::new(None) };
+        let clock =
+            Self { now: Arc::new(AtomicU64::new(Moment::now().0)), timers: Arc::new(Timers::new(None)) };
         clock.advance(Duration::ZERO);
         clock
     }
@@ -121,7 +122,7 @@ impl ManualClock {
         Moment(self.now.load(Acquire))
     }
 
-    pub(crate) fn timers(&self) -> &Arc<Timers> {
+    pub(crate) fn timers(&self) -> &Timers {
         &self.timers
     }
 }

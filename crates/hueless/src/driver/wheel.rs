@@ -11,6 +11,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::num::NonZeroU16;
 
 use slab::Slab;
 
@@ -23,17 +24,25 @@ const SLOTS: usize = 1 << SLOT_BITS;
 const LEVELS: usize = (u64::BITS - TICK_BITS).div_ceil(SLOT_BITS) as usize;
 const NIL: u32 = u32::MAX;
 /// The place of an entry that is in the heap, or has been taken out of it.
-const OFF_WHEEL: u16 = u16::MAX;
+const OFF_WHEEL: NonZeroU16 = NonZeroU16::MAX;
 
 struct Entry<T> {
     deadline: Moment,
-    serial: u64,
     /// `None` once it has expired.
     value: Option<T>,
     previous: u32,
     next: u32,
-    /// An index into `slots`, or `OFF_WHEEL`.
-    place: u16,
+    /// The low six bytes of its number in order of creation.
+    serial: [u8; 6],
+    /// One more than an index into `slots`, or `OFF_WHEEL`. Its niche saves the slab a word.
+    place: NonZeroU16,
+}
+
+impl<T> Entry<T> {
+    fn serial(&self) -> u64 {
+        let [a, b, c, d, e, f] = self.serial;
+        u64::from_le_bytes([a, b, c, d, e, f, 0, 0])
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -80,7 +89,7 @@ impl<T> Wheel<T> {
             self.slots = vec![EMPTY_SLOT; LEVELS * SLOTS];
         }
         self.serial += 1;
-        let (serial, value) = (self.serial, Some(value));
+        let ([serial @ .., _, _], value) = (self.serial.to_le_bytes(), Some(value));
         let key = self.entries.insert(Entry {
             deadline,
             serial,
@@ -107,12 +116,13 @@ impl<T> Wheel<T> {
         const KEPT: usize = 4096;
         let Entry { value, previous, next, place, .. } = self.entries.remove(key as usize);
         if place != OFF_WHEEL {
+            let place = usize::from(place.get() - 1);
             if next != NIL {
                 self.entries[next as usize].previous = previous;
             }
             match (previous, next) {
-                (NIL, NIL) => _ = self.take_slot(place.into()),
-                (NIL, _) => self.slots[usize::from(place)].first = next,
+                (NIL, NIL) => _ = self.take_slot(place),
+                (NIL, _) => self.slots[place].first = next,
                 _ => self.entries[previous as usize].next = next,
             }
         } else if value.is_none() {
@@ -134,7 +144,7 @@ impl<T> Wheel<T> {
     pub(crate) fn pop(&mut self, now: Moment) -> Option<T> {
         loop {
             while let Some(&Reverse((deadline, serial, key))) = self.near.peek() {
-                let live = self.entries.get_mut(key as usize).filter(|entry| entry.serial == serial);
+                let live = self.entries.get_mut(key as usize).filter(|entry| entry.serial() == serial);
                 if live.is_some() && deadline > now {
                     return None;
                 }
@@ -178,7 +188,7 @@ impl<T> Wheel<T> {
         let tick = entry.deadline.0 >> TICK_BITS;
         if tick <= self.tick {
             entry.place = OFF_WHEEL;
-            return self.near.push(Reverse((entry.deadline, entry.serial, key)));
+            return self.near.push(Reverse((entry.deadline, entry.serial(), key)));
         }
         let level = (tick ^ self.tick).ilog2() / SLOT_BITS;
         let index = (tick >> (level * SLOT_BITS)) as usize % SLOTS;
@@ -186,7 +196,7 @@ impl<T> Wheel<T> {
         let slot = &mut self.slots[place];
         let next = std::mem::replace(&mut slot.first, key);
         slot.earliest = slot.earliest.min(entry.deadline);
-        (entry.place, entry.previous, entry.next) = (place as u16, NIL, next);
+        (entry.place, entry.previous, entry.next) = (NonZeroU16::MIN.saturating_add(place as u16), NIL, next);
         self.occupied[level as usize] |= 1 << index;
         if next != NIL {
             self.entries[next as usize].previous = key;

@@ -71,7 +71,7 @@ impl Core {
             agenda: RefCell::new(Agenda::new(home.status.clone())),
             home,
             poller,
-            sleepers: Timers::new(None),
+            sleepers: Arc::new(Timers::new(None)),
             ready: Queue::new(),
             pending: Queue::new(),
             closing: Queue::new(),

@@ -17,7 +17,7 @@ pub(crate) struct Waiter(OwnOr<(Waker, Option<Host>)>);
 
 /// What polls the waiter, and how many `.wait()` calls deep that was then.
 enum Host {
-    Task(TaskRef, u32),
+    Task(TaskRef, u16),
     Thread(Arc<AtomicU32>, u32),
 }
 

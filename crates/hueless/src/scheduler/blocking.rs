@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex};
 
 use super::queue::in_batches;
@@ -138,7 +137,7 @@ impl Shared {
 
     /// No worker shows the closure as running, so the registry must.
     fn run_blocking(&self, closure: Runnable) {
-        closure.has_thread.store(true, Relaxed);
+        closure.note_thread();
         closure.enrol();
         self.run_here(closure);
         // Its end may leave everything else asleep.

@@ -103,7 +103,7 @@ pub(crate) struct Config {
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 const MOST_WORKERS: usize = 4096;
-const MOST_THREADS: usize = 1_000_000;
+const MOST_THREADS: usize = 60_000;
 const USUAL_THREAD_CAP: usize = 512;
 /// Unoptimised code has much larger frames.
 const USUAL_STACK: usize = if cfg!(debug_assertions) { 2 * MIB } else { MIB };

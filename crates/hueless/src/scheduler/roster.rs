@@ -14,6 +14,7 @@ use super::serve;
 use super::shared::Shared;
 use super::worker::{Presence, Worker, attention};
 use crate::sys::sync::unpoisoned;
+use crate::task::MOST_HOMES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Side {
@@ -299,6 +300,9 @@ impl Clerk<'_> {
     /// The new worker is `Aside`; the caller seats it before letting go of the lock.
     fn hire(&mut self) -> io::Result<u32> {
         let shared = self.shared;
+        if self.book.gone.is_empty() && self.book.records.len() >= MOST_HOMES {
+            return Err(io::Error::other("a runtime cannot have more workers"));
+        }
         let index = self.book.gone.first().copied().unwrap_or_else(|| {
             let index = self.book.records.len() as u32;
             self.book.records.push(Record { standing: Standing::Gone, side: Side::Main });

@@ -45,7 +45,7 @@ pub(crate) struct Shared {
     pub(super) stacks: Arc<Stacks>,
     pub(super) poller: Arc<Poller>,
     /// For threads that do not come back to a worker's loop while they wait. The monitor fires them.
-    pub(super) timers: Arc<Timers>,
+    pub(super) timers: Timers,
     pub(super) bell: Bell,
     pub(super) patrol: Patrol,
     pub(super) backtraces: diagnosis::Requests,

@@ -168,7 +168,7 @@ impl Local<'_> {
             self.prefetch_fibers();
         }
         self.worker.activity.begin(&fiber);
-        let strand = fiber.runner().stack.get().expect("a fiber has a stack").cast();
+        let strand = fiber.stack().get().expect("a fiber has a stack").cast();
         // SAFETY: rule 2. The strand is suspended, since its thread is here.
         unsafe { self.switch_to(strand, Job::Resume) };
         self.worker.activity.end();
@@ -205,7 +205,7 @@ impl Local<'_> {
         /// How far below the suspending frame the switch saves registers, when optimised.
         const SAVED_REGISTERS: usize = 128;
         let fibers = self.fibers.borrow();
-        let strand = |place: usize| fibers[place].runner().stack.get().map(NonNull::cast::<Strand>);
+        let strand = |place: usize| fibers[place].stack().get().map(NonNull::cast::<Strand>);
         prefetch(std::ptr::from_ref::<Header>(&fibers[2]).addr(), size_of::<Header>() + CACHE_LINE);
         if let (Some(next), Some(after)) = (strand(0), strand(1)) {
             prefetch(after.addr().get(), size_of::<Strand>());
@@ -283,7 +283,7 @@ impl Local<'_> {
     #[inline(always)]
     pub(super) unsafe fn suspend(&self, task: Running<'_>, level: u8) {
         let strand = self.running_strand().expect("rule 3");
-        if task.runner().stack.replace(self.strands.running.get().map(NonNull::cast)).is_none() {
+        if task.stack().replace(self.strands.running.get().map(NonNull::cast)).is_none() {
             task.set_thread(Some(self.worker.index));
             self.worker.counts.fibers.add(1);
             if self.assignment.get().side == Side::Apart {
@@ -315,9 +315,9 @@ impl Local<'_> {
     /// At the end of a poll, makes the task stackless again. Returns whether it had been a fiber.
     #[inline(always)]
     pub(super) fn take_back_stack(&self, task: Running<'_>) -> bool {
-        let was_fiber = task.runner().stack.get().is_some();
+        let was_fiber = task.stack().get().is_some();
         if was_fiber {
-            task.runner().stack.set(None);
+            task.stack().set(None);
             task.set_thread(None);
             self.worker.counts.fibers.add(-1);
         }

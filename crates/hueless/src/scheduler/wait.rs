@@ -66,10 +66,10 @@ fn wait_pinned<F: Future>(mut future: Pin<&mut F>, site: Site) -> F::Output {
             if let Some(task) = context.task()
                 && context.may_switch.get()
                 && context.expiry.get() == NO_EXPIRY
-                && task.depth() + 1 < u32::from(DEEP)
+                && task.depth() < u16::from(DEEP) - 1
             {
                 let nested = task.nest();
-                let level = nested.depth as u8;
+                let level = nested.depth() as u8;
                 let waker = task.waker(level);
                 loop {
                     if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
@@ -105,7 +105,7 @@ fn park(level: u8, site: Site) -> bool {
         let Some(task) = context.task().filter(|_| context.may_switch.get()) else { return false };
         if context.preempted.replace(false) && task.thread().is_none() && !context.is_rationed() {
             // Fairness alone is not worth tying the task to a thread.
-            task.take_self_wake(level);
+            task.note.take_self_wake(level);
         } else {
             hooks::outside_spans(|| {
                 task.note.suggest_site(site);
@@ -138,7 +138,7 @@ fn wait_slowly(poll: PollFn<'_>, site: Site) {
 /// Returns false if the stack cannot be switched.
 fn wait_as_fiber(task: Running<'_>, poll: PollFn<'_>, site: Site) -> bool {
     let nested = task.nest();
-    let level = nested.depth.min(DEEP.into()) as u8;
+    let level = nested.depth().min(DEEP.into()) as u8;
     let own = task.waker(level);
     let relay = (level == DEEP).then(|| Arc::new(Relay { woken: AtomicBool::new(false), task: own.clone() }));
     let relay_waker = relay.clone().map(Waker::from);

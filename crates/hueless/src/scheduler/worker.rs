@@ -67,7 +67,7 @@ impl Counter {
 /// Fields are grouped by who writes them and how often, a cache line apart.
 pub(super) struct Worker {
     pub(super) index: u32,
-    pub(super) timers: Arc<Timers>,
+    pub(super) timers: Timers,
     pub(super) probe: Lock<Option<Probe>>,
     poller: Arc<Poller>,
     pub(super) queue: CachePadded<RunQueue<Runnable>>,

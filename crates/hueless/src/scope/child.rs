@@ -3,7 +3,7 @@
 //! The scope ends when the last [`Presence`] has gone, so nothing borrowed may be touched after that:
 //!
 //! 1. A child drops its future before its presence.
-//! 2. The task cell never drops a result. The child and its handle each set the header's `parted` when
+//! 2. The task cell never drops a result. The child and its handle each call the header's `part` when
 //!    they are done, and the second to do so drops it: the child before its presence goes, or the handle,
 //!    whose lifetime keeps it inside the body or a running child.
 //! 3. So a forgotten handle leaks the result, and changes nothing else.
@@ -14,7 +14,6 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::AcqRel;
 use std::task::{Context, Poll, Waker, ready};
 
 use pin_project_lite::pin_project;
@@ -96,7 +95,7 @@ impl<F: Future, T, S: FnOnce(F::Output) -> Option<T>> Future for Child<F, S> {
         }));
         let mut result = output.zip(this.settle.take()).and_then(|(output, settle)| settle(output));
         self.as_mut().drop_user_state();
-        if context::with(|context| context.task().is_some_and(|task| task.parted.swap(true, AcqRel))) {
+        if context::with(|context| context.task().is_some_and(|task| task.part())) {
             self.presence.catching(|| drop(result.take()));
         }
         Poll::Ready(MaybeUninit::new(result))
@@ -156,7 +155,7 @@ impl<T> Future for ScopedJoinHandle<'_, T> {
 impl<T> Drop for ScopedJoinHandle<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        if !self.joined && self.task.task().parted.swap(true, AcqRel) {
+        if !self.joined && self.task.task().part() {
             // The child has no user code left to run, so this is as brief as a wait for a spin lock.
             while !self.is_finished() {
                 std::thread::yield_now();

@@ -1,21 +1,20 @@
-//! The part of a task that does not depend on its future's type, and counted references to it.
+//! The part of a task that does not depend on its future's type.
 #![allow(unsafe_code)]
 
 use std::any::Any;
 use std::cell::{Cell, UnsafeCell};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU64;
-use std::ops::Deref;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
+use std::task::RawWakerVTable;
 
 use super::cell::Vtable;
 use super::note::WaitNote;
-use super::state::{State, Then};
-use super::waker_slot::WakerSlot;
-use super::{Awaits, Owner, Runnable};
+use super::state::{Flag, State};
+use super::{Awaits, Owner};
 use crate::cancel::{Cause, Node, Reason};
 use crate::report::{Site, Tags, TaskId, TaskInfo};
 use crate::sys::{Lock, Stamp};
@@ -27,11 +26,13 @@ pub(crate) struct Header {
     pub(super) vtable: &'static Vtable,
     /// Valid only while the task is incomplete.
     pub(super) owner: NonNull<Owner>,
+    /// The scheduler's record of the stack that the task holds. Runner-only.
+    pub(super) stack: StackSlot,
     pub(super) runner: RunnerOnly,
-    /// How many `.wait()` calls deep the task is.
-    depth: AtomicU32,
+    /// How many `.wait()` calls deep the task is. It saturates.
+    depth: AtomicU16,
     /// One more than the index of the worker whose stack the task holds; zero if it holds none.
-    thread: AtomicU32,
+    thread: AtomicU16,
     /// The task's place in its registry shard, written under that shard's lock.
     pub(super) slot: AtomicU32,
     /// How often it has spawned a task or sent a value, either of which may have taken a guard along.
@@ -39,33 +40,29 @@ pub(crate) struct Header {
     pub(crate) born: Stamp,
     /// See [`Sighting`](super::Sighting).
     pub(super) family: AtomicU32,
-    pub(super) timed: AtomicBool,
-    /// It runs on a thread that exists to be blocked.
-    pub(crate) has_thread: AtomicBool,
-    /// Set by the first of a borrowing child and its handle to be done with the other.
-    pub(crate) parted: AtomicBool,
     pub(crate) note: WaitNote,
     extras: AtomicPtr<Extras>,
     pub(crate) id: TaskId,
     pub(crate) site: Site,
     pub(crate) parent: Option<TaskId>,
-    /// See rule 5 in [`state`](super::state).
-    pub(super) join_waker: WakerSlot,
+    /// The data of the [join waker](super::join_waker).
+    pub(super) joiner: AtomicPtr<()>,
 }
 
 #[cfg(all(target_pointer_width = "64", not(hueless_loom)))]
-const _: () = assert!(size_of::<Header>() == 144, "every task pays for a larger header");
+const _: () = assert!(size_of::<Header>() == 120, "every task pays for a larger header");
 
-/// Fields for the holder of the task's [`Runnable`], or the code that the task is running.
+pub(crate) type StackSlot = Cell<Option<NonNull<()>>>;
+
+/// The most workers that a header can tell apart.
+pub(crate) const MOST_HOMES: usize = u16::MAX as usize;
+
+/// Fields for the holder of the task's [`Runnable`](super::Runnable), or the code that the task is running.
 pub(crate) struct RunnerOnly {
-    /// The scheduler's record of the stack that the task holds.
-    pub(crate) stack: Cell<Option<NonNull<()>>>,
     /// One more than the task's registry shard; zero until it is enrolled.
-    pub(super) shard: Cell<u16>,
+    pub(super) shard: Cell<u8>,
     /// Operations that have failed since the task was cancelled.
     pub(crate) refusals: Cell<u16>,
-    /// Levels that the task has woken itself, one bit each. It saves a yield two atomic operations.
-    pub(super) self_woken: Cell<u8>,
     pub(crate) progress: Cell<Progress>,
 }
 
@@ -86,7 +83,9 @@ pub(crate) type Locals = Arc<[(usize, Arc<dyn Any + Send + Sync>)]>;
 
 /// What few tasks need.
 #[derive(Default)]
-struct Extras {
+pub(super) struct Extras {
+    /// That of a join waker which is not a task's.
+    pub(super) join_vtable: Cell<Option<&'static RawWakerVTable>>,
     scope: OnceLock<Arc<Node>>,
     /// Of a cancel that says more than the reason in the state word.
     cause: OnceLock<Cause>,
@@ -115,50 +114,61 @@ impl Header {
             state: State::new(),
             vtable,
             owner,
+            stack: Cell::new(None),
             runner: RunnerOnly {
-                stack: Cell::new(None),
                 shard: Cell::new(0),
                 refusals: Cell::new(0),
-                self_woken: Cell::new(0),
                 progress: Cell::new(Progress::Placed),
             },
-            depth: AtomicU32::new(0),
-            thread: AtomicU32::new(0),
+            depth: AtomicU16::new(0),
+            thread: AtomicU16::new(0),
             slot: AtomicU32::new(0),
             handovers: AtomicU32::new(0),
             born,
             family: AtomicU32::new(0),
-            timed: AtomicBool::new(false),
-            has_thread: AtomicBool::new(false),
-            parted: AtomicBool::new(false),
             note: WaitNote::new(),
             extras: AtomicPtr::default(),
             id: next_id(),
             site,
             parent,
-            join_waker: WakerSlot::default(),
+            joiner: AtomicPtr::default(),
         }
     }
 
     #[inline]
-    pub(crate) fn depth(&self) -> u32 {
+    pub(crate) fn depth(&self) -> u16 {
         self.depth.load(Relaxed)
     }
 
     #[inline]
-    pub(super) fn set_depth(&self, depth: u32) {
+    pub(super) fn set_depth(&self, depth: u16) {
         self.depth.store(depth, Relaxed);
     }
 
     /// The index of the worker that the task is bound to, while it is a fiber.
     #[inline]
     pub(crate) fn thread(&self) -> Option<u32> {
-        self.thread.load(Relaxed).checked_sub(1)
+        u32::from(self.thread.load(Relaxed)).checked_sub(1)
     }
 
     #[inline]
     pub(crate) fn set_thread(&self, worker: Option<u32>) {
-        self.thread.store(worker.map_or(0, |index| index + 1), Relaxed);
+        self.thread.store(worker.map_or(0, |index| index as u16 + 1), Relaxed);
+    }
+
+    /// Whether it runs on a thread that exists to be blocked.
+    pub(crate) fn has_thread(&self) -> bool {
+        self.state.load().has(Flag::HasThread)
+    }
+
+    pub(crate) fn note_thread(&self) {
+        self.state.raise(Flag::HasThread);
+    }
+
+    /// Notes that a borrowing child or its handle is done with the other. Returns whether it is the second.
+    #[inline]
+    pub(crate) fn part(&self) -> bool {
+        self.state.raise(Flag::Parted)
     }
 
     /// Notes that `scope` has just taken the task as a member.
@@ -166,23 +176,28 @@ impl Header {
     pub(crate) fn note_family(&self, scope: &Node) {
         self.family.store(scope.mark(), Relaxed);
         if scope.is_timed() {
-            self.timed.store(true, Relaxed);
+            self.state.raise(Flag::Timed);
         }
     }
 
     /// Notes that a deadline is over the task, and returns its node, if it has one, for the caller to tell.
     pub(crate) fn note_deadline(&self) -> Option<&Arc<Node>> {
-        self.timed.store(true, Relaxed);
+        self.state.raise(Flag::Timed);
+        self.node()
+    }
+
+    /// The node of its own cancel scope, if it has needed one.
+    pub(super) fn node(&self) -> Option<&Arc<Node>> {
         self.extras()?.scope.get()
     }
 
     #[inline]
-    fn extras(&self) -> Option<&Extras> {
+    pub(super) fn extras(&self) -> Option<&Extras> {
         // SAFETY: it is set once, from a box that lives as long as the header.
         unsafe { self.extras.load(Acquire).as_ref() }
     }
 
-    fn extras_or_new(&self) -> &Extras {
+    pub(super) fn extras_or_new(&self) -> &Extras {
         self.extras().unwrap_or_else(|| {
             let new = Box::into_raw(Box::default());
             if self.extras.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire).is_err() {
@@ -198,10 +213,11 @@ impl Header {
         let slot = &self.extras_or_new().scope;
         slot.get().unwrap_or_else(|| {
             let node = slot.get_or_init(|| Node::new(None));
-            if self.timed.load(Relaxed) {
+            let state = self.state.synchronise();
+            if state.has(Flag::Timed) {
                 node.note_deadline();
             }
-            if let Some(reason) = Reason::from_code(self.state.synchronise().reason_code()) {
+            if let Some(reason) = Reason::from_code(state.reason_code()) {
                 node.cancel_with(&self.cause_for(reason));
             }
             node
@@ -320,83 +336,4 @@ pub(super) fn next_id() -> TaskId {
     let id = NonZeroU64::MIN.saturating_add(last.unwrap_or_else(|| NEXT_BLOCK.fetch_add(BLOCK, Relaxed)));
     LAST.set(id.get());
     TaskId(id)
-}
-
-/// Keeps a task's memory alive. It gives no access to the future or the output.
-pub(crate) struct TaskRef(pub(super) NonNull<Header>);
-
-// SAFETY: it reaches only the header's atomic and constant fields. By the time the last one frees the
-// task, the future and the output have been dropped by their owners.
-unsafe impl Send for TaskRef {}
-// SAFETY: as above.
-unsafe impl Sync for TaskRef {}
-
-impl TaskRef {
-    /// # Safety
-    /// The task is alive for the length of the call.
-    #[inline]
-    pub(super) unsafe fn retain(task: NonNull<Header>) -> Self {
-        // SAFETY: the caller's promise.
-        unsafe { task.as_ref() }.state.retain();
-        Self(task)
-    }
-
-    /// # Safety
-    /// The task is a fiber of this thread.
-    pub(crate) unsafe fn stack(&self) -> Option<NonNull<()>> {
-        self.runner.stack.get()
-    }
-
-    pub(crate) fn cancel(&self, reason: Reason) {
-        self.stop(reason, false);
-    }
-
-    /// Cancels, and has the future dropped in place of its next poll.
-    pub(crate) fn abort(&self, reason: Reason) {
-        self.stop(reason, true);
-    }
-
-    fn stop(&self, reason: Reason, abort: bool) {
-        if let Some(scope) = self.cancel_alone(reason, abort) {
-            let first = Reason::from_code(self.state.load().reason_code()).unwrap_or(reason);
-            scope.cancel_with(&self.cause_for(first));
-        }
-    }
-
-    /// Cancels the task, and returns its node, if it has one, for the caller to cancel.
-    pub(crate) fn cancel_alone(&self, reason: Reason, abort: bool) -> Option<&Arc<Node>> {
-        if self.state.cancel(reason as u8, abort) == Then::Schedule {
-            // SAFETY: the transition gave us the task.
-            unsafe { Runnable::from_raw(self.0) }.schedule();
-        }
-        self.extras()?.scope.get()
-    }
-}
-
-impl Deref for TaskRef {
-    type Target = Header;
-
-    #[inline]
-    fn deref(&self) -> &Header {
-        // SAFETY: we hold a reference.
-        unsafe { self.0.as_ref() }
-    }
-}
-
-impl Clone for TaskRef {
-    #[inline]
-    fn clone(&self) -> Self {
-        // SAFETY: we hold a reference.
-        unsafe { Self::retain(self.0) }
-    }
-}
-
-impl Drop for TaskRef {
-    #[inline]
-    fn drop(&mut self) {
-        if self.state.release() {
-            // SAFETY: that was the last reference.
-            unsafe { (self.vtable.free)(self.0) };
-        }
-    }
 }

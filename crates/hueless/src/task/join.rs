@@ -74,15 +74,14 @@ impl<T> JoinHandle<T> {
         if state.is_complete() || (state.has_join_waker() && !self.task.state.reclaim_join_waker()) {
             return false;
         }
-        let slot = &self.task.join_waker;
         // SAFETY: `JOIN_WAKER` is clear, so the slot is the handle's, until and unless it is given away.
         unsafe {
-            if !slot.will_wake(waker) {
-                drop(slot.replace(waker.clone()));
+            if !self.task.is_joined_by(waker) {
+                drop(self.task.replace_joiner(waker.clone()));
             }
             let given = self.task.state.give_join_waker();
             if !given {
-                drop(slot.take());
+                drop(self.task.take_joiner());
             }
             given
         }
@@ -119,7 +118,7 @@ impl<T> Drop for JoinHandle<T> {
         let state = &self.task.state;
         // SAFETY: the slot is the handle's while `JOIN_WAKER` is clear.
         let _waker = (!state.load().has_join_waker() || state.reclaim_join_waker())
-            .then(|| unsafe { self.task.join_waker.take() });
+            .then(|| unsafe { self.task.take_joiner() });
         if !state.detach() {
             // SAFETY: the task is complete, so the stage and the reference are still the handle's.
             unsafe {

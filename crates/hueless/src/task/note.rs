@@ -21,7 +21,7 @@ pub(crate) struct WaitNote {
     since: AtomicU32,
     kind: AtomicU8,
     flags: AtomicU8,
-    /// The levels that the task had woken itself when it parked.
+    /// Levels that the task has woken itself, one bit each. It saves a yield two atomic operations.
     self_woken: AtomicU8,
 }
 
@@ -75,9 +75,21 @@ impl WaitNote {
     }
 
     #[inline]
-    pub(crate) fn begin(&self, since: Stamp, self_woken: u8) {
+    pub(crate) fn begin(&self, since: Stamp) {
         self.since.store(since.0, Relaxed);
-        self.self_woken.store(self_woken, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn add_self_wake(&self, level: u8) {
+        self.self_woken.store(self.self_woken.load(Relaxed) | (1 << level), Relaxed);
+    }
+
+    /// Forgets, and returns, whether the task has woken `level` itself.
+    #[inline]
+    pub(crate) fn take_self_wake(&self, level: u8) -> bool {
+        let woken = self.self_woken.load(Relaxed);
+        self.self_woken.store(woken & !(1 << level), Relaxed);
+        woken & (1 << level) != 0
     }
 
     #[inline]

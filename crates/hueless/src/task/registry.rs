@@ -26,7 +26,7 @@ pub(crate) struct Registry {
 impl Registry {
     pub(super) fn new(threads: usize) -> Self {
         // Twice as many as threads, so that two seldom share one.
-        let shards = (threads * 2).next_power_of_two().clamp(8, 1024);
+        let shards = (threads * 2).next_power_of_two().clamp(8, 128);
         Self { shards: (0..shards).map(|_| CachePadded::default()).collect() }
     }
 
@@ -35,7 +35,7 @@ impl Registry {
         thread_local!(static THREAD: usize = THREADS.fetch_add(1, Relaxed));
 
         let index = THREAD.with(|thread| thread & (self.shards.len() - 1));
-        task.runner().shard.set(index as u16 + 1);
+        task.runner().shard.set(index as u8 + 1);
         let mut shard = self.shards[index].lock();
         task.slot.store(shard.len() as u32, Relaxed);
         shard.push(Listed(task.raw()));

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::task::Context;
 
 use super::context::{self, Running};
-use super::header::{Header, Progress, RunnerOnly};
+use super::header::{Header, Progress, RunnerOnly, StackSlot};
 use super::state::Completion;
 use super::{Owner, Phase, TaskRef, cell, waker};
 use crate::cancel::Reason;
@@ -42,6 +42,11 @@ impl Runnable {
         &self.runner
     }
 
+    #[inline]
+    pub(crate) fn stack(&self) -> &StackSlot {
+        &self.stack
+    }
+
     /// The owner, which is alive at least as long as this `Runnable`.
     #[inline]
     pub(crate) fn owner(&self) -> NonNull<Owner> {
@@ -70,7 +75,7 @@ impl Runnable {
     /// `before_release` runs after the last of the task's own code, while nobody else can run it yet.
     #[inline]
     pub(crate) fn run(self, before_release: impl FnOnce(Running<'_>)) -> Ran {
-        assert!(self.runner.stack.get().is_none(), "a fiber is resumed, not polled");
+        assert!(self.stack.get().is_none(), "a fiber is resumed, not polled");
         // SAFETY: we hold the right to run, and the task stays incomplete while `task` is used.
         let task = unsafe { Running::new(self.0) };
         let outer = context::with(|context| context.enter(task));
@@ -121,7 +126,7 @@ impl Runnable {
                 Completion::WakeJoiner => {
                     let own_reference = TaskRef(raw);
                     // SAFETY: rule 5 gives the slot to whoever completes the task.
-                    let joiner = unsafe { own_reference.join_waker.take() };
+                    let joiner = unsafe { own_reference.take_joiner() };
                     drop(own_reference);
                     return joiner.into_iter().for_each(waker::wake);
                 }

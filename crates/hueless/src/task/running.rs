@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use super::context::{self, Context};
-use super::header::{Header, RunnerOnly};
+use super::header::{Header, RunnerOnly, StackSlot};
 use super::{Owner, Phase, Runnable, TaskRef, waker};
 use crate::cancel::{Node, Reason};
 
@@ -34,6 +34,11 @@ impl<'a> Running<'a> {
     #[inline]
     pub(crate) fn runner(self) -> &'a RunnerOnly {
         &self.header().runner
+    }
+
+    #[inline]
+    pub(crate) fn stack(self) -> &'a StackSlot {
+        &self.header().stack
     }
 
     #[inline]
@@ -88,22 +93,14 @@ impl<'a> Running<'a> {
     /// Enters a wait, until the guard is dropped.
     #[inline]
     pub(crate) fn nest(self) -> Nested<'a> {
-        let depth = self.depth() + 1;
-        self.set_depth(depth);
-        Nested { task: self.header(), depth }
-    }
-
-    /// Forgets, and returns, whether the task has woken `level` itself.
-    #[inline]
-    pub(crate) fn take_self_wake(self, level: u8) -> bool {
-        let woken = self.runner.self_woken.get();
-        self.runner.self_woken.set(woken & !(1 << level));
-        woken & (1 << level) != 0
+        let outer = self.depth();
+        self.set_depth(outer.saturating_add(1));
+        Nested { task: self.header(), outer }
     }
 
     #[inline]
     pub(crate) fn note_parking(self) {
-        self.note.begin(context::with(Context::stamp), self.runner.self_woken.get());
+        self.note.begin(context::with(Context::stamp));
     }
 
     /// Parks at `level`, or returns the task as ready if that level has been woken already.
@@ -114,7 +111,7 @@ impl<'a> Running<'a> {
     #[inline]
     pub(crate) unsafe fn park(self, level: u8) -> Option<Runnable> {
         self.enrol();
-        let parked = !self.take_self_wake(level) && {
+        let parked = !self.note.take_self_wake(level) && {
             self.note_parking();
             self.state.park(level)
         };
@@ -134,12 +131,19 @@ impl Deref for Running<'_> {
 
 pub(crate) struct Nested<'a> {
     task: &'a Header,
-    pub(crate) depth: u32,
+    outer: u16,
+}
+
+impl Nested<'_> {
+    #[inline]
+    pub(crate) fn depth(&self) -> u16 {
+        self.outer.saturating_add(1)
+    }
 }
 
 impl Drop for Nested<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.task.set_depth(self.depth - 1);
+        self.task.set_depth(self.outer);
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::note::Noted;
+use super::state::Flag;
 use super::{Header, TaskRef};
 
 /// A task at about one moment. It is exact if the task stays parked while it is made.
@@ -54,9 +55,9 @@ impl TaskRef {
             wakers: state.references().saturating_sub(accounted),
             note,
             frozen: !cancelled && (state.notified() | note.self_woken) & outer_levels != 0,
-            joiner: self.join_waker.key(),
+            joiner: self.joiner_key(),
             family,
-            timed: note.timed || self.timed.load(Relaxed),
+            timed: note.timed || state.has(Flag::Timed),
             handovers: self.handovers.load(Relaxed),
         }
     }

@@ -28,7 +28,17 @@ const REASON: u64 = 0b111 << REASON_SHIFT;
 const ABORT: u64 = 1 << 16;
 const JOIN_INTEREST: u64 = 1 << 17;
 const JOIN_WAKER: u64 = 1 << 18;
-const REF: u64 = 1 << 19;
+const REF: u64 = 1 << 22;
+
+/// A fact about a task that is set once, and that no transition depends on.
+#[derive(Clone, Copy)]
+#[repr(u64)]
+pub(super) enum Flag {
+    /// A deadline will cancel it.
+    Timed = 1 << 19,
+    HasThread = 1 << 20,
+    Parted = 1 << 21,
+}
 
 pub(super) struct State(AtomicU64);
 
@@ -54,6 +64,11 @@ impl Snapshot {
     #[inline]
     pub(super) fn is_detached(self) -> bool {
         self.0 & JOIN_INTEREST == 0
+    }
+
+    #[inline]
+    pub(super) fn has(self, flag: Flag) -> bool {
+        self.0 & flag as u64 != 0
     }
 
     pub(super) fn is_parked(self) -> bool {
@@ -118,6 +133,12 @@ impl State {
     /// Reads the state by changing nothing, so that either we see a cancel or it sees our earlier writes.
     pub(super) fn synchronise(&self) -> Snapshot {
         Snapshot(self.0.fetch_or(0, AcqRel))
+    }
+
+    /// Returns whether it was set already.
+    #[inline]
+    pub(super) fn raise(&self, flag: Flag) -> bool {
+        Snapshot(self.0.fetch_or(flag as u64, AcqRel)).has(flag)
     }
 
     /// Applies `change`, which gives the next state, if any, and the result.

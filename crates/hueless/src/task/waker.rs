@@ -14,7 +14,7 @@ use crate::report::{Report, panic_message};
 
 const LEVEL_BITS: usize = LEVELS as usize - 1;
 
-static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake_and_release, wake_by_ref, release);
+pub(super) static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake_and_release, wake_by_ref, release);
 
 /// A waker that holds no reference.
 ///
@@ -160,8 +160,7 @@ unsafe fn wake_by_ref(data: *const ()) {
     unsafe {
         let (task, level) = split(data);
         if context::is_running(task) {
-            let woken = &task.as_ref().runner.self_woken;
-            woken.set(woken.get() | (1 << level));
+            task.as_ref().note.add_self_wake(level);
         } else {
             notify(data, false);
         }

@@ -1,6 +1,5 @@
 //! Lists a runtime's tasks and waiting threads.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -212,7 +211,7 @@ impl Entry<'_> {
         let (kind, tags, thread) = match self.task {
             None => (TaskKind::Thread, Tags { name: thread_name, label: None }, None),
             Some(task) if self.is_local => (TaskKind::Local, task.tags(), None),
-            Some(task) if self.sleeper.is_some() || task.has_thread.load(Relaxed) => {
+            Some(task) if self.sleeper.is_some() || task.has_thread() => {
                 (TaskKind::Blocking, task.tags(), thread_name)
             }
             Some(task) => match home {

@@ -155,7 +155,7 @@ impl Notice {
         let (note, (id, handovers)) = context::with(|context| {
             match context.task() {
                 Some(task) => task.note_parking(),
-                None => context.note().begin(Stamp::now(), 0),
+                None => context.note().begin(Stamp::now()),
             }
             (context.note().read(), context.identity())
         });
