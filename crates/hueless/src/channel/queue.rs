@@ -26,6 +26,8 @@ pub(super) struct Queue<T> {
     pub(super) state: CachePadded<Lock<State<T>>>,
 }
 
+/// What every operation writes comes first, beside the lock.
+#[repr(C)]
 pub(super) struct State<T> {
     pub(super) values: VecDeque<T>,
     pub(super) closed: bool,
