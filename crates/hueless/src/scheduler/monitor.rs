@@ -159,7 +159,7 @@ impl<'a> Monitor<'a> {
                 } else if findings.stuck {
                     now + SLOW_PERIOD
                 } else {
-                    self.shared.spare_patrol();
+                    self.shared.spare_patrol(now);
                     Moment::NEVER
                 };
                 working = findings.working || !may_doze;

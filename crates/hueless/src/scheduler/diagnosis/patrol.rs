@@ -19,6 +19,8 @@ use crate::task::{Phase, Sighting, claim};
 
 const USUAL_GAP: Duration = Duration::from_secs(1);
 const LEAST_GAP: Duration = Duration::from_millis(20);
+/// A runtime that has rested for this long has its patrol at once, and need not wake for it later.
+const REST: Duration = Duration::from_millis(100);
 /// The gap is at least this many times what a patrol took, which bounds its share of one core.
 const DUTY: u32 = 200;
 /// With more tasks than this a patrol would hold the monitor up, so it gets a thread.
@@ -33,6 +35,8 @@ pub(in crate::scheduler) struct Patrol {
     wanted: AtomicBool,
     /// When the next is due, as a `Moment`.
     due: AtomicU64,
+    /// When it is due if the runtime goes on resting.
+    due_at_rest: AtomicU64,
     /// The processor time that the last one took, in nanoseconds.
     cost: AtomicU64,
     memory: Mutex<Memory>,
@@ -41,7 +45,8 @@ pub(in crate::scheduler) struct Patrol {
 impl Default for Patrol {
     fn default() -> Self {
         let (wanted, cost, memory) = Default::default();
-        Self { wanted, due: AtomicU64::new(Moment::NEVER.0), cost, memory }
+        let [due, due_at_rest] = [Moment::NEVER.0; 2].map(AtomicU64::new);
+        Self { wanted, due, due_at_rest, cost, memory }
     }
 }
 
@@ -75,14 +80,17 @@ impl Shared {
 
     /// The monitor's part. Returns when it must be called again.
     pub(in crate::scheduler) fn keep_patrolling(&self, now: Moment, working: bool) -> Moment {
-        let Patrol { wanted, due, cost, .. } = &self.patrol;
+        let Patrol { wanted, due, due_at_rest, cost, .. } = &self.patrol;
         if self.config.simulation.is_some() || self.owner.phase() != Phase::Open {
             return Moment::NEVER;
         }
         if working {
             wanted.store(true, SeqCst);
+            due_at_rest.store(Moment::NEVER.0, Relaxed);
         }
-        if now.0 >= due.load(SeqCst) {
+        let next = || Moment(due.load(SeqCst).min(due_at_rest.load(Relaxed)));
+        if now >= next() {
+            due_at_rest.store(Moment::NEVER.0, Relaxed);
             due.store(Moment::NEVER.0, SeqCst);
             wanted.store(false, SeqCst);
             let is_quick = self.live_tasks() <= FEW_TASKS
@@ -98,21 +106,26 @@ impl Shared {
             }
         }
         if wanted.load(SeqCst) {
-            let gap = self.patrol_gap().max(Duration::from_nanos(cost.load(Relaxed)) * DUTY);
-            due.fetch_min((now + gap).0, SeqCst);
+            due.fetch_min((now + self.patrol_gap().max(self.affordable_gap())).0, SeqCst);
         }
-        Moment(due.load(SeqCst))
+        next()
     }
 
-    /// Calls the next patrol off if there is nobody to look at, so that an idle runtime has no wake-up.
-    pub(in crate::scheduler) fn spare_patrol(&self) {
+    /// Brings the next patrol forward, or calls it off if there is nobody to look at, so that an idle runtime
+    /// has no wake-up.
+    pub(in crate::scheduler) fn spare_patrol(&self, now: Moment) {
         // Lowered first, so that a thread which begins to wait is either seen or asks again.
         let was_wanted = self.patrol.wanted.swap(false, SeqCst);
         if self.live_tasks() == 0 && self.sleepers().is_empty() && self.guests.present().is_empty() {
             self.patrol.due.store(Moment::NEVER.0, SeqCst);
-        } else {
-            self.patrol.wanted.fetch_or(was_wanted, SeqCst);
+        } else if was_wanted {
+            self.patrol.wanted.store(true, SeqCst);
+            self.patrol.due_at_rest.fetch_min((now + REST.max(self.affordable_gap())).0, Relaxed);
         }
+    }
+
+    fn affordable_gap(&self) -> Duration {
+        Duration::from_nanos(self.patrol.cost.load(Relaxed)) * DUTY
     }
 
     fn patrol_gap(&self) -> Duration {
@@ -222,7 +235,7 @@ impl Shared {
             return None;
         }
         let (_, since, reported) = memory.full_pool.get_or_insert((pool.started, now, false));
-        if now > *since && !*reported && self.bell.starved_pool.allows() {
+        if now - *since > self.patrol_gap() / 2 && !*reported && self.bell.starved_pool.allows() {
             *reported = true;
             findings.push(Finding::StarvedPool(now - *since));
         }
