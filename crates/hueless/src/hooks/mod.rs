@@ -6,10 +6,18 @@ pub(crate) mod tokio;
 mod tracing;
 
 #[cfg(feature = "tracing")]
-pub(crate) use tracing::outside_spans;
+pub(crate) use tracing::LeftSpans;
 
 #[cfg(not(feature = "tracing"))]
-#[inline(always)]
-pub(crate) fn outside_spans<R>(switch: impl FnOnce() -> R) -> R {
-    switch()
+pub(crate) struct LeftSpans;
+
+#[cfg(not(feature = "tracing"))]
+impl LeftSpans {
+    #[inline(always)]
+    pub(crate) fn leave() -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    pub(crate) fn enter(self) {}
 }

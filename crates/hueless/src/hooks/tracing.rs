@@ -7,15 +7,19 @@ use crate::task::context::without_switching;
 /// Stops the search for entered spans if a subscriber ignores `exit`.
 const MOST_SPANS: usize = 1024;
 
-/// Runs `switch`, during which other tasks run on this thread, with none of the caller's spans entered.
-#[inline]
-pub(crate) fn outside_spans<R>(switch: impl FnOnce() -> R) -> R {
-    let left = leave_all();
-    let result = switch();
-    if !left.is_empty() {
-        enter_all(left);
+/// The spans that a stack had entered, while other tasks run on its thread.
+pub(crate) struct LeftSpans(Vec<Span>);
+
+impl LeftSpans {
+    #[inline]
+    pub(crate) fn leave() -> Self {
+        Self(leave_all())
     }
-    result
+
+    #[inline]
+    pub(crate) fn enter(self) {
+        enter_all(self.0);
+    }
 }
 
 /// Returns the spans innermost first. Holding them keeps them open.

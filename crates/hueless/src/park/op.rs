@@ -68,22 +68,25 @@ impl Op {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn pend(&mut self, waker: &Waker, kind: WaitKind, resource: usize) -> Result<(), Reason> {
         self.pending = true;
-        context::with(|context| {
-            // A wrapper of any future knows less than one of ours inside it.
-            if kind != WaitKind::Foreign || context.note().read().kind == WaitKind::Foreign {
-                context.note().write(kind, resource, Some(self.site));
-            }
-            match context.task() {
-                Some(task) if context.inner_scope().is_none() && task.is_woken_by(waker) => {
-                    self.watch = Link::default();
-                    task.cancel_reason().map_or(Ok(()), Err)
+        context::with(
+            #[inline(always)]
+            |context| {
+                // A wrapper of any future knows less than one of ours inside it.
+                if kind != WaitKind::Foreign || context.note().read().kind == WaitKind::Foreign {
+                    context.note().write(kind, resource, Some(self.site));
                 }
-                _ => self.watch_scope(context, waker),
-            }
-        })
+                match context.task() {
+                    Some(task) if context.inner_scope().is_none() && task.is_woken_by(waker) => {
+                        self.watch = Link::default();
+                        task.cancel_reason().map_or(Ok(()), Err)
+                    }
+                    _ => self.watch_scope(context, waker),
+                }
+            },
+        )
     }
 
     #[inline(never)]

@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::task::context;
+use crate::task::{self, context};
 
 /// Lets other ready tasks run before this one goes on. It is not a cancellation point.
 #[inline]
@@ -28,7 +28,7 @@ impl Future for YieldNow {
         }
         // Unlike a spent budget, this is worth a task's first switch.
         context::with(|context| context.preempted.set(false));
-        cx.waker().wake_by_ref();
+        task::wake_by_ref(cx.waker());
         Poll::Pending
     }
 }

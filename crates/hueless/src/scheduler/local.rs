@@ -13,6 +13,7 @@ use super::shared::Shared;
 use super::strand::Strands;
 use super::telemetry::Notes;
 use super::worker::Worker;
+use crate::driver::Moment;
 use crate::task::{Runnable, context};
 
 thread_local!(static LOCAL: Cell<*const Local<'static>> = const { Cell::new(ptr::null()) });
@@ -27,7 +28,7 @@ pub(super) struct Local<'a> {
     pub(super) assignment: Cell<Assignment>,
     /// This thread's fibers that are ready.
     pub(super) fibers: RefCell<VecDeque<Runnable>>,
-    /// A task taken from the injector, to run before anything else.
+    /// A task taken from a queue, to run before anything else.
     pub(super) carried: Cell<Option<Runnable>>,
     pub(super) strands: Strands,
     pub(super) pacing: Pacing,
@@ -37,6 +38,8 @@ pub(super) struct Local<'a> {
     pub(super) dispatching: Cell<bool>,
     /// Placement need not look at other workers until this one has this many more fibers than slack.
     pub(super) fiber_floor: Cell<usize>,
+    /// When its last wait for work ended.
+    pub(super) busy_since: Cell<Moment>,
     /// Its last wait for work was ended soon, and by another thread.
     pub(super) spinning_pays: Cell<bool>,
     /// Eager starts that are under way, one inside the other.
@@ -61,6 +64,7 @@ impl<'a> Local<'a> {
             notes: Notes::new(),
             dispatching: Cell::new(false),
             fiber_floor: Cell::new(0),
+            busy_since: Cell::new(Moment::now()),
             spinning_pays: Cell::new(false),
             eager_depth: Cell::new(0),
             random: Cell::new(worker.index.wrapping_mul(0x9E37_79B9) | 1),

@@ -85,6 +85,19 @@ impl<T> Lanes<T> {
         }
     }
 
+    #[inline(always)]
+    fn pop(&mut self, fresh_first: bool) -> Option<T> {
+        if self.next.is_some() {
+            self.next.take()
+        } else if !self.placed.is_empty() {
+            self.placed.pop_front()
+        } else if self.woken.is_empty() || (fresh_first && !self.fresh.is_empty()) {
+            self.fresh.pop_back()
+        } else {
+            self.woken.pop_front()
+        }
+    }
+
     #[inline]
     fn load(&self) -> Load {
         Load::new(self.woken.len() + usize::from(self.next.is_some()), self.fresh.len(), self.placed.len())
@@ -139,16 +152,18 @@ impl<T> RunQueue<T> {
         if self.load().is_empty() {
             return None;
         }
+        self.change(|lanes| lanes.pop(fresh_first))
+    }
+
+    /// A push to `Woken` and then a pop. Gives the task back if the queue is closed.
+    #[inline(always)]
+    pub(super) fn exchange(&self, task: T, fresh_first: bool) -> Result<Option<T>, T> {
         self.change(|lanes| {
-            if lanes.next.is_some() {
-                lanes.next.take()
-            } else if !lanes.placed.is_empty() {
-                lanes.placed.pop_front()
-            } else if lanes.woken.is_empty() || (fresh_first && !lanes.fresh.is_empty()) {
-                lanes.fresh.pop_back()
-            } else {
-                lanes.woken.pop_front()
+            if !lanes.open {
+                return Err(task);
             }
+            lanes.push(task, Lane::Woken);
+            Ok(lanes.pop(fresh_first))
         })
     }
 

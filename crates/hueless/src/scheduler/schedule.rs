@@ -4,6 +4,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::local::Local;
+use super::pacing::Class;
 use super::queue::Lane;
 use super::shared::Shared;
 use super::telemetry::Cause;
@@ -52,6 +53,19 @@ impl Local<'_> {
             Ok(()) => {}
             Err(task) => self.shared.inject(task),
         }
+    }
+
+    /// Queues a task that has yielded, and takes the next, in one hold of the lock.
+    #[inline(always)]
+    pub(super) fn exchange(&self, task: Runnable) -> Option<Runnable> {
+        let next = self.worker.queue.exchange(task, self.pacing.first() == Class::Fresh);
+        if self.worker.is_backlog(self.worker.queue.load()) {
+            self.shared.main.notify();
+        }
+        next.unwrap_or_else(|task| {
+            self.shared.inject(task);
+            None
+        })
     }
 
     pub(super) fn push_all(&self, tasks: &mut Vec<Runnable>, lane: Lane) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::activity::Tick;
 use super::local::Local;
-use super::queue::Lane;
+use super::queue::{Lane, shrink};
 use super::roster::Side;
 use super::worker::{Presence, Worker};
 use crate::driver::{Moment, Turn};
@@ -81,11 +81,13 @@ impl Local<'_> {
             if is_spare && unattached { idle_since + self.shared.config.keep_alive } else { Moment::NEVER };
 
         self.worker.hints.idle.store(true, Relaxed);
+        self.worker.hints.busy.store(false, Relaxed);
         let now = match assignment.crew() {
             Some(side) => self.search_with_crew(side, idle_since, retire_at),
             None => self.sleep(idle_since, retire_at, None),
         };
         self.worker.hints.idle.store(false, Relaxed);
+        self.busy_since.set(now);
         self.fiber_floor.set(0);
         self.pacing.resume(now);
         !(now >= retire_at && self.try_retire())
@@ -224,6 +226,7 @@ impl Local<'_> {
     fn sleep(&self, now: Moment, retire_at: Moment, turn: Option<&mut Turn<'_>>) -> Moment {
         let limit = self.next_chore().min(retire_at).limit_from(now);
         let polls = turn.is_some();
+        self.shrink_queues();
         let called = !self.worker.may_sleep()
             || match turn {
                 Some(turn) => self.worker.parker.park_elsewhere(|| turn.poll(limit)),
@@ -236,6 +239,12 @@ impl Local<'_> {
             self.pacing.io.done(woke);
         }
         woke
+    }
+
+    /// Gives back the memory that a burst has left.
+    fn shrink_queues(&self) {
+        shrink(&mut self.fibers.borrow_mut());
+        self.worker.queue.shrink();
     }
 
     pub(super) fn wake_up(&self) {

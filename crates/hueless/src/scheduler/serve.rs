@@ -50,7 +50,7 @@ impl Local<'_> {
         } else if let Some(task) = self.admit(task) {
             let task = self.note_turn(task);
             self.worker.activity.begin(&task);
-            let was_fiber = self.run(task);
+            let was_fiber = self.run(task, true);
             self.worker.activity.end();
             if was_fiber {
                 return Err(Stop::Replaced);
@@ -93,9 +93,10 @@ impl Local<'_> {
         if task.is_some() { task } else { fiber() }
     }
 
-    /// Polls a task on the current stack. Returns whether it kept that stack for a while.
+    /// Polls a task on the current stack, `in_loop` or as part of another's turn. Returns whether it kept
+    /// that stack for a while.
     #[inline(always)]
-    pub(super) fn run(&self, task: Runnable) -> bool {
+    pub(super) fn run(&self, task: Runnable, in_loop: bool) -> bool {
         let mut was_fiber = false;
         let ran = task.run(|task| was_fiber = self.take_back_stack(task));
         match ran {
@@ -105,10 +106,21 @@ impl Local<'_> {
                 if self.worker.queue.load().woken() == 0 {
                     self.pacing.stand_back(Class::Woken);
                 }
-                self.push(self.note_ready(task, Cause::Yield), Lane::Woken);
+                let task = self.note_ready(task, Cause::Yield);
+                if in_loop && !was_fiber && self.picks_from_queue() {
+                    self.carried.set(self.exchange(task));
+                } else {
+                    self.push(task, Lane::Woken);
+                }
             }
         }
         was_fiber
+    }
+
+    /// Whether the loop's next step is to take a task from the queue.
+    #[inline(always)]
+    fn picks_from_queue(&self) -> bool {
+        self.worker.attention() == 0 && !self.pacing.upkeep_is_due() && self.fibers.borrow().is_empty()
     }
 
     #[inline(never)]
@@ -153,7 +165,7 @@ impl Local<'_> {
         self.pacing.measure(now, &self.worker.hints.turn_cost);
         self.pacing.rotate(now);
         self.worker.queue.rotate(self.pacing.oldest_fresh.take(now));
-        self.fiber_floor.set(0);
+        self.review_placement(now);
         self.gather(now);
     }
 

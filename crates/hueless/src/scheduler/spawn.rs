@@ -13,7 +13,7 @@ use super::queue::Lane;
 use super::roster::Side;
 use super::shared::Shared;
 use super::telemetry::Cause;
-use crate::hooks::outside_spans;
+use crate::hooks::LeftSpans;
 use crate::report::Site;
 use crate::task::{self, Closure, JoinHandle, Owner, Progress, Runnable, TaskRef, context};
 
@@ -192,7 +192,12 @@ impl Local<'_> {
             return self.queue_new(task);
         }
         // The monitor sees one long turn of the parent, which is what the thread's other tasks get.
-        let start = |task| outside_spans(|| self.start_now(task));
+        let start = |task| {
+            let spans = LeftSpans::leave();
+            let started = self.start_now(task);
+            spans.enter();
+            started
+        };
         let started = context::holding(&self.eager_depth, depth + 1, || self.note_eager(task, start));
         started.unwrap_or_else(|task| self.queue_new(task));
     }

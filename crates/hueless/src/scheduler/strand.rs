@@ -34,7 +34,7 @@ use crate::inspect::symbols;
 use crate::stack::{Bounds, Stack};
 use crate::sys::abort_on_unwind;
 use crate::sys::memory::{CACHE_LINE, prefetch};
-use crate::task::context::{self, Running};
+use crate::task::context::{self, Running, Saved};
 use crate::task::{Header, Runnable, TaskRef};
 
 /// More than the switch and [`Strand::answer`] push below the frame that suspends, even unoptimised, with the red zone.
@@ -68,7 +68,29 @@ pub(super) struct Strand {
     bounds: Bounds,
     /// While a task holds it suspended, no address below this is in use; otherwise zero.
     floor: Cell<usize>,
+    /// That of the task which holds it suspended.
+    context: Cell<Saved>,
     pub(super) upkeep: Upkeep,
+}
+
+/// The running strand, whose task has been parked and must now leave the thread.
+#[must_use]
+pub(super) struct Departure(NonNull<Strand>);
+
+impl Departure {
+    /// Returns when the task has been woken.
+    ///
+    /// # Safety
+    /// The frame in which [`Local::suspend`] ran has returned to the caller, and no other code has run since.
+    #[inline(always)]
+    pub(super) unsafe fn switch(self) {
+        // SAFETY: by rule 3 we are running on the strand, which set its yielder before any job.
+        let yielder = unsafe { self.0.as_ref().yielder.get().unwrap_unchecked().as_ref() };
+        if let Job::Trace(addresses) = yielder.suspend(Pause::Parked) {
+            // SAFETY: as above.
+            unsafe { self.0.as_ref() }.answer(yielder, Job::Trace(addresses));
+        }
+    }
 }
 
 /// A strand with no job. Dropping it frees its stack.
@@ -81,10 +103,17 @@ impl IdleStrand {
             // A panic would surface in the strand's parent, which may be a user's task.
             abort_on_unwind(|| Local::with(|local| local.expect("rule 1").do_jobs(yielder, job)));
         });
-        let (yielder, floor, upkeep) = Default::default();
+        let (yielder, floor, context, upkeep) = Default::default();
         Self(
-            Box::leak(Box::new(Strand { coroutine: coroutine.into(), yielder, bounds, floor, upkeep }))
-                .into(),
+            Box::leak(Box::new(Strand {
+                coroutine: coroutine.into(),
+                yielder,
+                bounds,
+                floor,
+                context,
+                upkeep,
+            }))
+            .into(),
         )
     }
 }
@@ -111,6 +140,7 @@ impl Strand {
 
     /// Runs on the strand, in place of a return from its suspension.
     #[cold]
+    #[inline(never)]
     fn answer(&self, yielder: &Yielder<Job, Pause>, mut job: Job) {
         // The strand then stays suspended here, a small frame deeper, which `SWITCH_FRAMES` allows for.
         while let Job::Trace(mut addresses) = job {
@@ -154,11 +184,11 @@ impl Local<'_> {
     fn start(&self, strand: IdleStrand, job: Job) -> Pause {
         let strand = std::mem::ManuallyDrop::new(strand).0;
         // SAFETY: it was idle, and is ours alone.
-        unsafe { self.switch_to(strand, job) }
+        context::with(|context| context.preserve(|| unsafe { self.switch_to(strand, job) }))
     }
 
-    /// Continues a fiber until it waits again or its poll ends.
-    #[inline]
+    /// Continues a fiber until it waits again or its poll ends. Only the loop calls it, outside any task.
+    #[inline(always)]
     pub(super) fn resume(&self, fiber: Runnable) {
         assert!(fiber.thread() == Some(self.worker.index), "a fiber never changes thread");
         if self.shared.marks.any() {
@@ -168,9 +198,23 @@ impl Local<'_> {
             self.prefetch_fibers();
         }
         self.worker.activity.begin(&fiber);
-        let strand = fiber.stack().get().expect("a fiber has a stack").cast();
-        // SAFETY: rule 2. The strand is suspended, since its thread is here.
-        unsafe { self.switch_to(strand, Job::Resume) };
+        fiber.note.clear();
+        let pointer: NonNull<Strand> = fiber.stack().get().expect("a fiber has a stack").cast();
+        context::with(
+            #[inline(always)]
+            |context| {
+                let may_switch = context.may_switch.get();
+                // SAFETY: rule 2. The strand is suspended, since its thread is here, and its context was saved
+                // as it left. The runtime outlives its threads' work.
+                unsafe {
+                    let strand = pointer.as_ref();
+                    strand.floor.set(0);
+                    context.restore(strand.context.get());
+                    self.switch_to(pointer, Job::Resume);
+                    context.reset(Some(self.shared.as_owner()), may_switch);
+                }
+            },
+        );
         self.worker.activity.end();
     }
 
@@ -186,7 +230,7 @@ impl Local<'_> {
         (used + ROOM <= strand.bounds.size()).then_some(())?;
         let mut addresses = Vec::new();
         let job = Job::Trace(NonNull::from(&mut addresses));
-        // SAFETY: its floor is set, so it is suspended in `suspend`, which answers this job and suspends
+        // SAFETY: its floor is set, so it is suspended in `Departure::switch`, which answers this job and suspends
         // again with none of the task's code run. See rule 2.
         unsafe { &mut *strand.coroutine.get() }.resume(job);
         Some(addresses)
@@ -216,13 +260,14 @@ impl Local<'_> {
     }
 
     /// # Safety
-    /// `strand` is this thread's, is suspended, and is the caller's to resume with `job`.
+    /// `strand` is this thread's, is suspended, and is the caller's to resume with `job`. The caller puts
+    /// its own context back afterwards.
     #[inline(always)]
     unsafe fn switch_to(&self, pointer: NonNull<Strand>, job: Job) -> Pause {
         let parent = self.strands.running.replace(Some(pointer));
         // SAFETY: the caller's promise. Nothing else touches the coroutine while it runs.
         let (strand, coroutine) = unsafe { (pointer.as_ref(), &mut *pointer.as_ref().coroutine.get()) };
-        let paused = context::with(|context| context.preserve(|| coroutine.resume(job)));
+        let paused = coroutine.resume(job);
         self.strands.running.set(parent);
         let CoroutineResult::Yield(pause) = paused else { unreachable!("only `Job::End` ends a strand") };
         if pause == Pause::Parked {
@@ -266,7 +311,7 @@ impl Local<'_> {
 
     #[inline(never)]
     fn give_first_turn(&self, task: Runnable) -> Pause {
-        self.run(task);
+        self.run(task, false);
         Pause::Idle
     }
 
@@ -276,12 +321,12 @@ impl Local<'_> {
         self.strands.running.get().map(|strand| unsafe { strand.as_ref() })
     }
 
-    /// Parks the current task at `level` with its stack, and returns when it has been woken.
+    /// Parks the current task at `level` with its stack. The caller then switches.
     ///
     /// # Safety
     /// `task` is the context's, the context allows a switch, and `level` is not zero.
     #[inline(always)]
-    pub(super) unsafe fn suspend(&self, task: Running<'_>, level: u8) {
+    pub(super) unsafe fn suspend(&self, task: Running<'_>, level: u8) -> Departure {
         let strand = self.running_strand().expect("rule 3");
         if task.stack().replace(self.strands.running.get().map(NonNull::cast)).is_none() {
             task.set_thread(Some(self.worker.index));
@@ -299,17 +344,10 @@ impl Local<'_> {
             }
             fibers.push_back(ready);
         }
-        strand.floor.set(below_the_callers_frame() - SWITCH_FRAMES);
-        // SAFETY: by rule 3 we are running on the yielder's coroutine.
-        let yielder = unsafe { strand.yielder.get().expect("set before any job").as_ref() };
-        context::with(|context| {
-            context.preserve(|| {
-                if let job @ Job::Trace(_) = yielder.suspend(Pause::Parked) {
-                    strand.answer(yielder, job);
-                }
-            });
-        });
-        strand.floor.set(0);
+        let marker = 0u8;
+        strand.floor.set(std::hint::black_box(&raw const marker).addr() - SWITCH_FRAMES);
+        strand.context.set(context::with(context::Context::save));
+        Departure(strand.into())
     }
 
     /// At the end of a poll, makes the task stackless again. Returns whether it had been a fiber.
@@ -323,12 +361,6 @@ impl Local<'_> {
         }
         was_fiber
     }
-}
-
-#[inline(never)]
-fn below_the_callers_frame() -> usize {
-    let marker = 0u8;
-    std::hint::black_box(&raw const marker).addr()
 }
 
 pub(super) fn explain_overflow(address: usize, out: &mut dyn fmt::Write) -> bool {

@@ -7,7 +7,6 @@ use std::ptr::NonNull;
 use std::time::Duration;
 
 use super::local::Local;
-use super::queue::shrink;
 use super::strand::{IdleStrand, Strand};
 use crate::driver::Moment;
 use crate::report::Report;
@@ -60,14 +59,19 @@ impl Strands {
     pub(super) unsafe fn note_parked(&self, strand: &Strand, fibers: usize) {
         strand.upkeep.used.set(true);
         if strand.upkeep.place.get().is_none() {
-            // In a burst of new fibers each stack has just served the loop, and whatever that polled.
-            if !strand.upkeep.has_parked.replace(true) && fibers > FEW_FIBERS {
-                return strand.trim();
-            }
-            let mut warm = self.warm.borrow_mut();
-            strand.upkeep.place.set(Some(warm.len() as u32));
-            warm.push(strand.into());
+            self.list(strand, fibers);
         }
+    }
+
+    #[inline(never)]
+    fn list(&self, strand: &Strand, fibers: usize) {
+        // In a burst of new fibers each stack has just served the loop, and whatever that polled.
+        if !strand.upkeep.has_parked.replace(true) && fibers > FEW_FIBERS {
+            return strand.trim();
+        }
+        let mut warm = self.warm.borrow_mut();
+        strand.upkeep.place.set(Some(warm.len() as u32));
+        warm.push(strand.into());
     }
 
     /// Pools `idle`, which is `strand`.
@@ -159,8 +163,6 @@ impl Local<'_> {
             None => strands.tidy_at.set(strands.has_excess().then(|| now + PERIOD)),
             Some(due) if due <= now && strands.sweep() => {
                 strands.tidy_at.set(strands.has_excess().then(|| now + PERIOD));
-                shrink(&mut self.fibers.borrow_mut());
-                self.worker.queue.shrink();
             }
             Some(_) => {}
         }

@@ -10,8 +10,9 @@ use std::task::{Context, Poll, Wake, Waker};
 
 use super::deadline::ChildScope;
 use super::local::Local;
+use super::strand::Departure;
 use super::thread_wait;
-use crate::hooks;
+use crate::hooks::LeftSpans;
 use crate::report::Site;
 use crate::task::LEVELS;
 use crate::task::context::{self, NO_EXPIRY, Running};
@@ -95,26 +96,49 @@ fn finish_slowly<F: Future>(mut future: Pin<&mut F>, site: Site) -> F::Output {
 pub(super) type PollFn<'a> = &'a mut dyn FnMut(&mut Context<'_>) -> Poll<()>;
 
 /// Returns true when it is time to poll again, or false at once if the stack cannot be switched.
-#[inline(never)]
+///
+/// The switch is inlined in the waiter. A call that were left open across it would have the processor
+/// mispredict two returns, which doubles the cost of a yield.
+#[inline(always)]
 fn park(level: u8, site: Site) -> bool {
+    match begin_park(level, site) {
+        Parking::Refused => return false,
+        Parking::Skipped => {}
+        Parking::Begun(departure, spans) => {
+            // SAFETY: nothing has run since it was made.
+            unsafe { departure.switch() };
+            spans.enter();
+        }
+    }
+    true
+}
+
+enum Parking {
+    Refused,
+    Skipped,
+    Begun(Departure, LeftSpans),
+}
+
+#[inline(never)]
+fn begin_park(level: u8, site: Site) -> Parking {
     // The count of panics is the thread's, so a neighbour would think that it was unwinding too.
     if std::thread::panicking() {
-        return false;
+        return Parking::Refused;
     }
     context::with(|context| {
-        let Some(task) = context.task().filter(|_| context.may_switch.get()) else { return false };
+        let Some(task) = context.task().filter(|_| context.may_switch.get()) else { return Parking::Refused };
         if context.preempted.replace(false) && task.thread().is_none() && !context.is_rationed() {
             // Fairness alone is not worth tying the task to a thread.
             task.note.take_self_wake(level);
-        } else {
-            hooks::outside_spans(|| {
-                task.note.suggest_site(site);
-                // SAFETY: checked above; every caller has nested.
-                Local::with(|local| unsafe { local.expect("only workers switch").suspend(task, level) });
-            });
+            task.note.clear();
+            return Parking::Skipped;
         }
-        task.note.clear();
-        true
+        let spans = LeftSpans::leave();
+        task.note.suggest_site(site);
+        // SAFETY: checked above; every caller has nested.
+        let departure =
+            Local::with(|local| unsafe { local.expect("only workers switch").suspend(task, level) });
+        Parking::Begun(departure, spans)
     })
 }
 
@@ -129,7 +153,7 @@ fn wait_slowly(poll: PollFn<'_>, site: Site) {
         let task = context.task().filter(|_| context.may_switch.get());
         if !task.is_some_and(|task| wait_as_fiber(task, poll, site)) {
             #[cfg(feature = "tokio")]
-            let poll: PollFn<'_> = &mut |cx| hooks::tokio::poll_unbudgeted(poll, cx);
+            let poll: PollFn<'_> = &mut |cx| crate::hooks::tokio::poll_unbudgeted(poll, cx);
             thread_wait::block_on(poll, site);
         }
     });

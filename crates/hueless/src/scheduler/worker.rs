@@ -97,6 +97,8 @@ pub(super) struct Hints {
     pub(super) turn_cost: Counter,
     /// It has run out of work.
     pub(super) idle: AtomicBool,
+    /// It has had work without a break for some time.
+    pub(super) busy: AtomicBool,
     /// The number of the recording that is under way, or zero. The recorder writes it.
     pub(super) tape: AtomicU16,
 }

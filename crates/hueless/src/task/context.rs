@@ -88,7 +88,7 @@ pub(crate) fn with<R>(use_context: impl FnOnce(&Context) -> R) -> R {
 }
 
 /// The context of a stack that is not running.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Saved {
     runtime: Option<NonNull<Owner>>,
     task: Option<NonNull<Header>>,
@@ -236,15 +236,31 @@ impl Context {
     /// Runs `switch`, which leaves this stack and comes back to it, and then restores the context.
     #[inline]
     pub(crate) fn preserve<R>(&self, switch: impl FnOnce() -> R) -> R {
-        let saved = Saved {
+        let saved = self.save();
+        let result = switch();
+        // SAFETY: it is this stack's.
+        unsafe { self.restore(saved) };
+        result
+    }
+
+    #[inline]
+    pub(crate) fn save(&self) -> Saved {
+        Saved {
             runtime: read_alone(&self.runtime),
             task: read_alone(&self.task),
             scope: read_alone(&self.scope),
             locals: read_alone(&self.locals),
             expiry: read_alone(&self.expiry),
             may_switch: self.may_switch.get(),
-        };
-        let result = switch();
+        }
+    }
+
+    /// Begins a turn in a saved context.
+    ///
+    /// # Safety
+    /// It was saved on the stack that runs next, by a call that has not returned.
+    #[inline]
+    pub(crate) unsafe fn restore(&self, saved: Saved) {
         self.runtime.set(saved.runtime);
         self.task.set(saved.task);
         self.scope.set(saved.scope);
@@ -252,7 +268,6 @@ impl Context {
         self.expiry.set(saved.expiry);
         self.may_switch.set(saved.may_switch);
         self.budget.set(self.allowance.get());
-        result
     }
 
     /// Starts afresh, outside any task or scope. Call it under [`preserve`](Self::preserve), or as a

@@ -31,4 +31,4 @@ pub(crate) use reference::TaskRef;
 pub(crate) use runnable::{Ran, Runnable};
 pub(crate) use sighting::Sighting;
 pub(crate) use state::LEVELS;
-pub(crate) use waker::{Either, OwnOr, target, wake, waker_key};
+pub(crate) use waker::{Either, OwnOr, target, wake, wake_by_ref, waker_key};

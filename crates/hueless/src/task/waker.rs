@@ -14,7 +14,8 @@ use crate::report::{Report, panic_message};
 
 const LEVEL_BITS: usize = LEVELS as usize - 1;
 
-pub(super) static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake_and_release, wake_by_ref, release);
+pub(super) static VTABLE: RawWakerVTable =
+    RawWakerVTable::new(clone, wake_and_release, wake_and_keep, release);
 
 /// A waker that holds no reference.
 ///
@@ -125,6 +126,15 @@ pub(crate) fn wake(waker: Waker) {
     }
 }
 
+/// As [`Waker::wake_by_ref`], with no indirect call for a task that wakes itself.
+#[inline]
+pub(crate) fn wake_by_ref(waker: &Waker) {
+    match target(waker) {
+        Some((task, level)) if context::is_running(task.into()) => task.note.add_self_wake(level),
+        _ => waker.wake_by_ref(),
+    }
+}
+
 #[inline(never)]
 fn wake_foreign(waker: Waker) {
     if let Err(payload) = catch_unwind(AssertUnwindSafe(|| context::without_switching(|| waker.wake()))) {
@@ -155,7 +165,7 @@ unsafe fn wake_and_release(data: *const ()) {
     unsafe { notify(data, true) };
 }
 
-unsafe fn wake_by_ref(data: *const ()) {
+unsafe fn wake_and_keep(data: *const ()) {
     // SAFETY: the waker keeps the task alive.
     unsafe {
         let (task, level) = split(data);

@@ -48,31 +48,37 @@ impl<P: Deref<Target: HasPermits>, F> Unpin for Acquire<P, F> {}
 impl<P: Deref<Target: HasPermits>, F: Fn(Result<P, AcquireError>) -> R, R> Future for Acquire<P, F> {
     type Output = R;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<R> {
         const FINISHED: &str = "a wait for a lock or a permit was polled after it had finished";
         let Self { source, wanted, kind, place, op, finish } = self.get_mut();
         let (wanted, kind) = (*wanted, *kind);
         let owner = source.as_deref().expect(FINISHED);
         let permits = owner.permits();
-        let taken = ready!(op.poll(cx, kind, ptr::from_ref(owner).addr(), |cx| {
-            let at_once = !place.is_taken()
-                && match kind {
-                    WaitKind::Mutex | WaitKind::WriteLock => permits.take_all(wanted),
-                    _ => permits.take(wanted, RESERVED).is_ok(),
+        let taken = ready!(op.poll(
+            cx,
+            kind,
+            ptr::from_ref(owner).addr(),
+            #[inline(always)]
+            |cx| {
+                let at_once = !place.is_taken()
+                    && match kind {
+                        WaitKind::Mutex | WaitKind::WriteLock => permits.take_all(wanted),
+                        _ => permits.take(wanted, RESERVED).is_ok(),
+                    };
+                // A pointer that has a destructor is an `Arc`, which makes an owned guard.
+                let claim = match kind {
+                    WaitKind::Mutex | WaitKind::WriteLock => Some(Claim::new(std::mem::needs_drop::<P>())),
+                    WaitKind::ReadLock => Some(Claim::new(true)),
+                    _ => None,
                 };
-            // A pointer that has a destructor is an `Arc`, which makes an owned guard.
-            let claim = match kind {
-                WaitKind::Mutex | WaitKind::WriteLock => Some(Claim::new(std::mem::needs_drop::<P>())),
-                WaitKind::ReadLock => Some(Claim::new(true)),
-                _ => None,
-            };
-            if at_once {
-                claim.into_iter().for_each(|claim| permits.claim.set(claim));
-                return Poll::Ready(true);
+                if at_once {
+                    claim.into_iter().for_each(|claim| permits.claim.set(claim));
+                    return Poll::Ready(true);
+                }
+                permits.poll_take(wanted, claim, place, cx.waker())
             }
-            permits.poll_take(wanted, claim, place, cx.waker())
-        }));
+        ));
         if taken.is_err() {
             permits.leave(place);
         }
