@@ -119,7 +119,8 @@ mod clock {
 
     thread_local!(static STOPPED_AT: Cell<Option<libc::timespec>> = const { Cell::new(None) });
 
-    /// Stops the calling thread's clock, or starts it again.
+    /// Stops the calling thread's clock, or starts it again. The count finds the worker by this name.
+    #[inline(never)]
     pub fn set_stopped(stopped: bool) {
         let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         clock_gettime(libc::CLOCK_MONOTONIC, &mut now);
