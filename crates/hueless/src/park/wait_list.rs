@@ -199,17 +199,23 @@ impl<N: Copy> WaitList<N> {
         waiter
     }
 
-    #[inline]
+    #[inline(always)]
     fn link(&mut self, key: u32, previous: u32, next: u32) {
         self.join(previous, key);
         self.join(key, next);
     }
 
     /// Makes `next` follow `previous`, where `NIL` stands for an end of the queue.
-    #[inline]
+    #[inline(always)]
     fn join(&mut self, previous: u32, next: u32) {
-        *self.entries.get_mut(previous as usize).map_or(&mut self.first, |entry| &mut entry.next) = next;
-        *self.entries.get_mut(next as usize).map_or(&mut self.last, |entry| &mut entry.previous) = previous;
+        match previous {
+            NIL => self.first = next,
+            _ => self.entries[previous as usize].next = next,
+        }
+        match next {
+            NIL => self.last = previous,
+            _ => self.entries[next as usize].previous = previous,
+        }
     }
 }
 

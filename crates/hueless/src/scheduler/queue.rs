@@ -29,8 +29,16 @@ impl Load {
 
     #[inline]
     fn new(woken: usize, fresh: usize, placed: usize) -> Self {
-        let field = |len: usize, place: u32| (len.min(Self::MOST) as u64) << (place * Self::BITS);
-        Self(field(woken, 0) | field(fresh, 1) | field(placed, 2))
+        if woken | fresh | placed > Self::MOST {
+            return Self::saturated(woken, fresh, placed);
+        }
+        Self(woken as u64 | (fresh as u64) << Self::BITS | (placed as u64) << (2 * Self::BITS))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn saturated(woken: usize, fresh: usize, placed: usize) -> Self {
+        Self::new(woken.min(Self::MOST), fresh.min(Self::MOST), placed.min(Self::MOST))
     }
 
     #[inline]
