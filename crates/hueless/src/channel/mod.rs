@@ -24,6 +24,7 @@
 
 mod attempt;
 pub mod broadcast;
+mod closed;
 mod error;
 mod iter;
 #[cfg(all(test, hueless_loom))]

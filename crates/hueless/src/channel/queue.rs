@@ -40,6 +40,8 @@ pub(super) struct State<T> {
     pub(super) meeting: Option<Box<Meeting<T>>>,
     senders: usize,
     receivers: usize,
+    /// Senders that wait only for the close.
+    pub(super) closing: WaitList,
 }
 
 /// Which queue a receiver waits in.
@@ -60,6 +62,7 @@ impl<T> Queue<T> {
             meeting: (capacity == 0).then(Box::default),
             senders: 1,
             receivers: 1,
+            closing: WaitList::new(),
         };
         Self { capacity, state: CachePadded::new(Lock::new(state)) }
     }
@@ -150,6 +153,7 @@ impl<T> Queue<T> {
         state.sending.wake_all(&mut wakes);
         state.receiving.wake_all(&mut wakes);
         state.streaming.wake_all(&mut wakes);
+        state.closing.wake_all(&mut wakes);
         let offering = state.meeting.as_mut().map(|meeting| meeting.take_senders_wakers());
         drop(state);
         offering.into_iter().flatten().for_each(task::wake);

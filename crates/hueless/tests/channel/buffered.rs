@@ -217,3 +217,16 @@ fn s9_a_receive_joined_with_a_sync_call_on_the_same_channel_ends() {
         });
     }
 }
+
+#[test]
+fn a_wait_for_the_close_ignores_traffic_and_ends_with_the_last_receiver() {
+    let (sender, receiver) = channel::bounded(1);
+    let [first, second, cancelled] = [(); 3].map(|()| waiting(sender.closed()));
+    cancelled.cancel();
+    assert!(cancelled.finish().is_err());
+    sender.try_send(1).unwrap();
+    assert_eq!(receiver.clone().try_recv(), Ok(1));
+    assert!(!first.is_woken());
+    drop(receiver);
+    assert_eq!([first.finish(), second.finish(), sender.closed().wait()], [Ok(()); 3]);
+}
