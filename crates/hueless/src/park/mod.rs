@@ -11,4 +11,5 @@ pub(crate) use op::Op;
 pub(crate) use wait_list::{Place, WaitList};
 pub(crate) use waiter::{Waiter, Wakes};
 
-pub(crate) use crate::scheduler::current::{arm, now, poller};
+pub(crate) use crate::scheduler::current::{arm, arm_in_real_time, now, poller};
+pub(crate) use crate::scheduler::simulation::Simulation;

@@ -3,6 +3,7 @@
 
 use std::sync::{Arc, LazyLock};
 use std::task::Waker;
+use std::time::Duration;
 
 use super::config::Settings;
 use super::local::Local;
@@ -51,6 +52,15 @@ pub(crate) fn arm(deadline: Moment, waker: &Waker) -> Option<Timer> {
                 None => arm_for_monitor(shared, deadline, waker),
             },
         })
+    })
+}
+
+/// Has the monitor wake `waker` after `delay`, whatever the runtime's clock says. `None` without a runtime.
+pub(crate) fn arm_in_real_time(delay: Duration, waker: &Waker) -> Option<Timer> {
+    try_with(|shared| {
+        let shared = shared.filter(|shared| !shared.is_stopped())?;
+        // A deadline is refused if it passes before it is armed.
+        std::iter::repeat_with(|| shared.timers.arm(Moment::now() + delay, waker)).flatten().next()
     })
 }
 

@@ -38,6 +38,21 @@ fn contended_locks_work_without_their_watchdog() {
 }
 
 #[test]
+fn a_swallowed_wake_up_is_passed_on_without_the_watchdog() {
+    static MUTEX: Mutex<()> = Mutex::new(());
+    alone(&[], || {
+        run(1, || {
+            allow_threads(0);
+            let (held, mut abandoned) = (MUTEX.try_lock(), MUTEX.lock());
+            assert!(futures::FutureExt::now_or_never(&mut abandoned).is_none());
+            let behind = COLOURS[0].park(async { MUTEX.lock().await.is_ok() });
+            drop(held);
+            assert!(behind.wait().unwrap());
+        });
+    });
+}
+
+#[test]
 fn a_hook_that_has_to_run_on_the_monitor_may_still_sleep() {
     alone(&[], || {
         let (tell, slept) = mpsc::channel();

@@ -4,14 +4,14 @@
 //! fiber on a stalled thread. No code of ours runs then, and those behind it would sleep beside a free
 //! lock. A runtime's timer will not do, since there may be no runtime.
 
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::task::Wake;
 use std::time::Duration;
 use std::{mem, thread};
 
 use super::queue::Queue;
-use crate::driver::Moment;
-use crate::park::Wakes;
-use crate::scheduler::simulation::Simulation;
+use crate::driver::{Moment, Timer};
+use crate::park::{self, Simulation, Wakes};
 use crate::sync::Lock;
 use crate::sys::sync::unpoisoned;
 
@@ -72,13 +72,45 @@ fn next_round(queue: &Lock<Queue>) -> bool {
 
 fn give_to_thread(queue: Arc<Lock<Queue>>) {
     let mut inbox = unpoisoned(INBOX.lock());
-    inbox.queues.push(queue);
-    if inbox.has_thread {
+    inbox.has_thread =
+        inbox.has_thread || thread::Builder::new().name("hueless-locks".into()).spawn(run).is_ok();
+    if !inbox.has_thread {
         drop(inbox);
-        ADDED.notify_one();
-    } else {
-        // If no thread can be had, the next queue tries again.
-        inbox.has_thread = thread::Builder::new().name("hueless-locks".into()).spawn(run).is_ok();
+        if let Some(queue) = StandIn::start(queue) {
+            // The next queue tries again for a thread.
+            unpoisoned(INBOX.lock()).queues.push(queue);
+        }
+        return;
+    }
+    inbox.queues.push(queue);
+    drop(inbox);
+    ADDED.notify_one();
+}
+
+/// With no thread to be had, a timer of the runtime's monitor makes one round, and then asks again.
+struct StandIn {
+    queue: Arc<Lock<Queue>>,
+    /// It holds our waker until it fires, and we keep it armed.
+    timer: OnceLock<Timer>,
+}
+
+impl StandIn {
+    /// Gives the queue back outside a runtime.
+    fn start(queue: Arc<Lock<Queue>>) -> Option<Arc<Lock<Queue>>> {
+        let this = Arc::new(Self { queue, timer: OnceLock::new() });
+        match park::arm_in_real_time(ROUND, &this.clone().into()) {
+            Some(timer) => _ = this.timer.set(timer),
+            None => return Some(this.queue.clone()),
+        }
+        None
+    }
+}
+
+impl Wake for StandIn {
+    fn wake(self: Arc<Self>) {
+        if next_round(&self.queue) {
+            give_to_thread(self.queue.clone());
+        }
     }
 }
 
