@@ -3,15 +3,16 @@
 use std::task::{Poll, Waker};
 
 use crate::park::{Place, WaitList, Waiter, Wakes};
-use crate::sys::Lock;
+use crate::sys::{Guard, Lock};
 
-/// Runs `act`, and if it gives nothing, waits in `list`.
+/// Runs `act`, and if it gives nothing, waits in `list`. The caller has taken the lock, so that it can
+/// first try what is quick.
 ///
 /// Without a waker this is a first or a last try, after which `place` is not in the list. Leaving then
 /// owes nobody a wake-up: either the operation has acted, or there is nothing to act on.
 #[inline(always)]
 pub(super) fn attempt<S, R>(
-    lock: &Lock<S>,
+    held: Guard<'_, S>,
     list: impl Fn(&mut S) -> &mut WaitList,
     place: &mut Place,
     waker: Option<&Waker>,
@@ -19,8 +20,9 @@ pub(super) fn attempt<S, R>(
 ) -> Poll<R> {
     let mut wakes = Wakes::default();
     let mut foreign = None;
+    // Declared last, so that it is released first.
+    let mut state = held;
     loop {
-        let mut state = lock.lock();
         let outcome = act(&mut state, &mut wakes);
         let (None, Some(waker)) = (&outcome, waker) else {
             list(&mut state).leave(place, &mut wakes);
@@ -31,8 +33,9 @@ pub(super) fn attempt<S, R>(
             return Poll::Pending;
         }
         // Cloning a foreign waker runs code that is not ours.
-        drop(state);
+        let lock = Guard::unlock(state);
         foreign = Some(Waiter::new(waker));
+        state = lock.lock();
     }
 }
 

@@ -206,7 +206,13 @@ impl<T: Clone> Future for RecvFuture<'_, T> {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self { receiver: Receiver { state, next }, place, op } = &mut *self;
         let waited = ready!(op.poll(cx, WaitKind::Receive, address(state), |cx| {
-            attempt(state, |state| &mut state.waiting, place, Some(cx.waker()), |state, _| state.read(next))
+            attempt(
+                state.lock(),
+                |state| &mut state.waiting,
+                place,
+                Some(cx.waker()),
+                |state, _| state.read(next),
+            )
         }));
         leave(state, |state| &mut state.waiting, place);
         Poll::Ready(waited.map_err(RecvError::Cancelled)?.map(Arc::unwrap_or_clone))

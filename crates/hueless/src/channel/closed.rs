@@ -42,7 +42,7 @@ impl<T> Future for Closed<'_, T> {
         let act = |state: &mut State<T>, _: &mut Wakes| state.closed.then_some(());
         // As an event, since this wait may rightly be long.
         let waited = ready!(op.poll(cx, WaitKind::Event, queue.address(), |cx| {
-            attempt(&queue.state, |state| &mut state.closing, place, Some(cx.waker()), act)
+            attempt(queue.state.lock(), |state| &mut state.closing, place, Some(cx.waker()), act)
         }));
         leave(&queue.state, |state| &mut state.closing, place);
         Poll::Ready(waited)

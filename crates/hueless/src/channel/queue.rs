@@ -12,7 +12,7 @@ use crossbeam_utils::CachePadded;
 use super::attempt::{address, attempt, leave};
 use super::rendezvous::Meeting;
 use crate::park::{Place, WaitList, Wakes};
-use crate::sys::Lock;
+use crate::sys::{Guard, Lock};
 use crate::task::{self, context};
 
 pub(super) const UNBOUNDED: usize = usize::MAX;
@@ -78,8 +78,27 @@ impl<T> Queue<T> {
     }
 
     /// Moves `value` into the buffer. It is ready with `value` left in place if the channel is closed.
-    #[inline]
+    ///
+    /// Here and in `receive`, only the case in which nobody waits is inlined.
+    #[inline(always)]
     pub(super) fn push(&self, value: &mut Option<T>, place: &mut Place, waker: Option<&Waker>) -> Poll<()> {
+        let mut state = self.state.lock();
+        let is_awaited = state.receiving.has_sleepers() || state.streaming.has_sleepers();
+        if is_awaited || place.is_taken() || state.closed || state.values.len() >= self.capacity {
+            return self.push_among_waiters(state, value, place, waker);
+        }
+        state.values.push_back(take_unsent(value));
+        Poll::Ready(())
+    }
+
+    #[inline(never)]
+    fn push_among_waiters(
+        &self,
+        held: Guard<'_, State<T>>,
+        value: &mut Option<T>,
+        place: &mut Place,
+        waker: Option<&Waker>,
+    ) -> Poll<()> {
         let act = |state: &mut State<T>, wakes: &mut Wakes| {
             if !state.closed {
                 if state.values.len() >= self.capacity {
@@ -93,15 +112,32 @@ impl<T> Queue<T> {
             }
             Some(())
         };
-        attempt(&self.state, |state| &mut state.sending, place, waker, act)
+        attempt(held, |state| &mut state.sending, place, waker, act)
     }
 
     /// Gives `None` once the channel is closed and empty.
-    #[inline]
+    #[inline(always)]
     pub(super) fn receive(&self, line: Line, place: &mut Place, waker: Option<&Waker>) -> Poll<Option<T>> {
         if self.is_rendezvous() {
             return self.meet_sender(line, place, waker);
         }
+        let mut state = self.state.lock();
+        if !place.is_taken()
+            && !state.sending.has_sleepers()
+            && let Some(value) = state.values.pop_front()
+        {
+            return Poll::Ready(Some(value));
+        }
+        Self::receive_among_waiters(state, line, place, waker)
+    }
+
+    #[inline(never)]
+    fn receive_among_waiters(
+        held: Guard<'_, State<T>>,
+        line: Line,
+        place: &mut Place,
+        waker: Option<&Waker>,
+    ) -> Poll<Option<T>> {
         let mut oversized = None;
         let act = |state: &mut State<T>, wakes: &mut Wakes| {
             if let Some(value) = state.values.pop_front() {
@@ -113,7 +149,7 @@ impl<T> Queue<T> {
             }
             state.closed.then_some(None)
         };
-        attempt(&self.state, |state| state.line(line), place, waker, act)
+        attempt(held, |state| state.line(line), place, waker, act)
     }
 
     pub(super) fn stop_sending(&self, place: &mut Place) {

@@ -101,7 +101,7 @@ impl<T> Receiving<'_, T> {
     }
 
     /// Without a waker it stops waiting.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn attempt(&mut self, waker: Option<&Waker>) -> Poll<Result<T, RecvError>> {
         self.queue
             .receive(Line::Receiving, &mut self.place, waker)
@@ -153,12 +153,17 @@ pub struct RecvFuture<'a, T> {
 impl<T> Future for RecvFuture<'_, T> {
     type Output = Result<T, RecvError>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self { receiving, op } = &mut *self;
         let address = receiving.queue.address();
-        let waited =
-            ready!(op.poll(cx, WaitKind::Receive, address, |cx| receiving.attempt(Some(cx.waker()))));
+        let waited = ready!(op.poll(
+            cx,
+            WaitKind::Receive,
+            address,
+            #[inline(always)]
+            |cx| receiving.attempt(Some(cx.waker()))
+        ));
         Poll::Ready(waited.unwrap_or_else(|cancelled| match receiving.give_up() {
             Poll::Ready(result) => result,
             Poll::Pending => Err(RecvError::Cancelled(cancelled)),

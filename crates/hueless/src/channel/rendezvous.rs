@@ -199,7 +199,7 @@ impl<T> Queue<T> {
             sender = offer.waker;
             Some(Some(offer.value))
         };
-        let polled = attempt(&self.state, |state| state.line(line), place, waker, act);
+        let polled = attempt(self.state.lock(), |state| state.line(line), place, waker, act);
         sender.into_iter().for_each(task::wake);
         polled
     }

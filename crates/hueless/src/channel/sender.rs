@@ -132,7 +132,7 @@ impl<'a, T, S: BorrowMut<Option<T>>> Sending<'a, T, S> {
     }
 
     /// Ready once the value is sent or the channel is closed. Without a waker it stops waiting.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn attempt(&mut self, waker: Option<&Waker>) -> Poll<()> {
         if self.is_rendezvous() {
             self.queue.meet_receiver(self.slot.borrow_mut(), &mut self.ticket, waker)
@@ -153,10 +153,15 @@ impl<'a, T, S: BorrowMut<Option<T>>> Sending<'a, T, S> {
     }
 
     /// An `Ok` says only that the wait is over: the slot tells sent from closed.
-    #[inline]
+    #[inline(always)]
     fn poll(&mut self, op: &mut Op, cx: &mut Context<'_>) -> Poll<Result<(), Cancelled>> {
-        let result =
-            ready!(op.poll(cx, WaitKind::Send, self.queue.address(), |cx| self.attempt(Some(cx.waker()))));
+        let result = ready!(op.poll(
+            cx,
+            WaitKind::Send,
+            self.queue.address(),
+            #[inline(always)]
+            |cx| self.attempt(Some(cx.waker()))
+        ));
         if result.is_err() {
             self.stop();
         }
@@ -194,7 +199,7 @@ pub struct SendFuture<'a, T> {
 impl<T> Future for SendFuture<'_, T> {
     type Output = Result<(), SendError<T>>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self { sending, op } = &mut *self;
         sending.poll(op, cx).map(|waited| SendError::if_unsent(sending.slot.take(), waited))
@@ -211,7 +216,7 @@ pub struct SendFrom<'a, T> {
 impl<T> Future for SendFrom<'_, T> {
     type Output = Result<(), SendError<()>>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self { sending, op } = &mut *self;
         sending.poll(op, cx).map(|waited| SendError::if_unsent(sending.slot.as_ref().map(drop), waited))

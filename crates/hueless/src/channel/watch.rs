@@ -151,7 +151,7 @@ impl<T> Future for Changed<'_, T> {
             (state.senders == 0).then_some(Err(RecvError::Closed))
         };
         let waited = ready!(op.poll(cx, WaitKind::Receive, address(state), |cx| {
-            attempt(state, |state| &mut state.waiting, place, Some(cx.waker()), act)
+            attempt(state.lock(), |state| &mut state.waiting, place, Some(cx.waker()), act)
         }));
         leave(state, |state| &mut state.waiting, place);
         Poll::Ready(waited?)

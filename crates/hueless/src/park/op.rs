@@ -40,13 +40,11 @@ impl Op {
         resource: usize,
         attempt: impl FnOnce(&mut Context<'_>) -> Poll<T>,
     ) -> Poll<Result<T, Cancelled>> {
-        if !self.pending {
-            if !context::with(context::Context::spend) {
-                return preempt(cx.waker());
-            }
-            if let Some(reason) = context::with(context::Context::cancel_reason) {
-                return Poll::Ready(Err(self.refuse(reason)));
-            }
+        if !self.pending
+            && !context::with(context::Context::spend_if_clear)
+            && let Some(refusal) = self.hesitate(cx.waker())
+        {
+            return refusal.map(Err);
         }
         let result = match attempt(cx) {
             Poll::Ready(output) => Ok(output),
@@ -60,12 +58,24 @@ impl Op {
     }
 
     /// Makes the next poll that of a new operation.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn reset(&mut self) {
         if self.pending {
             self.pending = false;
             self.watch = Link::default();
         }
+    }
+
+    /// What a new operation gives in place of its first attempt, if anything.
+    #[cold]
+    #[inline(never)]
+    fn hesitate(&self, waker: &Waker) -> Option<Poll<Cancelled>> {
+        if !context::with(context::Context::spend) {
+            context::with(|context| context.preempted.set(true));
+            waker.wake_by_ref();
+            return Some(Poll::Pending);
+        }
+        context::with(context::Context::cancel_reason).map(|reason| Poll::Ready(self.refuse(reason)))
     }
 
     #[inline(never)]
@@ -117,11 +127,4 @@ impl Op {
         });
         Cancelled(reason)
     }
-}
-
-#[inline]
-fn preempt<T>(waker: &Waker) -> Poll<T> {
-    context::with(|context| context.preempted.set(true));
-    waker.wake_by_ref();
-    Poll::Pending
 }

@@ -109,6 +109,8 @@ impl<T: ?Sized> Mutex<T> {
 }
 
 impl<T: ?Sized> HasPermits for Mutex<T> {
+    const EVERY_REQUEST: Option<(usize, WaitKind)> = Some((1, WaitKind::Mutex));
+
     #[inline]
     fn permits(&self) -> &Permits {
         &self.permits

@@ -131,6 +131,13 @@ pub(crate) struct Guard<'a, T> {
     value: PhantomData<&'a mut T>,
 }
 
+impl<'a, T> Guard<'a, T> {
+    #[inline]
+    pub(crate) fn unlock(guard: Self) -> &'a Lock<T> {
+        guard.lock
+    }
+}
+
 impl<T> Deref for Guard<'_, T> {
     type Target = T;
 

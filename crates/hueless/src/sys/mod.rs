@@ -13,7 +13,7 @@ pub(crate) mod sync;
 mod weak_list;
 
 #[cfg(not(all(test, hueless_loom)))]
-pub(crate) use lock::Lock;
+pub(crate) use lock::{Guard, Lock};
 #[cfg(all(test, hueless_loom))]
 pub(crate) use models::Lock;
 pub(crate) use parker::Parker;

@@ -203,6 +203,20 @@ impl Context {
         left.is_some() || (self.task.get().is_none() && self.thread_waker.get() == 0)
     }
 
+    /// The usual start of an operation: spends one, unless none is left or the scope is cancelled.
+    #[inline(always)]
+    pub(crate) fn spend_if_clear(&self) -> bool {
+        let Some(left) = self.budget.get().checked_sub(1) else { return false };
+        let is_cancelled = match self.inner_scope() {
+            Some(scope) => scope.reason().is_some(),
+            None => self.task().is_some_and(Running::is_cancelled),
+        };
+        if !is_cancelled {
+            self.budget.set(left);
+        }
+        !is_cancelled
+    }
+
     /// Gives this turn, and the thread's later ones, less than the usual budget; with `None`, the usual.
     pub(crate) fn ration(&self, operations: Option<u8>) {
         self.allowance.set(operations.map_or(BUDGET, |operations| operations.min(BUDGET - 1)));

@@ -77,6 +77,12 @@ impl<'a> Running<'a> {
         Reason::from_code(self.state.load().reason_code()).or_else(closing)
     }
 
+    /// Whether there is a [`cancel_reason`](Self::cancel_reason).
+    #[inline(always)]
+    pub(super) fn is_cancelled(self) -> bool {
+        self.state.load().reason_code() != 0 || self.owner().phase() != Phase::Open
+    }
+
     pub(super) fn scope(self) -> &'a Arc<Node> {
         self.enrol();
         self.header().scope()

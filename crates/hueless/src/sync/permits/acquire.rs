@@ -12,6 +12,9 @@ use crate::sync::AcquireError;
 use crate::task::claim::Claim;
 
 pub(in crate::sync) trait HasPermits {
+    /// The count and the kind of every request, if they are all alike. It saves their polls some tests.
+    const EVERY_REQUEST: Option<(usize, WaitKind)> = None;
+
     fn permits(&self) -> &Permits;
 }
 
@@ -52,7 +55,7 @@ impl<P: Deref<Target: HasPermits>, F: Fn(Result<P, AcquireError>) -> R, R> Futur
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<R> {
         const FINISHED: &str = "a wait for a lock or a permit was polled after it had finished";
         let Self { source, wanted, kind, place, op, finish } = self.get_mut();
-        let (wanted, kind) = (*wanted, *kind);
+        let (wanted, kind) = P::Target::EVERY_REQUEST.unwrap_or((*wanted, *kind));
         let owner = source.as_deref().expect(FINISHED);
         let permits = owner.permits();
         let taken = ready!(op.poll(
