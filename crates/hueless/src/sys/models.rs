@@ -24,21 +24,22 @@ mod sync {
         pub(crate) use loom::sync::atomic::Ordering;
 
         /// loom does not order a store after another thread's swap that changed nothing, so a waiter
-        /// could read its own `true` for ever. This one does not write in that case.
-        pub(crate) struct AtomicBool(loom::sync::atomic::AtomicBool);
+        /// could read its own write for ever. This one does not write in that case.
+        pub(crate) struct AtomicU16(loom::sync::atomic::AtomicU16);
 
-        impl AtomicBool {
-            pub(crate) fn new(value: bool) -> Self {
+        impl AtomicU16 {
+            pub(crate) fn new(value: u16) -> Self {
                 Self(value.into())
             }
 
-            pub(crate) fn swap(&self, value: bool, order: Ordering) -> bool {
-                self.0.compare_exchange(!value, value, order, Ordering::Relaxed).unwrap_or(value)
+            pub(crate) fn swap(&self, value: u16, order: Ordering) -> u16 {
+                let change = |found| (found != value).then_some(value);
+                self.0.fetch_update(order, Ordering::Relaxed, change).unwrap_or(value)
             }
         }
 
-        impl std::ops::Deref for AtomicBool {
-            type Target = loom::sync::atomic::AtomicBool;
+        impl std::ops::Deref for AtomicU16 {
+            type Target = loom::sync::atomic::AtomicU16;
 
             fn deref(&self) -> &Self::Target {
                 &self.0

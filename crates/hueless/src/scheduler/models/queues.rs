@@ -53,6 +53,19 @@ fn push_steal_and_close_lose_and_duplicate_nothing() {
 }
 
 #[test]
+fn an_exchange_that_races_a_thief_and_a_close_loses_and_duplicates_nothing() {
+    check(2, || {
+        let queue = open_queue();
+        queue.push(1, Lane::Woken).unwrap();
+        let thief = fork(&queue, |queue| steal(queue, Lane::Woken));
+        let clerk = fork(&queue, |queue| queue.close().collect());
+        let kept = Vec::from_iter(queue.exchange(2, false).unwrap_or_else(Some));
+        assert_eq!(sorted([kept, thief.join().unwrap(), clerk.join().unwrap()]), [1, 2]);
+        assert!(queue.load().is_empty());
+    });
+}
+
+#[test]
 fn the_injector_gives_each_task_to_a_taker_the_closer_or_back() {
     check(2, || {
         let injector = Rc::new(Injector::new());
