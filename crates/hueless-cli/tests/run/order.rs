@@ -63,3 +63,26 @@ fn a_delay_counts_from_the_call_however_long_the_callback_has_run() {
     });";
     run("main.js", script).prints(&["true"]);
 }
+
+#[test]
+fn a_timer_that_a_timer_sets_waits_for_the_immediates_however_late_it_is() {
+    let script = "const spin = () => { for (const end = Date.now() + 4; Date.now() < end; ); };
+        setTimeout(() => {
+            setTimeout(console.log, 1, 'timer');
+            setImmediate(console.log, 'immediate');
+            spin();
+        }, 1);
+        setTimeout(spin, 2);
+        spin();";
+    run("main.js", script).prints(&["immediate", "timer"]);
+}
+
+#[test]
+fn timers_that_are_due_together_survive_a_throw_and_heed_a_clear() {
+    let script = "process.on('uncaughtException', console.log);
+        setTimeout(() => { clearTimeout(b); throw 'a'; }, 1);
+        const b = setTimeout(console.log, 1, 'b');
+        setTimeout(() => { console.log('c'); process.exit(); }, 1);
+        setTimeout(console.log, 1, 'd');";
+    run("main.js", script).prints(&["a uncaughtException", "c"]);
+}

@@ -30,7 +30,7 @@ pub(crate) struct Global {
 /// The modules that the host itself needs.
 static CORE: &[Builtin] = &[
     Builtin { name: "process", source: include_str!("process.js"), binding: Some(process::binding) },
-    Builtin { name: "timers", source: include_str!("timers.js"), binding: Some(timers::binding) },
+    Builtin { name: "timers", source: include_str!("timers/timers.js"), binding: Some(timers::binding) },
     Builtin { name: "perf_hooks", source: "exports.performance = performance;", binding: None },
     Builtin { name: "module", source: include_str!("module.js"), binding: Some(crate::loader::binding) },
     Builtin { name: "internal/embed", source: include_str!("../embed/embed.js"), binding: None },
