@@ -104,3 +104,15 @@ fn what_cannot_be_loaded_is_named() {
     project.run("a.js").ends(1, &[]).says("SyntaxError").says("bad.json: ");
     project.run("missing.js").ends(1, &[]).says("cannot read missing.js");
 }
+
+#[test]
+fn a_column_on_the_first_line_of_commonjs_is_as_on_any_other() {
+    for line in ["null.a;", "(() => { throw new Error(); })();", "let a = ;"] {
+        let place = |source: &str| {
+            let stderr = run("a.cjs", source).stderr;
+            let rest = stderr.split_once("a.cjs:").unwrap().1;
+            rest.split([')', '\n']).next().unwrap().to_owned()
+        };
+        assert_eq!(place(line).replacen("1:", "2:", 1), place(&format!("\n{line}")));
+    }
+}

@@ -6,6 +6,7 @@ mod files;
 mod parser;
 mod resolve;
 mod source;
+mod wrapper;
 
 use std::fs;
 use std::path::Path;

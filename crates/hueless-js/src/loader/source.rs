@@ -4,11 +4,10 @@ use std::fs;
 use std::path::Path;
 
 use oxc_resolver::FileSystem;
-use rquickjs::context::EvalOptions;
 use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
 
 use super::files::{GrantedFiles, fits_in_memory};
-use super::parser;
+use super::{parser, wrapper};
 use crate::{host, typescript};
 
 pub(super) enum Compiled<'js> {
@@ -68,10 +67,7 @@ pub(super) fn compile<'js>(ctx: &Ctx<'js>, file: &str, mut text: String) -> Resu
     if is_module == Some(true) {
         return Ok(Compiled::Module(text));
     }
-    let mut options = EvalOptions::default();
-    (options.strict, options.filename) = (false, Some(file.into()));
-    let wrapped = format!("(function (exports, require, module, __filename, __dirname) {{{text}\n}})");
-    match ctx.eval_with_options(wrapped, options) {
+    match wrapper::compile(ctx, file, &text) {
         Ok(body) => Ok(Compiled::CommonJs(body, text)),
         Err(rquickjs::Error::Exception) if is_module.is_none() => {
             let error = ctx.catch();
