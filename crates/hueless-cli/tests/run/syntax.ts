@@ -7,6 +7,7 @@ declare const absent: number
 declare global { interface Window { a: 1 } }
 declare module "x" { export const y: 1 }
 namespace Types.Inner { export type T = 1; export interface I {} }
+import Alias = Types.Inner.T
 
 function over(a: string): string
 function over(a: number): number
@@ -73,5 +74,13 @@ enum Flag { Merged = 9 }
 const enum Small { A = 5, B }
 same([Flag.None, Flag.Write, Flag.Next, Flag.Both, Flag["odd name"], Flag.default, Flag.Merged], [0, 2, 3, 3, -1, "d", 9])
 same([Flag[2], Flag.d, Small.B], ["Write", undefined, 6])
+{
+  enum Flag { Inner }
+  same(Flag, { 0: "Inner", Inner: 0 })
+}
+same(Flag[0], "None")
+export enum Twice { A }
+export enum Twice { B = 1 }
+same([Twice.A, Twice.B], [0, 1])
 
 console.log("checked")

@@ -43,6 +43,8 @@ fn imports_and_exports_of_types_are_dropped() {
 fn what_needs_a_compiler_is_refused_by_name() {
     run("a.ts", "\nnamespace N { export const a = 1; }").ends(1, &[]).says("namespace").says("a.ts:2:1");
     run("a.ts", "class A { @logged m() {} }").ends(1, &[]).says("decorators are not supported");
+    // With its type blanked, this would no longer multiply the sum.
+    run("a.ts", "1 + 2 as number * 3").ends(1, &[]).says("SyntaxError");
     run("a.tsx", "<a />").ends(1, &[]).says("cannot load .tsx files");
 }
 

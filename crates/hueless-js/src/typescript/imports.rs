@@ -3,7 +3,7 @@
 use oxc_ast::ast::*;
 use oxc_span::GetSpan;
 
-use super::strip::Stripper;
+use super::strip::{Stripper, declaration_of};
 
 impl<'a> Stripper<'a> {
     pub(super) fn prune_imports_and_exports(&mut self, program: &Program<'a>) {
@@ -21,6 +21,20 @@ impl<'a> Stripper<'a> {
         }
         program.body.iter().for_each(|statement| self.prune_export(statement));
         imports().for_each(|import| self.prune_import(import));
+        program.body.iter().for_each(|statement| self.rewrite_alias(statement));
+    }
+
+    /// `import a = B.c` and `import a = require('b')`.
+    fn rewrite_alias(&mut self, statement: &Statement<'a>) {
+        let Some(Declaration::TSImportEqualsDeclaration(alias)) = declaration_of(statement) else { return };
+        if alias.import_kind.is_type() {
+            return;
+        }
+        if statement.is_module_declaration() || self.used.contains(alias.id.name.as_str()) {
+            self.edits.replace(alias.span.start, alias.id.span.start, "const ");
+        } else {
+            self.erase(alias.span);
+        }
     }
 
     fn names_a_type(&self, name: &str) -> bool {

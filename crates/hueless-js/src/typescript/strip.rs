@@ -17,6 +17,8 @@ pub(super) struct Stripper<'a> {
     pub(super) values: HashSet<&'a str>,
     /// The names whose declarations were erased.
     pub(super) types: HashSet<&'a str>,
+    /// Where each enum starts that adds to an earlier one.
+    pub(super) continued_enums: HashSet<u32>,
     refusal: Option<Refusal>,
 }
 
@@ -27,6 +29,7 @@ impl<'a> Stripper<'a> {
             used: HashSet::new(),
             values: HashSet::new(),
             types: HashSet::new(),
+            continued_enums: HashSet::new(),
             refusal: None,
         };
         stripper.visit_program(program);
@@ -49,7 +52,7 @@ impl<'a> Stripper<'a> {
     }
 }
 
-fn declaration_of<'s, 'a>(statement: &'s Statement<'a>) -> Option<&'s Declaration<'a>> {
+pub(super) fn declaration_of<'s, 'a>(statement: &'s Statement<'a>) -> Option<&'s Declaration<'a>> {
     match statement {
         Statement::ExportNamedDeclaration(export) => export.declaration.as_ref(),
         _ => statement.as_declaration(),
@@ -84,6 +87,11 @@ fn holds_only_types(namespace: &TSModuleDeclaration<'_>) -> bool {
 }
 
 impl<'a> Visit<'a> for Stripper<'a> {
+    fn visit_statements(&mut self, it: &oxc_allocator::Vec<'a, Statement<'a>>) {
+        self.find_continued_enums(it);
+        walk::walk_statements(self, it);
+    }
+
     fn visit_statement(&mut self, it: &Statement<'a>) {
         if is_only_types(it) {
             self.types.extend(declaration_of(it).and_then(Declaration::id).map(|id| id.name.as_str()));
@@ -199,11 +207,6 @@ impl<'a> Visit<'a> for Stripper<'a> {
 
     fn visit_ts_enum_declaration(&mut self, it: &TSEnumDeclaration<'a>) {
         self.rewrite_enum(it);
-    }
-
-    fn visit_ts_import_equals_declaration(&mut self, it: &TSImportEqualsDeclaration<'a>) {
-        self.edits.replace(it.span.start, it.id.span.start, "const ");
-        walk::walk_ts_import_equals_declaration(self, it);
     }
 
     fn visit_ts_export_assignment(&mut self, it: &TSExportAssignment<'a>) {
