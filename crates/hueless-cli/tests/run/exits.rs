@@ -101,3 +101,12 @@ fn a_program_ends_when_its_reader_has_gone() {
     process.0.stdout.take();
     assert_eq!(process.exit_code(), Some(141));
 }
+
+/// A name with a zero in it fails before any resolver is asked.
+#[test]
+fn a_host_that_has_no_address_is_not_found() {
+    for start in ["get({ host: 'a\\0b', setHost: false })", "createServer().listen(0, 'a\\0b')"] {
+        let script = format!("require('http').{start}");
+        run("main.js", &script).ends(1, &[]).says("getaddrinfo ENOTFOUND a").says("code: 'ENOTFOUND'");
+    }
+}

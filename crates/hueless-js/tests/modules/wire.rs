@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
+use std::time::{Duration, Instant};
 
 use hueless::prelude::*;
 use hueless_js::Engine;
@@ -106,6 +107,17 @@ fn a_connection_that_sends_no_head_is_closed() {
 }
 
 #[test]
+fn an_upload_that_outlasts_its_response_is_cut_at_the_headers_timeout() {
+    let server = Server::start("{ headersTimeout: 20, keepAliveTimeout: 0 }");
+    let mut stream = server.send("PUT /early HTTP/1.1\r\nHost: a\r\nContent-Length: 1000000\r\n\r\n");
+    let started = Instant::now();
+    while stream.write_all(b"x").is_ok() {
+        assert!(started.elapsed() < DEADLINE, "the upload goes on");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+#[test]
 fn an_idle_connection_is_closed() {
     let server = Server::start("{ headersTimeout: 0, keepAliveTimeout: 1 }");
     assert!(rest_of(server.send("GET /idle HTTP/1.1\r\nHost: a\r\n\r\n")).ends_with("/idle"));
@@ -144,4 +156,17 @@ fn the_client_tells_a_whole_reply_from_a_broken_one() {
     assert_eq!(client_told("HTTP/1.0 200 OK\r\n\r\nup to the close", true), "up to the close");
     assert_eq!(client_told("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n", true), "ECONNRESET\n");
     assert_eq!(client_told("not http\r\n\r\n", false), "HPE_INVALID_CONSTANT\n");
+}
+
+#[test]
+fn an_agent_takes_a_limit_of_zero_for_none() {
+    let server = Server::start("{}");
+    let source = format!(
+        "const http = require('http');
+        const options = {{ host: '127.0.0.1', port: {}, agent: new http.Agent({{ maxSockets: 0 }}) }};
+        http.get(options, (response) => response.pipe(process.stdout));",
+        server.port
+    );
+    let builder = Engine::builder().allow_net("127.0.0.1");
+    assert_eq!(output_of(builder, |engine| engine.run("a.cjs", source).wait().unwrap()), "/");
 }

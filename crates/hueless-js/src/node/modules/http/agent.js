@@ -12,7 +12,11 @@ class Agent {
   /** For each host and port: every `open` socket, the `idle` ones among them, and the `waiting` requests. */
   #origins = new Map();
 
-  constructor({ keepAlive = false, maxSockets = Infinity, maxFreeSockets = 256, timeout } = {}) {
+  constructor(options) {
+    let { keepAlive = false, maxSockets, maxFreeSockets, timeout } = options ?? {};
+    // As in Node, zero stands for the default.
+    maxSockets ||= Infinity;
+    maxFreeSockets ||= 256;
     Object.assign(this, { keepAlive, maxSockets, maxFreeSockets, timeout });
   }
 
