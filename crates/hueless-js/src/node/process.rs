@@ -82,7 +82,8 @@ fn write(fd: i32, chunk: Value<'_>) -> Result<()> {
         Some(text) => host::write(stream(fd), host::text(text)?.as_bytes()),
         None => {
             let array: rquickjs::TypedArray<u8> = chunk.get()?;
-            // SAFETY: no JavaScript runs during the write, so nothing changes or detaches the buffer.
+            // SAFETY: no JavaScript runs during the write, so nothing changes or detaches the buffer. The
+            // embedder's `on_output` cannot enter the engine, whose lock this thread holds.
             host::write(stream(fd), unsafe { array.as_bytes() }.unwrap_or_default());
         }
     }

@@ -21,7 +21,10 @@ pub(super) fn with_both<R>(
     second: Option<&Octets<'_>>,
     read: impl FnOnce(&[u8], &[u8]) -> R + Send,
 ) -> R {
-    // SAFETY: only JavaScript can change or free the bytes, and `read` has no value through which to run any.
+    // Asking a detached array for its bytes makes an error, and `Error.prepareStackTrace` may run for that.
+    let second = second.filter(|array| array.as_raw().is_some());
+    // SAFETY: only JavaScript can change or free the bytes. If `first` gives any then none has run since the
+    // line above, so `second` gives its own without an error. `read` has no value through which to run any.
     let (first, second) = unsafe { (first.as_bytes(), second.and_then(|array| array.as_bytes())) };
     read(first.unwrap_or_default(), second.unwrap_or_default())
 }
