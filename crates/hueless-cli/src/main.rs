@@ -22,7 +22,7 @@ fn main() -> ExitCode {
         Order::Trace { target, options } => trace::run(&target, &options),
         Order::Top { target, interval } => top::run(&target, interval),
         #[cfg(feature = "js")]
-        Order::Run { file, arguments } => return hueless_js::run_file(&file, arguments),
+        Order::Run { file, arguments } => return hueless_js::run_program(file, arguments),
         #[cfg(not(feature = "js"))]
         Order::Run { .. } => Err("this build cannot run scripts: install it with the feature `js`".into()),
     };

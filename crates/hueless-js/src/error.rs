@@ -11,7 +11,7 @@ pub struct Error {
 }
 
 /// The kinds of [`Error`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The code threw, or its promise was rejected. That includes syntax errors and the stack limit.
@@ -29,7 +29,7 @@ pub enum ErrorKind {
     TimeLimit,
     /// The script called `process.exit` with this code. The engine has stopped.
     Exited(i32),
-    /// The engine was told to stop, or its thread panicked.
+    /// The engine was told to stop, or there was a panic on its thread.
     Stopped,
     /// A setting cannot be used, a script cannot be read, or the system refused a thread.
     Setup,

@@ -1,7 +1,7 @@
 //! JavaScript and TypeScript on the hueless event loop.
 //!
 //! QuickJS supplies the language. A [`hueless::event_loop::EventLoop`], on a thread of its own, supplies
-//! everything asynchronous. [`Engine`] hosts scripts inside a Rust program, and [`run_file`] runs one as
+//! everything asynchronous. [`Engine`] hosts scripts inside a Rust program, and [`run_program`] runs one as
 //! `node` would.
 //!
 //! ```
@@ -34,4 +34,4 @@ mod typescript;
 pub use embed::{Builder, Engine};
 pub use error::{Error, ErrorKind};
 pub use host::Stream;
-pub use program::run_file;
+pub use program::run_program;

@@ -13,11 +13,23 @@ use crate::{Error, ErrorKind, loader};
 /// Runs a `.js`, `.mjs`, `.cjs` or `.ts` file as `node` would, and gives its exit code.
 ///
 /// The program has the process's files, network, environment and output, and `args` follow its path in
-/// `process.argv`. Errors are printed. With glibc, threads that start later share one `malloc` arena.
-/// For a script that you do not trust, use an [`Engine`](crate::Engine).
-pub fn run_file(path: &Path, args: Vec<OsString>) -> ExitCode {
-    share_the_main_heap();
-    let end = run(path, &args).unwrap_or_else(|error| error);
+/// `process.argv`. Errors are printed. For a script that you do not trust, use an [`Engine`](crate::Engine).
+///
+/// This is meant to be all that a `main` does. With glibc it tunes `malloc` for the whole process: threads
+/// that start later share one arena, and a heap of more than a few megabytes asks for huge pages.
+///
+/// ```
+/// # let directory = tempfile::tempdir()?;
+/// # let script = directory.path().join("count.ts");
+/// std::fs::write(&script, "process.exitCode = process.argv.slice(2).length as number;")?;
+/// assert_eq!(hueless_js::run_program(&script, ["a", "b"]), std::process::ExitCode::from(2));
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[must_use = "it is the program's exit code"]
+pub fn run_program(path: impl AsRef<Path>, args: impl IntoIterator<Item: Into<OsString>>) -> ExitCode {
+    host::share_one_arena();
+    let args: Vec<_> = args.into_iter().map(Into::into).collect();
+    let end = run(path.as_ref(), &args).unwrap_or_else(|error| error);
     match end.kind() {
         // As the system does with a code that does not fit.
         ErrorKind::Exited(code) => ExitCode::from(code as u8),
@@ -25,17 +37,6 @@ pub fn run_file(path: &Path, args: Vec<OsString>) -> ExitCode {
             eprintln!("hueless: {end}");
             ExitCode::FAILURE
         }
-    }
-}
-
-/// glibc grows any other thread's heap by one page and one system call at a time, and a script allocates
-/// nearly everything on its engine's thread.
-#[allow(unsafe_code)]
-fn share_the_main_heap() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes two numbers, and sets a limit that glibc reads when a thread first allocates.
-    unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 1);
     }
 }
 

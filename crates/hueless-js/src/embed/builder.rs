@@ -13,6 +13,17 @@ use crate::host::{self, Grants, Limits, Output, Settings};
 use crate::{Error, Stream};
 
 /// Sets up an [`Engine`]. Unless granted here, a script has no files, no network and no environment.
+///
+/// ```
+/// use hueless::prelude::*;
+/// use hueless_js::{Engine, ErrorKind};
+///
+/// let engine = Engine::builder().env("SHOP", "tea").memory_limit(4 << 20).build()?;
+/// assert_eq!(engine.eval::<String>("process.env.SHOP").wait()?, "tea");
+/// let error = engine.eval::<()>("new Uint8Array(1e9)").wait().unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::MemoryLimit);
+/// # Ok::<(), hueless_js::Error>(())
+/// ```
 #[derive(Default)]
 #[must_use]
 pub struct Builder {
@@ -33,7 +44,7 @@ impl Builder {
     /// `AbortSignal` as a last argument, aborting that cancels the task, and so does the end of the engine.
     pub fn function<A, T, E>(
         mut self,
-        name: &str,
+        name: impl Into<String>,
         function: impl Fn(A) -> Result<T, E> + Send + Sync + 'static,
     ) -> Self
     where
@@ -41,14 +52,14 @@ impl Builder {
         T: Serialize,
         E: fmt::Display,
     {
-        self.functions.push(HostFunction::blocking_style(name, function));
+        self.functions.push(HostFunction::blocking_style(name.into(), function));
         self
     }
 
     /// As [`function`](Self::function), for an async one. Each call is a task, as from [`hueless::spawn`].
     pub fn async_function<A, T, E, F>(
         mut self,
-        name: &str,
+        name: impl Into<String>,
         function: impl Fn(A) -> F + Send + Sync + 'static,
     ) -> Self
     where
@@ -57,7 +68,7 @@ impl Builder {
         E: fmt::Display,
         F: Future<Output = Result<T, E>> + Send,
     {
-        self.functions.push(HostFunction::asynchronous(name, function));
+        self.functions.push(HostFunction::asynchronous(name.into(), function));
         self
     }
 
@@ -107,20 +118,24 @@ impl Builder {
     }
 
     /// Takes what scripts print, in place of the process's own output. It runs on the engine's thread, so
-    /// it must not wait.
+    /// it must not wait. If it panics, the engine stops.
     pub fn on_output(mut self, output: impl Fn(Stream, &str) + Send + 'static) -> Self {
         self.output = Some(Box::new(output));
         self
     }
 
     /// Starts the engine's thread, in the current runtime.
+    ///
+    /// # Errors
+    /// [`Setup`](crate::ErrorKind::Setup), if a limit is out of range, a grant cannot be used, or the system
+    /// refuses a thread.
     pub fn build(self) -> Result<Engine, Error> {
         let Self { limits, read, write, net, env, output, functions } = self;
         limits.check()?;
         let grants = Grants::new(&read, &write, &net)?;
         let settings = Settings { grants, limits, env, output, ..Settings::default() };
         let started = host::start(settings, |ctx| functions.into_iter().try_for_each(|it| it.offer(ctx)))?;
-        Ok(Engine::new(started))
+        Ok(Engine::from_started(started))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -27,7 +28,7 @@ pub(super) struct HostFunction {
 
 impl HostFunction {
     pub(super) fn blocking_style<A, T, E>(
-        name: &str,
+        name: String,
         function: impl Fn(A) -> Result<T, E> + Send + Sync + 'static,
     ) -> Self
     where
@@ -43,7 +44,7 @@ impl HostFunction {
     }
 
     pub(super) fn asynchronous<A, T, E, F>(
-        name: &str,
+        name: String,
         function: impl Fn(A) -> F + Send + Sync + 'static,
     ) -> Self
     where
@@ -60,14 +61,14 @@ impl HostFunction {
     }
 
     fn new<A: DeserializeOwned>(
-        name: &str,
+        name: String,
         start: impl Fn(hueless::TaskBuilder, A) -> Call + Send + 'static,
     ) -> Self {
         // All calls have one spawn site, so the label is what tells a function that stalls from the others.
-        let label: Arc<str> = name.into();
+        let label: Arc<str> = name.as_str().into();
         let start =
             move |args| Ok(start(hueless::TaskBuilder::new().label(label.clone()), A::deserialize(args)?));
-        Self { name: name.into(), start: Box::new(start) }
+        Self { name, start: Box::new(start) }
     }
 
     pub(super) fn offer<'js>(self, ctx: &Ctx<'js>) -> rquickjs::Result<()> {
@@ -76,7 +77,11 @@ impl HostFunction {
     }
 
     fn call<'js>(&self, ctx: &Ctx<'js>, args: &str) -> rquickjs::Result<Object<'js>> {
-        let call = serde_json::from_str(args).map(Arguments).and_then(&self.start);
+        // A `Deserialize` may panic, which rquickjs would make a throw of a value that no script can use.
+        let start = || serde_json::from_str(args).map(Arguments).and_then(&self.start);
+        let call = catch_unwind(AssertUnwindSafe(start)).map_err(|_| {
+            host::throw(ctx, "ERR_HOST_FUNCTION", &format!("Reading the arguments of {} panicked", self.name))
+        })?;
         let call = call.map_err(|error| {
             Exception::throw_type(ctx, &format!("Wrong arguments for {}: {error}", self.name))
         })?;

@@ -27,6 +27,19 @@ use crate::{Error, ErrorKind, loader};
 /// Any task or thread may call it: async code says `.await`, and other code `.wait()`. Values cross as JSON.
 /// A call that is cancelled or dropped ends at once for the caller, and does not interrupt code that is
 /// running. Dropping the engine does.
+///
+/// Every call may fail with any [`ErrorKind`], which says whether the engine goes on. Once it has stopped,
+/// each fails with the cause of that.
+///
+/// ```
+/// use hueless::prelude::*;
+///
+/// let engine = hueless_js::Engine::new()?;
+/// engine.run("greet.cjs", "exports.greet = (name) => `Hello, ${name}`;").wait()?;
+/// assert_eq!(engine.call::<String>("greet", ("Ada",)).wait()?, "Hello, Ada");
+/// assert_eq!(engine.finish().wait()?, 0);
+/// # Ok::<(), hueless_js::Error>(())
+/// ```
 pub struct Engine {
     control: Arc<Control>,
     remote: RemoteHandle,
@@ -36,12 +49,20 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// An engine that has no limits and no grants so far.
+    /// Starts an engine that has no grants, and no limits on memory or time.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Setup`], if the system refuses a thread.
+    pub fn new() -> Result<Self, Error> {
+        Self::builder().build()
+    }
+
+    /// Sets up an engine with functions, limits or grants.
     pub fn builder() -> Builder {
         Builder::default()
     }
 
-    fn new(Started { control, remote, keep_alive, ended }: Started) -> Self {
+    fn from_started(Started { control, remote, keep_alive, ended }: Started) -> Self {
         Self { control, remote, keep_alive: Some(keep_alive), ended, next_call: AtomicU32::new(0) }
     }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rquickjs::allocator::{Allocator, RustAllocator};
 use rquickjs::{Context, Runtime, qjs};
 
-use super::{Control, Host, current, try_current};
+use super::{Control, Host, current};
 use crate::{Error, ErrorKind};
 
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +54,6 @@ impl Limits {
             None => Runtime::new()?,
         };
         runtime.set_max_stack_size(self.stack);
-        runtime.set_interrupt_handler(Some(Box::new(|| try_current().is_some_and(|host| host.must_stop()))));
         Ok(runtime)
     }
 }

@@ -2,6 +2,7 @@
 
 mod failure;
 mod grants;
+mod heap;
 mod jobs;
 mod limits;
 mod output;
@@ -19,6 +20,7 @@ use rquickjs::{Context, Ctx, FromJs, Function, Object, Persistent, function::Int
 
 pub(crate) use failure::describe;
 pub(crate) use grants::{Grants, check_net, check_read, check_write, may_know_of, may_read};
+pub(crate) use heap::share_one_arena;
 pub(crate) use limits::{Limits, memory_limit};
 pub use output::Stream;
 pub(crate) use output::{Output, is_terminal, write};

@@ -1,6 +1,7 @@
 //! Where a script's output goes.
 
 use std::io::{self, IsTerminal, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use super::current;
 use crate::{Error, ErrorKind};
 
 /// One of a script's two outputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Stream {
     /// `console.log` and `process.stdout`.
     Stdout,
@@ -27,7 +28,14 @@ pub(crate) fn write(stream: Stream, bytes: &[u8]) {
         return;
     }
     let written = match (&host.settings.output, stream) {
-        (Some(output), _) => return output(stream, &String::from_utf8_lossy(bytes)),
+        (Some(output), _) => {
+            let text = String::from_utf8_lossy(bytes);
+            // rquickjs would make the panic a throw, of a value that a script can catch but cannot use.
+            if catch_unwind(AssertUnwindSafe(|| output(stream, &text))).is_err() {
+                host.stop(Error::new(ErrorKind::Stopped, "the function given to `on_output` panicked"));
+            }
+            return;
+        }
         (None, Stream::Stdout) => write_whole(io::stdout().lock(), bytes),
         (None, Stream::Stderr) => write_whole(io::stderr().lock(), bytes),
     };

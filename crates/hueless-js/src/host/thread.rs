@@ -10,7 +10,7 @@ use hueless::channel::oneshot;
 use hueless::event_loop::{EventLoop, JobQueue, KeepAlive, RemoteHandle};
 use rquickjs::{Context, Ctx, Persistent};
 
-use super::{Grants, HOST, Host, Limits, Output, jobs};
+use super::{Grants, HOST, Host, Limits, Output, heap, jobs, try_current};
 use crate::{Error, ErrorKind};
 
 /// Node's exit code when the loop has nothing left and the main module still awaits.
@@ -125,6 +125,11 @@ impl Session {
         if settings.is_program {
             runtime.set_gc_threshold(FIRST_COLLECTION);
         }
+        let mut watch_growth = settings.is_program.then(heap::watch_growth);
+        runtime.set_interrupt_handler(Some(Box::new(move || {
+            watch_growth.iter_mut().for_each(|look| look());
+            try_current().is_some_and(|host| host.must_stop())
+        })));
         runtime.set_host_promise_rejection_tracker(Some(Box::new(jobs::track_rejection)));
         crate::loader::install(&runtime);
         let host = Rc::new(Host {

@@ -135,3 +135,31 @@ fn timers_and_performance_now_follow_a_virtual_clock() {
     };
     hueless::testing::Test::new().check(an_hour_passes).unwrap();
 }
+
+#[test]
+fn a_panic_in_on_output_stops_the_engine_and_cannot_be_caught() {
+    let engine = Engine::builder().on_output(|_, _| panic!("spilt")).build().unwrap();
+    let error = eval::<u32>(&engine, "try { console.log('a') } catch {} 1").unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Stopped);
+    assert!(error.to_string().contains("on_output"), "{error}");
+}
+
+#[test]
+fn a_panic_while_arguments_are_read_rejects() {
+    struct Touchy;
+    impl<'de> serde::Deserialize<'de> for Touchy {
+        fn deserialize<D: serde::Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+            panic!("spilt")
+        }
+    }
+    let engine = Engine::builder().function("take", |_: (Touchy,)| Ok::<_, Infallible>(())).build().unwrap();
+    assert_eq!(eval(&engine, "take(1).catch((error) => error.code)"), Ok("ERR_HOST_FUNCTION".to_owned()));
+}
+
+#[test]
+fn a_detached_buffer_is_empty() {
+    let script = "const [kept, gone] = [Buffer.from('a'), Buffer.alloc(8)];
+        gone.buffer.transfer();
+        [Buffer.compare(kept, gone), Buffer.compare(gone, kept), Buffer.compare(gone, gone)]";
+    assert_eq!(eval(&plain(), script), Ok([1, -1, 0]));
+}

@@ -23,5 +23,5 @@ fn eval<T: DeserializeOwned>(engine: &Engine, source: &str) -> Result<T, Error> 
 }
 
 fn plain() -> Engine {
-    Engine::builder().build().unwrap()
+    Engine::new().unwrap()
 }
