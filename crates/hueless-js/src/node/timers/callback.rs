@@ -5,7 +5,7 @@ use rquickjs::function::{Args, Opt, Rest};
 use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
 
 pub(super) struct Callback<'js> {
-    function: Function<'js>,
+    pub(super) function: Function<'js>,
     /// One word, since few timers have any and a program may have very many timers.
     #[expect(clippy::box_collection)]
     args: Option<Box<Vec<Value<'js>>>>,

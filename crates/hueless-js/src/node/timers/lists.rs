@@ -8,6 +8,8 @@ use std::collections::btree_map::Entry;
 
 use slab::Slab;
 
+use super::prefetch;
+
 /// Nanoseconds since the engine started.
 pub(super) type Time = u64;
 
@@ -85,6 +87,20 @@ impl<T> Lists<T> {
     /// Nothing is due before this.
     pub(super) fn next_turn(&self) -> Option<Time> {
         self.turns.first_key_value().map(|(&(time, _), _)| time)
+    }
+
+    /// The entries of the list whose turn is next. As each is given, the one after it is fetched.
+    pub(super) fn upcoming(&self) -> impl Iterator<Item = &T> {
+        let mut key = self.turns.first_key_value().map_or(NIL, |(_, length)| self.by_length[length].first);
+        std::iter::from_fn(move || {
+            let link = self.links.get(key as usize)?;
+            // To ask the slab for the address would be to wait for the entry.
+            prefetch::block(
+                std::ptr::from_ref(link).wrapping_offset(link.next.wrapping_sub(key) as i32 as isize),
+            );
+            key = link.next;
+            Some(&link.value)
+        })
     }
 
     /// Removes the next entry that is due at `now`.

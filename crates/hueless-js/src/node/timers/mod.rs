@@ -3,6 +3,7 @@
 mod callback;
 mod immediate;
 mod lists;
+mod prefetch;
 mod schedule;
 mod timeout;
 

@@ -54,6 +54,11 @@ impl<T> Schedule<T> {
         timer
     }
 
+    /// The timers that are likely to fire next.
+    pub(super) fn upcoming(&self) -> impl Iterator<Item = &T> {
+        self.lists.upcoming()
+    }
+
     /// Notes that one more timer keeps the loop alive, or one fewer.
     pub(super) fn count_referenced(&mut self, is_more: bool) {
         let was_referenced = self.referenced > 0;

@@ -10,6 +10,7 @@ use rquickjs::{Class, Coerced, Ctx, Function, JsLifetime, Object, Result, Value}
 
 use super::callback::Callback;
 use super::lists::{Key, Time};
+use super::prefetch;
 use super::schedule::{Schedule, now};
 use crate::host;
 
@@ -119,7 +120,18 @@ impl<'js> Timeouts<'js> {
         }
     }
 
+    /// A timer is a chain of three blocks, which have often left the cache while it waited. Each of the next
+    /// three timers is brought one block further.
+    fn fetch_ahead(&self) -> Option<()> {
+        let mut upcoming = self.schedule.upcoming().skip(1);
+        prefetch::object(&upcoming.next()?.borrow().callback.function);
+        prefetch::block::<Timeout>(&*upcoming.next()?.borrow());
+        prefetch::object(upcoming.next()?);
+        Some(())
+    }
+
     fn pop(&mut self, now: Time) -> Option<Handle<'js>> {
+        self.fetch_ahead();
         self.schedule.pop(now).inspect(|handle| {
             let timeout = handle.borrow();
             timeout.state.set(State::Idle);
