@@ -15,7 +15,7 @@ mod weak_list;
 #[cfg(not(all(test, hueless_loom)))]
 pub(crate) use lock::{Guard, Lock};
 #[cfg(all(test, hueless_loom))]
-pub(crate) use models::Lock;
+pub(crate) use models::{Guard, Lock};
 pub(crate) use parker::Parker;
 pub(crate) use stamp::Stamp;
 pub(crate) use weak_list::WeakList;

@@ -3,6 +3,7 @@
 //! Models share state through `Rc`, since loom's threads are not real ones and an `Arc` of loom's would
 //! add an ordering of its own. A `Cell` of loom's fails the model if two threads race for it.
 
+use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
 use loom::cell::Cell;
@@ -57,12 +58,37 @@ impl<T> Lock<T> {
         Self(Mutex::new(value))
     }
 
-    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
-        unpoisoned(self.0.lock())
+    pub(crate) fn lock(&self) -> Guard<'_, T> {
+        Guard { lock: self, held: unpoisoned(self.0.lock()) }
     }
 
-    pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-        self.0.try_lock().ok()
+    pub(crate) fn try_lock(&self) -> Option<Guard<'_, T>> {
+        self.0.try_lock().ok().map(|held| Guard { lock: self, held })
+    }
+}
+
+pub(crate) struct Guard<'a, T> {
+    lock: &'a Lock<T>,
+    held: MutexGuard<'a, T>,
+}
+
+impl<'a, T> Guard<'a, T> {
+    pub(crate) fn unlock(guard: Self) -> &'a Lock<T> {
+        guard.lock
+    }
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.held
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.held
     }
 }
 
@@ -91,7 +117,9 @@ fn each_holder_of_a_lock_sees_what_the_last_one_wrote() {
     check(3, || {
         let lock = Rc::new(spinning::Lock::new(Cell::new(0)));
         let other = fork(&lock, |lock| increment(&lock.lock()));
-        (0..2).for_each(|_| increment(&lock.lock()));
+        let first = lock.lock();
+        increment(&first);
+        increment(&spinning::Guard::unlock(first).lock());
         other.join().unwrap();
         assert_eq!(lock.lock().get(), 3);
     });
