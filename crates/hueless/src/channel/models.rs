@@ -1,9 +1,11 @@
 //! loom models of the wait queues and the rendezvous. A lost wake-up shows as a deadlock.
 
-use std::pin::pin;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
+use futures_core::Stream;
 use loom::sync::{Condvar, Mutex};
 use loom::thread;
 
@@ -143,5 +145,75 @@ fn oneshot_watch_and_broadcast_receivers_are_woken() {
         assert_eq!(block_on(receiver.recv()), Ok(1));
         thread::spawn(|| drop(sending.join()));
         assert_eq!(block_on(receiver.recv()), Err(broadcast::RecvError::Closed));
+    });
+}
+
+#[test]
+fn a_send_wakes_a_receiver_and_a_stream_with_no_help_from_the_close() {
+    for capacity in [0, 1] {
+        model(move || {
+            let (sender, receiver) = bounded(capacity);
+            let producer = thread::spawn(move || ([1, 2].map(|value| block_on(sender.send(value))), sender));
+            assert_eq!(block_on(receiver.recv()), Ok(1));
+            let mut stream = receiver.into_stream();
+            assert_eq!(block_on(poll_fn(|cx| Pin::new(&mut stream).poll_next(cx))), Some(Ok(2)));
+            assert_eq!(producer.join().unwrap().0, [Ok(()), Ok(())]);
+        });
+    }
+}
+
+#[test]
+fn a_value_that_races_the_close_is_refused_or_comes_before_it() {
+    model(|| {
+        let (sender, receiver) = bounded(1);
+        let producer = thread::spawn(move || sender.try_send(1).is_ok());
+        receiver.close();
+        assert_eq!(receiver.try_recv().is_ok(), producer.join().unwrap());
+    });
+}
+
+#[test]
+fn a_waiter_that_acts_out_of_turn_leaves_its_queue() {
+    // The futures outlive their operations, so their drops pass nothing on.
+    model(|| {
+        let (sender, receiver) = bounded(1);
+        let (mut called, mut ahead) = (receiver.recv(), receiver.recv());
+        assert!(poll_once(&mut called).is_pending() && poll_once(&mut ahead).is_pending());
+        sender.try_send(1).unwrap();
+        assert_eq!(poll_once(&mut ahead), Poll::Ready(Ok(1)));
+        let producer = thread::spawn(move || (sender.try_send(2), sender));
+        assert_eq!(block_on(receiver.recv()), Ok(2));
+        producer.join().unwrap().0.unwrap();
+    });
+    model(|| {
+        let (sender, receiver) = bounded(1);
+        sender.try_send(0).unwrap();
+        let (mut called, mut ahead) = (sender.send(1), sender.send(2));
+        assert!(poll_once(&mut called).is_pending() && poll_once(&mut ahead).is_pending());
+        receiver.try_recv().unwrap();
+        assert_eq!(poll_once(&mut ahead), Poll::Ready(Ok(())));
+        let consumer = thread::spawn(move || (receiver.try_recv(), receiver));
+        assert_eq!(block_on(sender.send(3)), Ok(()));
+        assert_eq!(consumer.join().unwrap().0, Ok(2));
+    });
+}
+
+#[test]
+fn a_sender_is_woken_when_its_receiver_goes() {
+    model(|| {
+        let (sender, receiver) = bounded(1);
+        sender.try_send(0).unwrap();
+        thread::spawn(|| drop(receiver));
+        assert_eq!(block_on(sender.send(1)), Err(SendError::Closed(1)));
+    });
+    model(|| {
+        let (sender, receiver) = bounded::<()>(1);
+        thread::spawn(|| drop(receiver));
+        assert_eq!(block_on(sender.closed()), Ok(()));
+    });
+    model(|| {
+        let (mut sender, receiver) = oneshot::channel::<()>();
+        thread::spawn(|| drop(receiver));
+        assert_eq!(block_on(sender.closed()), Ok(()));
     });
 }

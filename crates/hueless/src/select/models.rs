@@ -75,3 +75,18 @@ fn a_select_that_is_dropped_leaves_a_handed_value_to_the_next_receiver() {
         assert_eq!((producer.join().unwrap(), next.join().unwrap()), (true, Ok(1)));
     });
 }
+
+#[test]
+fn a_select_is_woken_by_a_value_or_by_room() {
+    for gives in [true, false] {
+        model(move || {
+            let ends = Arc::new([bounded(1), bounded(1)]);
+            ends[0].0.try_send(0).unwrap();
+            let theirs = ends.clone();
+            thread::spawn(move || {
+                assert!(if gives { theirs[1].0.try_send(2).is_ok() } else { theirs[0].1.try_recv().is_ok() });
+            });
+            assert_eq!(trade(&ends[0], 1, &ends[1]), if gives { (Some(1), Some(2)) } else { (None, None) });
+        });
+    }
+}

@@ -9,7 +9,9 @@ use std::task::{Context, Poll, Waker};
 use loom::cell::Cell;
 use loom::thread::{self, JoinHandle};
 
-use super::{AcquireError, Barrier, Condvar, Event, Mutex, OnceCell, RwLock, Semaphore, WaitGroup};
+use super::{
+    AcquireError, Barrier, Condvar, Event, Mutex, OnceCell, RwLock, RwLockWriteGuard, Semaphore, WaitGroup,
+};
 use crate::sys::Parker;
 
 /// Stands in for the spin lock of each queue: loom cannot explore two threads that spin at once.
@@ -213,4 +215,43 @@ fn a_second_initialiser_runs_only_if_the_first_is_dropped() {
             assert_eq!(second_ran.get(), !finishes);
         });
     }
+}
+
+#[test]
+fn a_downgrade_lets_a_reader_in_and_shows_it_the_write() {
+    model(|| {
+        let lock = Arc::new(RwLock::new(Cell::new(0)));
+        let writing = lock.try_write().unwrap();
+        let reader = share(&lock, |lock| block_on(lock.read()).unwrap().get());
+        increment(&writing);
+        let _reading = RwLockWriteGuard::downgrade(writing);
+        assert_eq!(reader.join().unwrap(), 1);
+        assert!(lock.try_write().is_none());
+    });
+}
+
+#[test]
+fn the_last_party_at_a_barrier_wakes_the_other_and_leads() {
+    model(|| {
+        let barrier = Arc::new(Barrier::new(2));
+        let leads = |barrier: &Barrier| block_on(barrier.arrive()).unwrap().is_leader();
+        let other = share(&barrier, leads);
+        assert_ne!(leads(&barrier), other.join().unwrap());
+    });
+}
+
+#[test]
+fn a_notification_of_all_reaches_a_waiter_behind_another() {
+    model(|| {
+        let shared = Arc::new((Mutex::new(false), Condvar::new()));
+        let (ready, changed) = &*shared;
+        let mut first = Box::pin(changed.notified(ready.try_lock().unwrap()));
+        assert!(poll_once(&mut first).is_pending());
+        let notifier = share(&shared, |(ready, changed)| {
+            *block_on(ready.lock()).unwrap() = true;
+            changed.notify_all();
+        });
+        block_on(async { changed.until(ready.lock().await?, |ready| *ready).await.map(drop) }).unwrap();
+        notifier.join().unwrap();
+    });
 }

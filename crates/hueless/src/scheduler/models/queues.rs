@@ -80,3 +80,14 @@ fn the_injector_gives_each_task_to_a_taker_the_closer_or_back() {
         assert_eq!(injector.len(), 0);
     });
 }
+
+#[test]
+fn a_worker_gets_nothing_from_an_exchange_once_its_queue_is_closed() {
+    check(2, || {
+        let queue = open_queue();
+        queue.push(1, Lane::Woken).unwrap();
+        let clerk = fork(&queue, |queue| Vec::from_iter(queue.close()));
+        let outcome = (queue.exchange(2, false), clerk.join().unwrap());
+        assert!(outcome == (Ok(Some(1)), vec![2]) || outcome == (Err(2), vec![1]), "{outcome:?}");
+    });
+}

@@ -14,7 +14,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use loom::cell::Cell;
 use loom::thread;
 
-use crate::cancel::Reason;
+use crate::cancel::{Node, Reason};
 use crate::report::{Reporter, Tags};
 use crate::sys::Parker;
 use crate::sys::models::{check, fork};
@@ -187,6 +187,23 @@ fn a_shutdown_reaches_a_task_that_is_about_to_park() {
         let cancelled = join(handle).unwrap_err().cancelled();
         assert_eq!(cancelled.map(|cancelled| cancelled.reason()), Some(Reason::Shutdown));
         shutdown.join().unwrap();
+        stage.assert_ended();
+    });
+}
+
+#[test]
+fn a_task_that_is_adopted_during_a_cancel_gets_it() {
+    check(4, || {
+        let (stage, scope) = (Stage::new(), Rc::new(Node::new(None)));
+        let (task, handle) = stage.endless_task();
+        let canceller = fork(&scope, |scope| scope.cancel(Reason::Deadline));
+        let link = scope.adopt(handle.task());
+        canceller.join().unwrap();
+        handle.abort();
+        run(task);
+        let cancelled = join(handle).unwrap_err().cancelled();
+        assert_eq!(cancelled.map(|cancelled| cancelled.reason()), Some(Reason::Deadline));
+        drop(link);
         stage.assert_ended();
     });
 }
