@@ -1,6 +1,7 @@
 //! The cancel tree. A node is cancelled once, and passes that on to all its members.
 
 use std::mem::ManuallyDrop;
+use std::num::NonZeroU32;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 use std::task::Waker;
@@ -108,7 +109,7 @@ impl Node {
         let mut locked = self.locked.lock();
         match locked.cause.as_ref().map(Cause::reason) {
             None => Ok(Link {
-                key: locked.members.insert(member) as u32,
+                place: NonZeroU32::MIN.saturating_add(locked.members.insert(member) as u32),
                 node: ManuallyDrop::new(Some(self.clone())),
             }),
             Some(reason) => {
@@ -197,15 +198,26 @@ impl Drop for Node {
 }
 
 /// A membership, which ends when this is dropped.
-#[derive(Default)]
 pub(crate) struct Link {
     /// `None` once it has ended.
     /// Only `leave` drops it, so that dropping an operation that never needed one is a single test.
     node: ManuallyDrop<Option<Arc<Node>>>,
-    key: u32,
+    /// One more than its key among the members, so that an `Option<Link>` is no larger.
+    place: NonZeroU32,
+}
+
+impl Default for Link {
+    #[inline]
+    fn default() -> Self {
+        Self { node: ManuallyDrop::new(None), place: NonZeroU32::MIN }
+    }
 }
 
 impl Link {
+    fn key(&self) -> usize {
+        self.place.get() as usize - 1
+    }
+
     pub(crate) fn is_to(&self, node: &Arc<Node>) -> bool {
         self.node.as_ref().is_some_and(|own| Arc::ptr_eq(own, node))
     }
@@ -213,14 +225,14 @@ impl Link {
     /// Whether `node` would wake `waker` through this link.
     pub(crate) fn wakes(&self, node: &Arc<Node>, waker: &Waker) -> bool {
         let is_it = |member: &Member| matches!(member, Member::Waker(own) if own.will_wake(waker));
-        self.is_to(node) && node.locked.lock().members.get(self.key as usize).is_some_and(is_it)
+        self.is_to(node) && node.locked.lock().members.get(self.key()).is_some_and(is_it)
     }
 
     fn leave(&mut self) -> Option<Arc<Node>> {
         let node = self.node.take()?;
         // A cancel has taken every member, so the crowd that it wakes need not queue for the lock.
         if node.reason().is_none() {
-            let member = node.locked.lock().members.try_remove(self.key as usize);
+            let member = node.locked.lock().members.try_remove(self.key());
             drop(member);
         }
         Some(node)

@@ -10,9 +10,8 @@ use crate::task::context;
 /// One cancellable operation. It can be used again once it has returned `Ready`.
 pub(crate) struct Op {
     site: Site,
-    /// Has the pending operation woken by a cancel, where the task's own wake-up would not reach it.
-    watch: Link,
-    pending: bool,
+    /// There while it is pending. The link has it woken by a cancel, where the task's own wake-up would not.
+    pending: Option<Link>,
 }
 
 impl Op {
@@ -24,7 +23,7 @@ impl Op {
 
     #[inline]
     pub(crate) fn at(site: Site) -> Self {
-        Self { site, watch: Link::default(), pending: false }
+        Self { site, pending: None }
     }
 
     /// Polls `attempt`, which on `Pending` has left the waker with whatever it waits for.
@@ -40,7 +39,7 @@ impl Op {
         resource: usize,
         attempt: impl FnOnce(&mut Context<'_>) -> Poll<T>,
     ) -> Poll<Result<T, Cancelled>> {
-        if !self.pending
+        if self.pending.is_none()
             && !context::with(context::Context::spend_if_clear)
             && let Some(refusal) = self.hesitate(cx.waker())
         {
@@ -60,10 +59,7 @@ impl Op {
     /// Makes the next poll that of a new operation.
     #[inline(always)]
     pub(crate) fn reset(&mut self) {
-        if self.pending {
-            self.pending = false;
-            self.watch = Link::default();
-        }
+        self.pending = None;
     }
 
     /// What a new operation gives in place of its first attempt, if anything.
@@ -80,7 +76,6 @@ impl Op {
 
     #[inline(never)]
     fn pend(&mut self, waker: &Waker, kind: WaitKind, resource: usize) -> Result<(), Reason> {
-        self.pending = true;
         context::with(
             #[inline(always)]
             |context| {
@@ -90,7 +85,7 @@ impl Op {
                 }
                 match context.task() {
                     Some(task) if context.inner_scope().is_none() && task.is_woken_by(waker) => {
-                        self.watch = Link::default();
+                        self.pending = Some(Link::default());
                         task.cancel_reason().map_or(Ok(()), Err)
                     }
                     _ => self.watch_scope(context, waker),
@@ -101,10 +96,11 @@ impl Op {
 
     #[inline(never)]
     fn watch_scope(&mut self, context: &context::Context, waker: &Waker) -> Result<(), Reason> {
+        let watch = self.pending.get_or_insert_default();
         match context.scope() {
-            None => self.watch = Link::default(),
-            Some(scope) if self.watch.wakes(scope, waker) => {}
-            Some(scope) => self.watch = scope.admit(Member::Waker(waker.clone()))?,
+            None => *watch = Link::default(),
+            Some(scope) if watch.wakes(scope, waker) => {}
+            Some(scope) => *watch = scope.admit(Member::Waker(waker.clone()))?,
         }
         context
             .scope()

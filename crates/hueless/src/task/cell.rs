@@ -3,6 +3,7 @@
 
 use std::any::Any;
 use std::cell::UnsafeCell;
+use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::ptr::NonNull;
@@ -20,14 +21,18 @@ struct TaskCell<F: Future> {
     stage: UnsafeCell<Stage<F>>,
 }
 
-enum Stage<F: Future> {
-    Running(F),
-    Finished(Result<F::Output, JoinError>),
-    Empty,
+/// It holds the future until `poll` returns true or `abort` is called, and the output from then on. The task's
+/// state already says which, and a tag would cost most tasks a word.
+union Stage<F: Future> {
+    future: ManuallyDrop<F>,
+    /// `None` once it has been taken.
+    output: ManuallyDrop<Output<F>>,
 }
 
-/// Each function but `free` requires the right to the stage. None unwinds, except that `drop_output`
-/// runs the output's destructor.
+type Output<F> = Option<Result<<F as Future>::Output, JoinError>>;
+
+/// Each function but `free` requires the right to the stage. The first two require that it holds the future,
+/// and the others that it does not. None unwinds, except that `drop_output` runs the output's destructor.
 pub(super) struct Vtable {
     /// Returns true when the future has been dropped and the output stored.
     pub(super) poll: unsafe fn(NonNull<Header>, &mut Context<'_>) -> bool,
@@ -65,7 +70,8 @@ pub(crate) unsafe fn allocate<F: Future>(
         context.stamp()
     });
     let header = Header::new(vtable, owner, site, parent, born);
-    let cell = Box::new(TaskCell { header, stage: UnsafeCell::new(Stage::Running(future)) });
+    let cell =
+        Box::new(TaskCell { header, stage: UnsafeCell::new(Stage { future: ManuallyDrop::new(future) }) });
     let task = NonNull::from(Box::leak(cell)).cast();
     // SAFETY: a new state counts one reference for each, and the handle has the output's type.
     unsafe { (Runnable::from_raw(task), JoinHandle::new(TaskRef(task))) }
@@ -82,13 +88,8 @@ impl<F: Future> TaskCell<F> {
 
     unsafe fn poll(task: NonNull<Header>, cx: &mut Context<'_>) -> bool {
         let polled = catch_unwind(AssertUnwindSafe(|| {
-            // SAFETY: the stage is the caller's. The future is never moved: it is dropped in place.
-            unsafe {
-                let Stage::Running(future) = &mut *Self::stage(task) else {
-                    unreachable!("polled after its end")
-                };
-                Pin::new_unchecked(future).poll(cx)
-            }
+            // SAFETY: the stage is the caller's and holds the future, which is never moved: it is dropped in place.
+            unsafe { Pin::new_unchecked(&mut *(*Self::stage(task)).future) }.poll(cx)
         }));
         let result = match polled {
             Ok(Poll::Pending) => return false,
@@ -113,35 +114,40 @@ impl<F: Future> TaskCell<F> {
         // dropped every field, and the stage is overwritten before anything reads it.
         unsafe {
             let stage = Self::stage(task);
-            if let Err(payload) = catch_unwind(AssertUnwindSafe(|| stage.drop_in_place())) {
+            if let Err(payload) = catch_unwind(AssertUnwindSafe(|| ManuallyDrop::drop(&mut (*stage).future)))
+            {
                 let mut loser = Err(panicked(task, payload));
                 if !result.as_ref().is_err_and(JoinError::is_panic) {
                     std::mem::swap(&mut result, &mut loser);
                 }
                 contain(task, || drop(loser));
             }
-            stage.write(Stage::Finished(result));
+            stage.write(Stage { output: ManuallyDrop::new(Some(result)) });
         }
+    }
+
+    /// # Safety
+    /// The stage is the caller's, and no longer holds the future.
+    #[inline]
+    unsafe fn output(task: NonNull<Header>) -> Output<F> {
+        // SAFETY: the caller's promise.
+        unsafe { &mut (*Self::stage(task)).output }.take()
     }
 
     unsafe fn take_output(task: NonNull<Header>, out: *mut ()) {
-        // SAFETY: the stage is the caller's and holds no future, so it may move. `out` has this type.
-        unsafe {
-            if let Stage::Finished(result) = Self::stage(task).replace(Stage::Empty) {
-                out.cast::<Option<Result<F::Output, JoinError>>>().write(Some(result));
-            }
-        }
+        // SAFETY: the caller's promise. `out` has this type.
+        unsafe { out.cast::<Output<F>>().write(Self::output(task)) };
     }
 
     unsafe fn drop_output(task: NonNull<Header>) {
-        // SAFETY: the stage is the caller's and holds no future, so it may move.
-        if let Stage::Finished(Err(error)) = unsafe { Self::stage(task).replace(Stage::Empty) } {
+        // SAFETY: the caller's promise.
+        if let Some(Err(error)) = unsafe { Self::output(task) } {
             error.report_unobserved();
         }
     }
 
     unsafe fn free(task: NonNull<Header>) {
-        // SAFETY: the caller had the last reference. The stage is empty, so no user code runs.
+        // SAFETY: the caller had the last reference. The output has been taken, so only the header is left to drop.
         drop(unsafe { Box::from_raw(task.cast::<Self>().as_ptr()) });
     }
 }
