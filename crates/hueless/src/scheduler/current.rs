@@ -58,9 +58,11 @@ pub(crate) fn arm(deadline: Moment, waker: &Waker) -> Option<Timer> {
 /// Has the monitor wake `waker` after `delay`, whatever the runtime's clock says. `None` without a runtime.
 pub(crate) fn arm_in_real_time(delay: Duration, waker: &Waker) -> Option<Timer> {
     try_with(|shared| {
-        let shared = shared.filter(|shared| !shared.is_stopped())?;
+        let shared = shared?;
         // A deadline is refused if it passes before it is armed.
-        std::iter::repeat_with(|| shared.timers.arm(Moment::now() + delay, waker)).flatten().next()
+        let mut armed = std::iter::repeat_with(|| shared.timers.arm(Moment::now() + delay, waker)).flatten();
+        // Asked afterwards, so that a timer is either evicted by the shutdown or refused here.
+        armed.next().filter(|_| !shared.is_stopped())
     })
 }
 
