@@ -7,6 +7,7 @@ mod crew;
 pub(crate) mod current;
 mod deadline;
 mod diagnosis;
+mod ebb;
 mod guests;
 mod injector;
 mod inspector;

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 use std::time::Duration;
 
 use super::activity::Tick;
+use super::ebb::Ebb;
 use super::roster::Side;
 use super::shared::Shared;
 use super::sites::History;
@@ -139,7 +140,7 @@ impl<'a> Monitor<'a> {
     fn run(mut self) {
         let bell = &self.shared.bell;
         let (mut worked_at, mut look_at) = (Moment::now(), Moment::now());
-        let mut next_timer = Moment::NEVER;
+        let (mut next_timer, mut ebb) = (Moment::NEVER, Ebb::default());
         DUTY.set(Some(self.shared.to_arc()));
         while !self.shared.is_stopped() {
             let now = Moment::now();
@@ -169,12 +170,14 @@ impl<'a> Monitor<'a> {
                 return;
             }
             let was_dozing = look_at > now + PERIOD;
+            let trim_at = ebb.follow(self.shared, now, look_at == Moment::NEVER);
             let patrol_at = self.shared.keep_patrolling(now, working);
             // Its report may have made us step down, and the parker is then the successor's.
             if !is_on_duty() {
                 return;
             }
-            let wake_at = look_at.min(next_timer).min(patrol_at).min(self.shared.timers.earliest());
+            let wake_at =
+                look_at.min(next_timer).min(patrol_at.min(trim_at)).min(self.shared.timers.earliest());
             bell.parker.park(wake_at.limit_from(Moment::now()));
             if was_dozing && !bell.dozing.load(SeqCst) {
                 worked_at = Moment::now();

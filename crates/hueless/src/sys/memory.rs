@@ -1,4 +1,4 @@
-//! Address space for stacks: reserve it, guard it, give its pages back.
+//! Address space: reserve it, guard it, give its pages back.
 #![allow(unsafe_code)]
 
 use std::io;
@@ -97,6 +97,16 @@ pub(crate) unsafe fn discard(pages: Range<usize>) {
     let advice = if cfg!(target_os = "linux") { libc::MADV_DONTNEED } else { libc::MADV_FREE };
     // SAFETY: the caller's promise. A failure (locked memory) only leaves the pages resident.
     unsafe { libc::madvise(pointer(&pages), pages.len(), advice) };
+}
+
+/// Has glibc give back the free pages inside its heaps. By itself it gives back only those at their ends, so one
+/// block that stays would keep a whole burst resident. Other allocators need no telling.
+pub(crate) fn trim_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only free blocks, under the allocator's locks.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }
 
 /// How many mappings a process may have, where the system limits that.

@@ -8,6 +8,7 @@ mod fault_handlers;
 mod faults;
 mod waiters;
 
+mod bursts;
 mod descriptors;
 mod helper_threads;
 mod interruptions;
