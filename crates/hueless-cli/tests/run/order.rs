@@ -51,7 +51,8 @@ fn timers_are_cleared_by_handle_or_number_and_odd_arguments_are_taken_as_in_node
     run("main.js", script).prints(&["TypeError ERR_INVALID_ARG_TYPE", "NaN", "-5", "1", "undefined", "0.3"]);
     run("main.js", "setTimeout(console.log, 2 ** 31, 'soon')")
         .ends(0, &["soon"])
-        .says("TimeoutOverflowWarning");
+        .says("TimeoutOverflowWarning: 2147483648 does not fit");
+    run("main.js", "setTimeout(() => {}, Infinity)").says("Infinity does not fit");
 }
 
 #[test]

@@ -158,7 +158,8 @@ fn set<'js>(
     let callback = Callback::new(&ctx, function, args)?;
     let delay = delay.0.map_or(1.0, |delay| delay.0);
     if delay > LONGEST {
-        let message = format!("{delay} does not fit into a 32-bit signed integer, so the delay is 1 ms");
+        let Coerced::<String>(shown) = Value::new_float(ctx.clone(), delay).get()?;
+        let message = format!("{shown} does not fit into a 32-bit signed integer, so the delay is 1 ms");
         let warn: Function = host::require(&ctx, "process")?.get::<Object>()?.get("emitWarning")?;
         warn.call::<_, ()>((message, "TimeoutOverflowWarning"))?;
     }
