@@ -7,7 +7,10 @@ declare const absent: number
 declare global { interface Window { a: 1 } }
 declare module "x" { export const y: 1 }
 namespace Types.Inner { export type T = 1; export interface I {} }
-import Alias = Types.Inner.T
+import Nested = Types.Inner
+import Alias = Nested.T
+import Maths = globalThis.Math
+import largest = Maths.max
 
 function over(a: string): string
 function over(a: number): number
@@ -80,7 +83,8 @@ same([Flag[2], Flag.d, Small.B], ["Write", undefined, 6])
 }
 same(Flag[0], "None")
 export enum Twice { A }
-export enum Twice { B = 1 }
+export enum Twice { B = A + 1 }
 same([Twice.A, Twice.B], [0, 1])
+same(largest(1, 2), 2)
 
 console.log("checked")

@@ -1,6 +1,7 @@
 //! Imports and exports of names that are only types, which the other module will not have.
 
 use oxc_ast::ast::*;
+use oxc_ast_visit::Visit;
 use oxc_span::GetSpan;
 
 use super::strip::{Stripper, declaration_of};
@@ -20,8 +21,9 @@ impl<'a> Stripper<'a> {
             }
         }
         program.body.iter().for_each(|statement| self.prune_export(statement));
+        // Backwards, since an alias that stays is a use of the alias or the import that it names.
+        program.body.iter().rev().for_each(|statement| self.rewrite_alias(statement));
         imports().for_each(|import| self.prune_import(import));
-        program.body.iter().for_each(|statement| self.rewrite_alias(statement));
     }
 
     /// `import a = B.c` and `import a = require('b')`.
@@ -32,6 +34,7 @@ impl<'a> Stripper<'a> {
         }
         if statement.is_module_declaration() || self.used.contains(alias.id.name.as_str()) {
             self.edits.replace(alias.span.start, alias.id.span.start, "const ");
+            self.visit_ts_module_reference(&alias.module_reference);
         } else {
             self.erase(alias.span);
         }

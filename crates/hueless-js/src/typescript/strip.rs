@@ -1,6 +1,6 @@
 //! The walk that erases types from statements and expressions. It never enters a type.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use oxc_ast::ast::*;
 use oxc_ast_visit::{Visit, walk};
@@ -17,8 +17,8 @@ pub(super) struct Stripper<'a> {
     pub(super) values: HashSet<&'a str>,
     /// The names whose declarations were erased.
     pub(super) types: HashSet<&'a str>,
-    /// Where each enum starts that adds to an earlier one.
-    pub(super) continued_enums: HashSet<u32>,
+    /// For each enum that adds to an earlier one, by where it starts: the members so far.
+    pub(super) continued_enums: HashMap<u32, Vec<&'a str>>,
     refusal: Option<Refusal>,
 }
 
@@ -29,7 +29,7 @@ impl<'a> Stripper<'a> {
             used: HashSet::new(),
             values: HashSet::new(),
             types: HashSet::new(),
-            continued_enums: HashSet::new(),
+            continued_enums: HashMap::new(),
             refusal: None,
         };
         stripper.visit_program(program);
@@ -122,6 +122,9 @@ impl<'a> Visit<'a> for Stripper<'a> {
 
     // Left until the walk has shown which names are used.
     fn visit_import_declaration(&mut self, _: &ImportDeclaration<'a>) {}
+    fn visit_ts_import_equals_declaration(&mut self, it: &TSImportEqualsDeclaration<'a>) {
+        self.visit_binding_identifier(&it.id);
+    }
     fn visit_export_specifier(&mut self, _: &ExportSpecifier<'a>) {}
 
     fn visit_ts_type_annotation(&mut self, it: &TSTypeAnnotation<'a>) {
