@@ -39,6 +39,8 @@ static MOST_PROTECTED: LazyLock<usize> =
 pub(crate) struct Stacks {
     size: usize,
     shelves: Mutex<Shelves>,
+    /// Outside the lock, which is held across system calls, since the monitor reads it.
+    taken: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -46,7 +48,6 @@ struct Shelves {
     slabs: Slab<StackSlab>,
     /// Slabs with a free stack. The lowest is used first, so that the others can empty.
     with_room: BTreeSet<usize>,
-    taken: usize,
 }
 
 struct StackSlab {
@@ -65,7 +66,8 @@ impl Drop for StackSlab {
 
 impl Stacks {
     pub(crate) fn new(size: usize) -> Arc<Self> {
-        Arc::new(Self { size: size.next_multiple_of(memory::page_size()), shelves: Mutex::default() })
+        let size = size.next_multiple_of(memory::page_size());
+        Arc::new(Self { size, shelves: Mutex::default(), taken: AtomicUsize::new(0) })
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -74,7 +76,7 @@ impl Stacks {
 
     /// How many stacks exist.
     pub(crate) fn taken(&self) -> usize {
-        unpoisoned(self.shelves.lock()).taken
+        self.taken.load(Relaxed)
     }
 
     /// A stack with no resident pages. The error says which limit was met.
@@ -104,7 +106,7 @@ impl Stacks {
         if slab.in_use == u64::MAX {
             shelves.with_room.remove(&slab_key);
         }
-        shelves.taken += 1;
+        self.taken.fetch_add(1, Relaxed);
         let floor = std::ptr::without_provenance_mut(start + GUARD);
         let _valgrind = ValgrindStackRegistration::new(floor, self.size);
         Ok(Stack { source: self.clone(), start, slab_key: slab_key as u32, place: place as u8, _valgrind })
@@ -112,7 +114,7 @@ impl Stacks {
 
     fn put_back(&self, slab_key: usize, place: u8) {
         let mut shelves = unpoisoned(self.shelves.lock());
-        shelves.taken -= 1;
+        self.taken.fetch_sub(1, Relaxed);
         let slab = &mut shelves.slabs[slab_key];
         slab.in_use &= !(1 << place);
         if slab.in_use == 0 {
