@@ -49,16 +49,21 @@ impl Registry {
     }
 
     fn remove_from(&self, index: usize, task: &Header) {
+        /// Below this an empty shard keeps its memory.
+        const KEPT: usize = 4096;
         let mut shard = self.shards[index].lock();
         let slot = task.slot.load(Relaxed);
         shard.swap_remove(slot as usize);
         if let Some(moved) = shard.get(slot as usize) {
             // SAFETY: a listed task is alive.
             unsafe { moved.0.as_ref() }.slot.store(slot, Relaxed);
+        } else if shard.is_empty() && shard.capacity() > KEPT {
+            let _freed_unlocked = std::mem::take(&mut *shard);
+            drop(shard);
         }
     }
 
-    /// Gives back the memory that a burst has left.
+    /// Gives back the memory that a burst has left in shards that have not emptied.
     pub(crate) fn shrink(&self) {
         self.shards.iter().for_each(|shard| shard.lock().shrink_to_fit());
     }
