@@ -11,6 +11,7 @@ import Nested = Types.Inner
 import Alias = Nested.T
 import Maths = globalThis.Math
 import largest = Maths.max
+[0].forEach(() => {})
 
 function over(a: string): string
 function over(a: number): number

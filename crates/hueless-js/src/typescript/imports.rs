@@ -34,6 +34,10 @@ impl<'a> Stripper<'a> {
         }
         if statement.is_module_declaration() || self.used.contains(alias.id.name.as_str()) {
             self.edits.replace(alias.span.start, alias.id.span.start, "const ");
+            // As an expression it could run on into the next line.
+            if !self.edits.text(alias.span).ends_with(';') {
+                self.edits.insert(alias.span.end, ";");
+            }
             self.visit_ts_module_reference(&alias.module_reference);
         } else {
             self.erase(alias.span);
