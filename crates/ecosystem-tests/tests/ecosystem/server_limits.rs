@@ -3,9 +3,11 @@
 use std::io::{Read, Write};
 use std::time::Duration;
 
+use axum::{Router, routing::get};
+use http_body_util::BodyExt;
 use hueless::time::{self, ManualClock};
 use hueless::{JoinHandle, prelude::*};
-use hyper::Version;
+use hyper::{Request, Version};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::http::{Checkpoint, Client, Server, VERSIONS, runtime};
@@ -59,6 +61,31 @@ fn the_header_timeout_spares_a_slow_handler_and_then_closes_the_idle_connection(
             assert_eq!(reply.wait().unwrap().unwrap(), "passed");
             assert_eq!(client.get("/"), "hello");
             assert_times_out(&clock, connection);
+        });
+    }
+}
+
+#[test]
+fn the_header_timeout_spares_a_slow_download() {
+    // More than the client's window, so the server has to send during each stride.
+    const STRIDE: usize = 3 << 20;
+    const LENGTH: usize = 12 * STRIDE;
+    for version in VERSIONS {
+        let clock = ManualClock::new();
+        run_with(runtime().clock(clock.clone()), move || {
+            let server = Server::start(Router::new().route("/", get(|| async { vec![0u8; LENGTH] })));
+            let mut client = server.client(version);
+            let request = Request::get("http://127.0.0.1/").body(String::new()).unwrap();
+            let mut body = client.send(request).wait().unwrap().unwrap().into_body();
+            let mut received = 0;
+            while let Some(frame) = body.frame().wait() {
+                let strides = received / STRIDE;
+                received += frame.unwrap().into_data().unwrap().len();
+                if received / STRIDE > strides {
+                    clock.advance(LIMIT / 2);
+                }
+            }
+            assert_eq!(received, LENGTH);
         });
     }
 }

@@ -56,9 +56,9 @@ where
             respond(service.clone(), request, connection.server.labeller.clone())
         }
     });
+    let mut idleness = server.header_timeout.map(|period| Idleness::new(period, socket.has_sent.clone()));
     let mut http = pin!(builder.serve_connection_with_upgrades(socket, handler));
 
-    let mut idleness = server.header_timeout.map(Idleness::new);
     let (mut drain_watch, mut closing) = (None, false);
     poll_fn(|cx| {
         // A task's waker does not change.
@@ -66,7 +66,8 @@ where
         // An error is the peer's or the service's, and ends only this connection.
         while http.as_mut().poll(cx).is_pending() {
             idleness.take_if(|_| connection.is_http1.load(Relaxed));
-            let is_idle = idleness.as_mut().is_some_and(|idleness| idleness.poll(&connection, cx.waker()));
+            let is_idle =
+                idleness.as_mut().is_some_and(|idleness| idleness.poll(&connection, closing, cx.waker()));
             if is_idle && (closing || connection.streams_begun.load(Relaxed) == 0) {
                 break;
             }
@@ -105,20 +106,23 @@ struct Idleness {
     next_look: Countdown,
     /// At the last look.
     streams_ended: u64,
+    has_sent: Arc<AtomicBool>,
 }
 
 impl Idleness {
-    fn new(period: Duration) -> Self {
-        Self { period, next_look: Countdown::new(park::now() + period), streams_ended: 0 }
+    fn new(period: Duration, has_sent: Arc<AtomicBool>) -> Self {
+        Self { period, next_look: Countdown::new(park::now() + period), streams_ended: 0, has_sent }
     }
 
     /// Whether a period has just ended in which there was no stream. Unless so, `waker` is woken at the next.
-    fn poll(&mut self, connection: &Connection, waker: &Waker) -> bool {
+    fn poll(&mut self, connection: &Connection, closing: bool, waker: &Waker) -> bool {
         while self.next_look.poll(waker).is_ready() {
             self.next_look = Countdown::new(park::now() + self.period);
             let ended_before =
                 std::mem::replace(&mut self.streams_ended, connection.streams_ended.load(Relaxed));
-            if connection.streams_begun.load(Relaxed) == ended_before {
+            // A stream's task ends once its last frame is buffered, which a slow peer may go on reading for long.
+            let is_sending = self.has_sent.swap(false, Relaxed) && closing;
+            if connection.streams_begun.load(Relaxed) == ended_before && !is_sending {
                 return true;
             }
         }

@@ -77,7 +77,7 @@ impl<S> Serve<S> {
     /// How long a connection may take to send the head of its first or next request. The default is 30 s.
     ///
     /// An HTTP/2 connection that has had requests is asked to close after one to two such periods with
-    /// none, and is dropped after another.
+    /// none, and is dropped after a further period in which nothing could be sent.
     ///
     /// # Panics
     /// If `limit` is zero.

@@ -3,6 +3,9 @@
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 
 use futures_io::AsyncWrite;
@@ -13,13 +16,22 @@ use crate::net::TcpStream;
 
 pub(super) struct Socket {
     stream: TcpStream,
+    /// Raised by each write.
+    pub(super) has_sent: Arc<AtomicBool>,
     /// Kept here, so that a connection still counts towards the limit after an upgrade.
     _counted: Counted,
 }
 
 impl Socket {
     pub(super) fn new(stream: TcpStream, counted: Counted) -> Self {
-        Self { stream, _counted: counted }
+        Self { stream, has_sent: Arc::default(), _counted: counted }
+    }
+
+    fn note(&self, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
+        written.map_ok(|count| {
+            self.has_sent.store(true, Relaxed);
+            count
+        })
     }
 }
 
@@ -40,7 +52,8 @@ impl Read for Socket {
 
 impl Write for Socket {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(cx, buf)
+        let written = Pin::new(&mut self.stream).poll_write(cx, buf);
+        self.note(written)
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -52,7 +65,8 @@ impl Write for Socket {
         cx: &mut Context<'_>,
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write_vectored(cx, bufs)
+        let written = Pin::new(&mut self.stream).poll_write_vectored(cx, bufs);
+        self.note(written)
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
