@@ -118,7 +118,7 @@ fn call_ten(straggler: bool) -> bool {
 
 /// Returns how late each message to the tickers was, in milliseconds.
 pub fn feed_tickers(feeder: Feeder, meanwhile: impl FnOnce()) -> Vec<f64> {
-    let mut late = vec![Vec::with_capacity(Feeder::EACH); TICKERS];
+    let mut late: Vec<_> = (0..TICKERS).map(|_| Vec::with_capacity(Feeder::EACH)).collect();
     scope(|s| {
         let mut senders = Vec::new();
         for late in &mut late {
