@@ -89,3 +89,17 @@ fn a_cancel_passes_through_a_node_that_only_its_child_holds() {
         assert_eq!(leaf.reason(), Some(Reason::Requested));
     });
 }
+
+#[test]
+fn whoever_sees_a_cancel_sees_what_was_written_before_it() {
+    loom::model(|| {
+        let (node, written) = (Node::new(None), Arc::new(AtomicUsize::new(0)));
+        let watcher = thread::spawn({
+            let (node, written) = (node.clone(), written.clone());
+            move || assert!(node.reason().is_none() || written.load(Relaxed) == 1)
+        });
+        written.store(1, Relaxed);
+        node.cancel(Reason::Requested);
+        watcher.join().unwrap();
+    });
+}

@@ -163,6 +163,17 @@ fn a_send_wakes_a_receiver_and_a_stream_with_no_help_from_the_close() {
 }
 
 #[test]
+fn the_close_ends_a_waiting_stream() {
+    model(|| {
+        let (sender, receiver) = bounded::<u8>(1);
+        let producer = thread::spawn(move || drop(sender));
+        let mut stream = receiver.into_stream();
+        assert_eq!(block_on(poll_fn(|cx| Pin::new(&mut stream).poll_next(cx))), None);
+        producer.join().unwrap();
+    });
+}
+
+#[test]
 fn a_value_that_races_the_close_is_refused_or_comes_before_it() {
     model(|| {
         let (sender, receiver) = bounded(1);

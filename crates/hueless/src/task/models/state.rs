@@ -228,3 +228,15 @@ fn the_join_wakers_slot_has_one_owner() {
         assert_eq!(state.load().has_join_waker(), left_with_task.is_some());
     });
 }
+
+#[test]
+fn a_handle_that_finds_the_task_complete_sees_its_output() {
+    check(3, || {
+        let shared = Rc::new((State::new(), Cell::new(0)));
+        let handle = fork(&shared, |(state, output)| state.load().is_complete().then(|| output.get()));
+        let (state, output) = &*shared;
+        output.set(1);
+        let _ = state.complete(false);
+        assert_ne!(handle.join().unwrap(), Some(0));
+    });
+}
