@@ -114,6 +114,20 @@ fn a_downgrade_admits_readers_and_no_writer() {
 }
 
 #[test]
+fn a_woken_reader_that_is_slow_to_run_stays_ahead_of_a_later_writer() {
+    let lock = RwLock::new(());
+    let guard = lock.try_write().unwrap();
+    let (reader, writer) = (parked(lock.read()), parked(lock.write()));
+    let guard = RwLockWriteGuard::downgrade(guard);
+    outlast_patience();
+    // Any release now finds that the writer has waited long enough to keep newcomers out.
+    drop(lock.try_read());
+    assert!(reader.finish().is_ok());
+    drop(guard);
+    assert!(writer.finish().is_ok());
+}
+
+#[test]
 fn owned_guards_keep_the_lock_alive_and_then_let_it_go() {
     let lock = Arc::new(RwLock::<u32>::default());
     let mut writer = lock.clone().write_owned().wait().unwrap();

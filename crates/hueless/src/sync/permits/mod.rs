@@ -21,7 +21,7 @@ use crate::sys::sync::atomic::Ordering::{self, AcqRel, Relaxed};
 use crate::sys::sync::const_unless_loom;
 use crate::task::claim::{self, Claim, ClaimCell};
 
-/// Only the waiter that has the queue's reservation may take permits. Written under the queue's lock.
+/// The queue has a reservation, and says who may take permits. Written under its lock.
 const RESERVED: usize = 1;
 /// Nobody may take permits, ever again. Written under the queue's lock.
 const CLOSED: usize = 2;

@@ -4,8 +4,8 @@
 //! gives no right: any running task may take the permits first, and the waiter goes back to the front.
 //! Two rules keep that fair and live.
 //!
-//! - A first waiter that has been passed over for [`PATIENCE`] gets the *reservation*, and nobody else
-//!   may take permits until it has had its own.
+//! - A first waiter that has been passed over for [`PATIENCE`] gets the *reservation*. Until it has had
+//!   its permits nobody else may take any, but for those that were called before it, who get one try.
 //! - A waiter may never be polled again, so nothing waits long for one that has been called. Its
 //!   reservation lapses at a deadline, and its call after a round of the watchdog.
 
@@ -83,7 +83,8 @@ impl Queue {
     }
 
     pub(super) fn turn(&mut self, place: &Place) -> Turn {
-        if self.reservation.is_none_or(|reservation| Some(reservation.key) == place.key()) {
+        let Some(reservation) = self.reservation else { return Turn::Now };
+        if place.key().is_some_and(|key| key == reservation.key || self.list.note(key).called_in.is_some()) {
             return Turn::Now;
         }
         match self.lapse_if_due() {
