@@ -14,6 +14,7 @@ use crate::http::{Checkpoint, Client, Server, VERSIONS, runtime};
 use crate::support::{MS, in_child, run_with};
 
 const LIMIT: Duration = Duration::from_secs(30);
+const HTTP2_PREFACE: &str = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
 
 /// Moves time on until `task` ends, and checks that this took the header timeout.
 fn assert_times_out<T>(clock: &ManualClock, task: JoinHandle<T>) {
@@ -28,10 +29,9 @@ fn assert_times_out<T>(clock: &ManualClock, task: JoinHandle<T>) {
 
 #[test]
 fn a_peer_that_sends_no_whole_head_is_dropped() {
-    let http2_preface = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
     let one_request = "GET / HTTP/1.1\r\n\r\n";
     for sent in
-        ["", "PRI", "GET / HTTP/1.1\r\nHost:", http2_preface, one_request, &format!("{one_request}GET /")]
+        ["", "PRI", "GET / HTTP/1.1\r\nHost:", HTTP2_PREFACE, one_request, &format!("{one_request}GET /")]
     {
         let (clock, sent) = (ManualClock::new(), sent.to_owned());
         run_with(runtime().clock(clock.clone()), move || {
@@ -88,6 +88,26 @@ fn the_header_timeout_spares_a_slow_download() {
             assert_eq!(received, LENGTH);
         });
     }
+}
+
+/// A reset would destroy the end of a response that the peer has yet to receive.
+#[test]
+fn a_closed_http2_connection_takes_late_bytes_until_the_header_timeout() {
+    const GET_AND_GO_AWAY: &[u8] =
+        b"\0\0\x03\x01\x05\0\0\0\x01\x82\x86\x84\0\0\x08\x07\0\0\0\0\0\0\0\0\0\0\0\0\0";
+    let clock = ManualClock::new();
+    run_with(runtime().clock(clock.clone()), move || {
+        let server = Server::start(Checkpoint::new().app());
+        let mut stream = server.connect();
+        stream.write_all(&[HTTP2_PREFACE.as_bytes(), GET_AND_GO_AWAY].concat()).unwrap();
+        let mut reply = Vec::new();
+        stream.read_to_end(&mut reply).unwrap();
+        assert!(reply.windows(5).any(|bytes| bytes == b"hello"));
+
+        // More than the system buffers, so the server has to read it.
+        stream.write_all(&vec![0; 64 << 20]).unwrap();
+        assert_times_out(&clock, hueless::go(move || while stream.write_all(&[0; 4096]).is_ok() {}));
+    });
 }
 
 #[test]

@@ -15,7 +15,7 @@ use hyper_util::server::conn::auto;
 use tower_service::Service;
 
 use super::route::{self, Labeller};
-use super::socket::Socket;
+use super::socket::{Flags, Socket};
 use super::tasks::Tasks;
 use super::{BoxError, Request, Timer};
 use crate::cancel::{Member, Node};
@@ -33,6 +33,7 @@ pub(super) struct Server {
 
 struct Connection {
     server: Arc<Server>,
+    socket: Arc<Flags>,
     is_http1: AtomicBool,
     streams_begun: AtomicU64,
     streams_ended: AtomicU64,
@@ -44,7 +45,8 @@ where
     B: Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
 {
     let (is_http1, streams_begun, streams_ended) = Default::default();
-    let connection = Arc::new(Connection { server, is_http1, streams_begun, streams_ended });
+    let connection =
+        Arc::new(Connection { server, socket: socket.flags.clone(), is_http1, streams_begun, streams_ended });
     let server = &connection.server;
 
     let mut builder = auto::Builder::new(Streams(connection.clone()));
@@ -56,7 +58,7 @@ where
             respond(service.clone(), request, connection.server.labeller.clone())
         }
     });
-    let mut idleness = server.header_timeout.map(|period| Idleness::new(period, socket.has_sent.clone()));
+    let mut idleness = server.header_timeout.map(Idleness::new);
     let mut http = pin!(builder.serve_connection_with_upgrades(socket, handler));
 
     let (mut drain_watch, mut closing) = (None, false);
@@ -106,12 +108,11 @@ struct Idleness {
     next_look: Countdown,
     /// At the last look.
     streams_ended: u64,
-    has_sent: Arc<AtomicBool>,
 }
 
 impl Idleness {
-    fn new(period: Duration, has_sent: Arc<AtomicBool>) -> Self {
-        Self { period, next_look: Countdown::new(park::now() + period), streams_ended: 0, has_sent }
+    fn new(period: Duration) -> Self {
+        Self { period, next_look: Countdown::new(park::now() + period), streams_ended: 0 }
     }
 
     /// Whether a period has just ended in which there was no stream. Unless so, `waker` is woken at the next.
@@ -121,7 +122,7 @@ impl Idleness {
             let ended_before =
                 std::mem::replace(&mut self.streams_ended, connection.streams_ended.load(Relaxed));
             // A stream's task ends once its last frame is buffered, which a slow peer may go on reading for long.
-            let is_sending = self.has_sent.swap(false, Relaxed) && closing;
+            let is_sending = connection.socket.has_sent.swap(false, Relaxed) && closing;
             if connection.streams_begun.load(Relaxed) == ended_before && !is_sending {
                 return true;
             }
@@ -146,6 +147,7 @@ impl Drop for Open {
 impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Streams {
     fn execute(&self, stream: F) {
         self.0.streams_begun.fetch_add(1, Relaxed);
+        self.0.socket.lingers.store(true, Relaxed);
         let open = Open(self.0.clone());
         self.0.server.tasks.spawn(async move {
             let _open = open;

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::io::{self, IoSlice};
+use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -14,22 +15,31 @@ use hyper::rt::{Read, ReadBufCursor, Write};
 use super::gauge::Counted;
 use crate::net::TcpStream;
 
+/// What a socket and its connection tell each other.
+#[derive(Default)]
+pub(super) struct Flags {
+    /// Raised by each write.
+    pub(super) has_sent: AtomicBool,
+    /// Makes a shutdown discard input until the peer closes too. An HTTP/2 peer writes while it reads,
+    /// and a closed socket would answer with a reset, which destroys what is still to be delivered.
+    pub(super) lingers: AtomicBool,
+}
+
 pub(super) struct Socket {
     stream: TcpStream,
-    /// Raised by each write.
-    pub(super) has_sent: Arc<AtomicBool>,
+    pub(super) flags: Arc<Flags>,
     /// Kept here, so that a connection still counts towards the limit after an upgrade.
     _counted: Counted,
 }
 
 impl Socket {
     pub(super) fn new(stream: TcpStream, counted: Counted) -> Self {
-        Self { stream, has_sent: Arc::default(), _counted: counted }
+        Self { stream, flags: Arc::default(), _counted: counted }
     }
 
     fn note(&self, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
         written.map_ok(|count| {
-            self.has_sent.store(true, Relaxed);
+            self.flags.has_sent.store(true, Relaxed);
             count
         })
     }
@@ -74,6 +84,11 @@ impl Write for Socket {
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_close(cx)
+        ready!(Pin::new(&mut self.stream).poll_close(cx))?;
+        if self.flags.lingers.load(Relaxed) {
+            let mut discarded = [MaybeUninit::uninit(); 4096];
+            while ready!(self.stream.0.poll_recv_uninit(cx, &mut discarded))? > 0 {}
+        }
+        Poll::Ready(Ok(()))
     }
 }
