@@ -15,7 +15,7 @@ use hyper_util::server::conn::auto;
 use tower_service::Service;
 
 use super::route::{self, Labeller};
-use super::socket::{Flags, Socket};
+use super::socket::{Socket, Traffic};
 use super::tasks::Tasks;
 use super::{BoxError, Request, Timer};
 use crate::cancel::{Member, Node};
@@ -33,9 +33,8 @@ pub(super) struct Server {
 
 struct Connection {
     server: Arc<Server>,
-    socket: Arc<Flags>,
+    traffic: Arc<Traffic>,
     is_http1: AtomicBool,
-    streams_begun: AtomicU64,
     streams_ended: AtomicU64,
 }
 
@@ -44,9 +43,9 @@ where
     S: Service<Request, Response = Response<B>, Error: Into<BoxError>, Future: Send> + Clone + Send + 'static,
     B: Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
 {
-    let (is_http1, streams_begun, streams_ended) = Default::default();
+    let (is_http1, streams_ended) = Default::default();
     let connection =
-        Arc::new(Connection { server, socket: socket.flags.clone(), is_http1, streams_begun, streams_ended });
+        Arc::new(Connection { server, traffic: socket.traffic.clone(), is_http1, streams_ended });
     let server = &connection.server;
 
     let mut builder = auto::Builder::new(Streams(connection.clone()));
@@ -70,7 +69,7 @@ where
             idleness.take_if(|_| connection.is_http1.load(Relaxed));
             let is_idle =
                 idleness.as_mut().is_some_and(|idleness| idleness.poll(&connection, closing, cx.waker()));
-            if is_idle && (closing || connection.streams_begun.load(Relaxed) == 0) {
+            if is_idle && (closing || connection.traffic.streams_begun.load(Relaxed) == 0) {
                 break;
             }
             if closing || !(is_idle || server.draining.reason().is_some()) {
@@ -122,8 +121,8 @@ impl Idleness {
             let ended_before =
                 std::mem::replace(&mut self.streams_ended, connection.streams_ended.load(Relaxed));
             // A stream's task ends once its last frame is buffered, which a slow peer may go on reading for long.
-            let is_sending = connection.socket.has_sent.swap(false, Relaxed) && closing;
-            if connection.streams_begun.load(Relaxed) == ended_before && !is_sending {
+            let is_sending = connection.traffic.has_sent.swap(false, Relaxed) && closing;
+            if connection.traffic.streams_begun.load(Relaxed) == ended_before && !is_sending {
                 return true;
             }
         }
@@ -146,8 +145,7 @@ impl Drop for Open {
 
 impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Streams {
     fn execute(&self, stream: F) {
-        self.0.streams_begun.fetch_add(1, Relaxed);
-        self.0.socket.lingers.store(true, Relaxed);
+        self.0.traffic.streams_begun.fetch_add(1, Relaxed);
         let open = Open(self.0.clone());
         self.0.server.tasks.spawn(async move {
             let _open = open;

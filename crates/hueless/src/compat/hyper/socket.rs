@@ -5,8 +5,8 @@ use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::task::{Context, Poll, ready};
 
 use futures_io::AsyncWrite;
@@ -17,29 +17,28 @@ use crate::net::TcpStream;
 
 /// What a socket and its connection tell each other.
 #[derive(Default)]
-pub(super) struct Flags {
+pub(super) struct Traffic {
     /// Raised by each write.
     pub(super) has_sent: AtomicBool,
-    /// Makes a shutdown discard input until the peer closes too. An HTTP/2 peer writes while it reads,
-    /// and a closed socket would answer with a reset, which destroys what is still to be delivered.
-    pub(super) lingers: AtomicBool,
+    /// Stays zero on HTTP/1.
+    pub(super) streams_begun: AtomicU64,
 }
 
 pub(super) struct Socket {
     stream: TcpStream,
-    pub(super) flags: Arc<Flags>,
+    pub(super) traffic: Arc<Traffic>,
     /// Kept here, so that a connection still counts towards the limit after an upgrade.
     _counted: Counted,
 }
 
 impl Socket {
     pub(super) fn new(stream: TcpStream, counted: Counted) -> Self {
-        Self { stream, flags: Arc::default(), _counted: counted }
+        Self { stream, traffic: Arc::default(), _counted: counted }
     }
 
     fn note(&self, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
         written.map_ok(|count| {
-            self.flags.has_sent.store(true, Relaxed);
+            self.traffic.has_sent.store(true, Relaxed);
             count
         })
     }
@@ -85,7 +84,9 @@ impl Write for Socket {
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         ready!(Pin::new(&mut self.stream).poll_close(cx))?;
-        if self.flags.lingers.load(Relaxed) {
+        // An HTTP/2 peer writes while it reads. A closed socket would answer with a reset, which destroys
+        // what is still to be delivered, so the peer closes first.
+        if self.traffic.streams_begun.load(Relaxed) > 0 {
             let mut discarded = [MaybeUninit::uninit(); 4096];
             while ready!(self.stream.0.poll_recv_uninit(cx, &mut discarded))? > 0 {}
         }
