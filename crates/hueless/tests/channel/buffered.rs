@@ -173,7 +173,7 @@ fn channels_work_under_another_executor() {
 }
 
 #[test]
-fn s3_a_foreign_block_on_inside_a_task_drains_ready_messages() {
+fn a_foreign_block_on_inside_a_task_drains_ready_messages() {
     fn drain() -> u32 {
         let (sender, receiver) = channel::unbounded();
         (0..10_000).for_each(|_| sender.try_send(1).unwrap());
@@ -193,7 +193,7 @@ fn s3_a_foreign_block_on_inside_a_task_drains_ready_messages() {
 }
 
 #[test]
-fn s9_a_receive_joined_with_a_sync_call_on_the_same_channel_ends() {
+fn a_receive_joined_with_a_sync_call_on_the_same_channel_ends() {
     for capacity in [0, 1] {
         support::run(1, move || {
             let (sender, receiver) = channel::bounded(capacity);

@@ -45,7 +45,7 @@ fn iterators_and_streams_give_a_cancel_once_and_end() {
 }
 
 #[test]
-fn c2_a_value_that_comes_with_the_cancel_is_kept_and_the_next_wait_fails() {
+fn a_value_that_comes_with_the_cancel_is_kept_and_the_next_wait_fails() {
     async fn receive(receiver: &channel::Receiver<u8>, selects: bool) -> Result<u8, RecvError> {
         if !selects {
             return receiver.recv().await;
@@ -76,7 +76,7 @@ fn c2_a_value_that_comes_with_the_cancel_is_kept_and_the_next_wait_fails() {
 }
 
 #[test]
-fn c2_holds_when_both_have_happened_before_the_next_poll() {
+fn a_value_is_kept_when_it_and_the_cancel_both_come_before_the_next_poll() {
     let (sender, receiver) = channel::bounded(2);
     let twice = waiting(async {
         let first = select! {
@@ -92,7 +92,7 @@ fn c2_holds_when_both_have_happened_before_the_next_poll() {
 }
 
 #[test]
-fn s9_a_cancel_ends_a_hundred_joined_sends_and_receives() {
+fn a_cancel_ends_a_hundred_joined_sends_and_receives() {
     for is_fiber in [false, true] {
         support::run(2, move || {
             let (entering, entered) = channel::bounded(1);

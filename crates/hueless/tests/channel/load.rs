@@ -64,7 +64,7 @@ async fn consume(receivers: [Receiver<Box<usize>>; 2]) -> Vec<usize> {
     got
 }
 
-fn c1(capacity: usize, each: usize) {
+fn assert_each_value_is_received_once_or_kept(capacity: usize, each: usize) {
     support::run(2, move || {
         let ((a_sender, a), (b_sender, b)) = (channel::bounded(capacity), channel::bounded(capacity));
         let mut hosts = Vec::new();
@@ -84,18 +84,18 @@ fn c1(capacity: usize, each: usize) {
 
 // A million values in all.
 #[test]
-fn c1_each_value_is_received_once_or_kept_at_a_rendezvous() {
-    c1(0, 50_000);
+fn each_value_is_received_once_or_kept_at_a_rendezvous() {
+    assert_each_value_is_received_once_or_kept(0, 50_000);
 }
 
 #[test]
-fn c1_each_value_is_received_once_or_kept_at_capacity_1() {
-    c1(1, 50_000);
+fn each_value_is_received_once_or_kept_at_capacity_1() {
+    assert_each_value_is_received_once_or_kept(1, 50_000);
 }
 
 #[test]
-fn c1_each_value_is_received_once_or_kept_at_capacity_64() {
-    c1(64, 233_334);
+fn each_value_is_received_once_or_kept_at_capacity_64() {
+    assert_each_value_is_received_once_or_kept(64, 233_334);
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn a_cancel_is_not_lost_whenever_it_comes() {
 }
 
 #[test]
-fn s9_a_cancel_ends_a_join_of_a_hundred_sleeps() {
+fn a_cancel_ends_a_join_of_a_hundred_sleeps() {
     for colour in COLOURS {
         run(1, move || {
             let task = colour.park(futures::future::join_all((0..100).map(|_| sleep(FOR_EVER))));
@@ -252,7 +252,7 @@ fn a_task_that_retries_after_a_cancel_is_reported_once() {
 }
 
 #[test]
-fn s9_a_lock_joined_with_a_sync_call_that_needs_it_ends() {
+fn a_lock_joined_with_a_sync_call_that_needs_it_ends() {
     for colour in COLOURS {
         run(1, move || {
             let (mutex, parked) = (std::sync::Arc::new(hueless::sync::Mutex::new(0)), Gate::new());

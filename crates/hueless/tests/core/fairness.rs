@@ -32,7 +32,7 @@ fn rally(colours: [Colour; 2], stop: &Flag) -> [hueless::JoinHandle<()>; 2] {
 }
 
 #[test]
-fn s1_two_tasks_that_wake_each_other_do_not_starve_a_third() {
+fn two_tasks_that_wake_each_other_do_not_starve_a_third() {
     for (a, b, c) in COLOURS.into_iter().flat_map(|a| COLOURS.map(|b| COLOURS.map(|c| (a, b, c)))).flatten() {
         run_with(one_thread(), move || {
             let (stop, woken) = (Flag::default(), Gate::new());
@@ -133,7 +133,7 @@ fn the_budget_never_causes_a_first_switch() {
 }
 
 #[test]
-fn s3_a_foreign_block_on_gets_past_the_budget() {
+fn a_foreign_block_on_gets_past_the_budget() {
     for colour in COLOURS {
         run_with(one_thread(), move || {
             let done = Count::default();

@@ -11,7 +11,7 @@ use crate::support::tasks::{Colour, Count, Gate, join_all, thread_id};
 use crate::support::{eventually, in_child, one_thread, run_with, switching};
 
 #[test]
-fn s4_no_fiber_changes_thread() {
+fn no_fiber_changes_thread() {
     const FIBERS: usize = if cfg!(debug_assertions) { 2000 } else { 10_000 };
     thread_local!(static SHARED: Rc<()> = Rc::new(()));
     run_with(switching(4), || {
@@ -107,7 +107,7 @@ fn a_larger_stack_can_be_asked_for() {
 }
 
 #[test]
-fn s6_an_overflow_aborts_with_the_name_the_size_and_the_cure() {
+fn an_overflow_aborts_with_the_name_the_size_and_the_cure() {
     for when in ["before a wait", "after a wait"] {
         let output = in_child(&[("OVERFLOW", when)], || {
             run_with(switching(1).stack_size(256 << 10), || {

@@ -13,7 +13,7 @@ use crate::timers::{NS, with_clock};
 const PERIOD: Duration = Duration::from_millis(10);
 
 #[test]
-fn t1_tick_n_is_due_at_the_start_plus_n_periods() {
+fn tick_n_is_due_at_the_start_plus_n_periods() {
     for colour in COLOURS {
         with_clock(move |clock| {
             let (start, mut ticker) = (clock.now(), interval(PERIOD));
@@ -32,7 +32,7 @@ fn t1_tick_n_is_due_at_the_start_plus_n_periods() {
 }
 
 #[test]
-fn t1_a_reset_leaves_no_stale_tick() {
+fn a_reset_leaves_no_stale_tick() {
     with_clock(|clock| {
         let mut ticker = interval_at(clock.now() + PERIOD, PERIOD);
         assert!(ticker.next().now_or_never().is_none());

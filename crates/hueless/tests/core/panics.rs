@@ -59,7 +59,7 @@ fn a_joined_panic_is_an_error_and_no_report() {
 }
 
 #[test]
-fn s8_a_detached_panic_is_reported_while_main_waits() {
+fn a_detached_panic_is_reported_while_main_waits() {
     for colour in COLOURS {
         let reported = unobserved(move |reports| {
             drop(colour.start(async { panic!("lost {}", 1 + 1) }));
@@ -71,7 +71,7 @@ fn s8_a_detached_panic_is_reported_while_main_waits() {
 }
 
 #[test]
-fn s8_the_policy_can_end_the_process() {
+fn the_panic_policy_can_end_the_process() {
     let output = in_child(&[], || {
         run_with(Runtime::builder().panic_policy(PanicPolicy::Exit), || {
             go(|| panic!("joined")).wait().unwrap_err();

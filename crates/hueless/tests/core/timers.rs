@@ -106,7 +106,7 @@ fn a_dropped_sleep_wakes_nobody_and_only_the_latest_waker_is_woken() {
 }
 
 #[test]
-fn t1_a_reset_forgets_an_expiry_that_was_not_seen() {
+fn a_reset_forgets_an_expiry_that_was_not_seen() {
     with_clock(|clock| {
         let mut timer = sleep(MS);
         assert!(!is_over(&mut timer, Waker::noop()));

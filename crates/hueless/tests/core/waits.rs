@@ -24,14 +24,14 @@ fn wait_on_a_chain(depth: usize) -> usize {
 }
 
 #[test]
-fn s2_sync_calls_wait_on_tasks_a_hundred_deep() {
+fn sync_calls_wait_on_tasks_a_hundred_deep() {
     for colour in COLOURS {
         assert_eq!(run(1, move || colour.start(async { wait_on_a_chain(100) }).wait().unwrap()), 100);
     }
 }
 
 #[test]
-fn s2_a_thousand_callers_wait_on_one_worker() {
+fn a_thousand_callers_wait_on_one_worker() {
     let callers = if waits_block() { 50 } else { 1000 };
     for colour in COLOURS {
         let depths =
@@ -41,7 +41,7 @@ fn s2_a_thousand_callers_wait_on_one_worker() {
 }
 
 #[test]
-fn s2_a_destructor_waits_however_its_task_ends() {
+fn a_destructor_waits_however_its_task_ends() {
     run(1, || {
         let (tell, depths) = mpsc::channel();
         let guard = || {

@@ -65,7 +65,7 @@ fn assert_that_it_names_the_limit(report: Option<Report>) {
 }
 
 #[test]
-fn s7_a_hundred_thousand_fibers_park_and_their_memory_returns() {
+fn a_hundred_thousand_fibers_park_and_their_memory_returns() {
     alone(&[], || {
         let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
         let version: Vec<u32> = release.split(['.', '-']).map_while(|part| part.parse().ok()).collect();
@@ -76,7 +76,7 @@ fn s7_a_hundred_thousand_fibers_park_and_their_memory_returns() {
 }
 
 #[test]
-fn s7_with_protected_guards_a_report_names_the_limit_and_all_still_end() {
+fn with_protected_guards_a_report_names_the_limit_and_all_still_end() {
     alone(&[], || {
         refuse_guard_advice();
         let limit: usize =
@@ -94,7 +94,7 @@ fn dig(kib: usize) -> usize {
 }
 
 #[test]
-fn s7_a_protected_guard_catches_an_overflow() {
+fn a_protected_guard_catches_an_overflow() {
     let output = in_child(&[], || {
         refuse_guard_advice();
         run_with(switching(1).stack_size(STACK), || go(|| dig(usize::MAX)).wait().unwrap());

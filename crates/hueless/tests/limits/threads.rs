@@ -41,7 +41,7 @@ fn a_runtime_that_cannot_start_all_its_threads_is_an_error_and_leaves_nothing() 
 }
 
 #[test]
-fn b2_blockers_all_finish_when_no_thread_can_be_started() {
+fn blockers_all_finish_when_no_thread_can_be_started() {
     without_new_threads(2, |_| {
         let blocker = |number: usize| {
             COLOURS[number % 2].start(async {
@@ -54,7 +54,7 @@ fn b2_blockers_all_finish_when_no_thread_can_be_started() {
 }
 
 #[test]
-fn b2_the_rescue_comes_once_a_thread_can_be_started_again() {
+fn the_rescue_comes_once_a_thread_can_be_started_again() {
     without_new_threads(1, |reports| {
         let blocker = go(|| {
             let release = Gate::new();

@@ -16,7 +16,7 @@ fn cause_text() -> String {
 }
 
 #[test]
-fn c5_every_level_and_every_later_child_sees_the_first_cause() {
+fn every_level_and_every_later_child_sees_the_first_cause() {
     fn level(depth: u32, waiting: &Counter, source: &Source) {
         scope(|s| {
             if depth > 0 {

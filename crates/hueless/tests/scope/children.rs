@@ -44,7 +44,7 @@ fn children_borrow_when_the_error_is_a_boxed_trait_object() {
 }
 
 #[test]
-fn c3_a_failure_cancels_the_rest_and_returns_after_their_cleanup() {
+fn a_failure_cancels_the_rest_and_returns_after_their_cleanup() {
     everywhere(|| {
         let log = Mutex::new(Vec::new());
         let note = |entry| log.lock().unwrap().push(entry);
@@ -112,7 +112,7 @@ fn a_panic_cancels_the_rest_and_is_resumed_after_they_end() {
 }
 
 #[test]
-fn c4_the_scope_waits_for_a_child_whose_handle_is_forgotten() {
+fn the_scope_waits_for_a_child_whose_handle_is_forgotten() {
     everywhere(|| {
         let mut data = vec![1];
         scope(|s| std::mem::forget(s.go(|| sleep(5 * MS).wait().map(|()| data.push(2)))));

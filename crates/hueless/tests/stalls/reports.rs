@@ -116,7 +116,7 @@ fn a_hook_that_blocks_does_not_stop_the_rescues() {
 }
 
 #[test]
-fn b4_a_std_mutex_held_across_a_wait_is_reported_with_both_fibers() {
+fn a_std_mutex_held_across_a_wait_is_reported_with_both_fibers() {
     // The two are deadlocked for good, so they get a process to take with them.
     alone(&[], || {
         let reports = Reports::default();

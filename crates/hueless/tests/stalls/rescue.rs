@@ -32,7 +32,7 @@ fn echo() -> impl FnMut() {
     }
 }
 
-fn b1(workers: usize, offenders: usize, with_ticker: bool) {
+fn assert_others_go_on_beside_offenders(workers: usize, offenders: usize, with_ticker: bool) {
     for (colour, kind) in COLOURS.into_iter().flat_map(|colour| KINDS.map(|kind| (colour, kind))) {
         let reports = Reports::default();
         run_with(reports.attach(quiet(workers).stall_threshold(20 * MS)), move || {
@@ -65,21 +65,21 @@ fn b1(workers: usize, offenders: usize, with_ticker: bool) {
 }
 
 #[test]
-fn b1_a_ticker_and_an_echo_go_on_beside_one_offender() {
-    b1(2, 1, true);
+fn a_ticker_and_an_echo_go_on_beside_one_offender() {
+    assert_others_go_on_beside_offenders(2, 1, true);
 }
 
 #[test]
-fn b1_they_go_on_with_an_offender_on_every_worker() {
-    b1(1, 1, true);
-    b1(3, 3, true);
+fn a_ticker_and_an_echo_go_on_with_an_offender_on_every_worker() {
+    assert_others_go_on_beside_offenders(1, 1, true);
+    assert_others_go_on_beside_offenders(3, 3, true);
 }
 
 #[test]
-fn b1_the_poller_is_served_with_no_timer_to_wake_anybody() {
-    b1(1, 1, false);
-    b1(2, 1, false);
-    b1(2, 2, false);
+fn the_poller_is_served_with_no_timer_to_wake_anybody() {
+    assert_others_go_on_beside_offenders(1, 1, false);
+    assert_others_go_on_beside_offenders(2, 1, false);
+    assert_others_go_on_beside_offenders(2, 2, false);
 }
 
 /// The offender runs `prepare`, whose task is all that can release it.

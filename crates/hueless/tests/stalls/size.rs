@@ -29,7 +29,7 @@ fn returns_to_size(builder: Builder, test: impl FnOnce() + Send + 'static) {
 }
 
 #[test]
-fn b2_a_flood_of_blockers_keeps_to_the_cap_and_the_threads_retire() {
+fn a_flood_of_blockers_keeps_to_the_cap_and_the_threads_retire() {
     returns_to_size(Runtime::builder().workers(2).max_threads(64), || {
         let (blocked, most) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
         let blocker = |number: usize| {
@@ -119,12 +119,12 @@ fn assert_that_load_is_not_blocking(workers: usize) {
 }
 
 #[test]
-fn b5_load_is_not_blocking() {
+fn load_is_not_blocking() {
     alone(&[], || assert_that_load_is_not_blocking(2));
 }
 
 #[test]
-fn b5_waiting_for_a_core_is_not_blocking() {
+fn waiting_for_a_core_is_not_blocking() {
     alone(&[], || {
         let mut one_core = CpuSet::new();
         one_core.set(sched_getcpu());

@@ -16,7 +16,7 @@ fn blocking_waits() -> Builder {
 }
 
 #[test]
-fn s5_a_wait_while_unwinding_is_not_seen_by_a_neighbour() {
+fn a_wait_while_unwinding_is_not_seen_by_a_neighbour() {
     run_with(one_thread(), || {
         let (mutex, unwinding, release) = (Arc::new(Mutex::new(0)), Gate::new(), Gate::new());
         let (shared, woken) = (mutex.clone(), unwinding.opened());
@@ -44,7 +44,7 @@ fn s5_a_wait_while_unwinding_is_not_seen_by_a_neighbour() {
 }
 
 #[test]
-fn s5_a_wait_while_unwinding_hands_its_work_on() {
+fn a_wait_while_unwinding_hands_its_work_on() {
     for colour in COLOURS {
         run(1, move || {
             let (tell, answer) = mpsc::channel();
@@ -59,7 +59,7 @@ fn s5_a_wait_while_unwinding_hands_its_work_on() {
 }
 
 #[test]
-fn s5b_a_wait_for_a_stranded_fibers_lock_fails_and_is_reported() {
+fn a_wait_for_a_stranded_fibers_lock_fails_and_is_reported() {
     let reports = Reports::default();
     run_with(reports.attach(one_thread().grace_period(30 * MS)), move || {
         let (mutex, unwinding) = (Arc::new(hueless::sync::Mutex::new(())), Gate::new());

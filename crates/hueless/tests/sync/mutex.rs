@@ -141,7 +141,7 @@ fn the_reservation_of_a_waiter_that_is_never_polled_lapses() {
 }
 
 #[test]
-fn c7_a_task_abandons_a_wait_and_asks_again() {
+fn a_task_abandons_a_wait_and_asks_again() {
     async fn ask_twice(mutex: Arc<Mutex<()>>, same_waker: bool) -> Result<(), Cancelled> {
         let mut abandoned = mutex.lock();
         match same_waker {
@@ -166,7 +166,7 @@ fn c7_a_task_abandons_a_wait_and_asks_again() {
 }
 
 #[test]
-fn c7_a_task_abandons_a_wait_and_joins_a_task_that_is_behind_it() {
+fn a_task_abandons_a_wait_and_joins_a_task_that_is_behind_it() {
     static MUTEX: Mutex<()> = Mutex::new(());
     run(2, || {
         let task = spawn(async {
@@ -182,7 +182,7 @@ fn c7_a_task_abandons_a_wait_and_joins_a_task_that_is_behind_it() {
 }
 
 #[test]
-fn s9_join_all_over_a_hundred_waits_is_cancelled() {
+fn join_all_over_a_hundred_waits_is_cancelled() {
     static MUTEX: Mutex<()> = Mutex::new(());
     run(2, || {
         let held = MUTEX.try_lock();
@@ -213,19 +213,19 @@ fn join_with_a_sync_call(drive: fn(futures::future::BoxFuture<'static, ()>)) {
 }
 
 #[test]
-fn s9_a_task_joins_a_wait_with_a_sync_call_on_the_same_lock() {
+fn a_task_joins_a_wait_with_a_sync_call_on_the_same_lock() {
     join_with_a_sync_call(|pair| spawn(pair).wait().unwrap());
     join_with_a_sync_call(|pair| go(|| pair.wait()).wait().unwrap());
 }
 
 #[test]
-fn s9_a_plain_thread_joins_a_wait_with_a_sync_call_on_the_same_lock() {
+fn a_plain_thread_joins_a_wait_with_a_sync_call_on_the_same_lock() {
     join_with_a_sync_call(|pair| guarded(|| pair.wait()));
     join_with_a_sync_call(|pair| guarded(|| futures::executor::block_on(pair)));
 }
 
 #[test]
-fn s5b_a_destructor_that_waits_for_a_neighbour_while_unwinding_gets_an_error() {
+fn a_destructor_that_waits_for_a_neighbour_while_unwinding_gets_an_error() {
     static MUTEX: Mutex<()> = Mutex::new(());
     static LET_GO: Event = Event::new();
 

@@ -9,7 +9,7 @@ use crate::support::run;
 use crate::tools::parked;
 
 #[test]
-fn c6_a_thousand_children_of_which_one_panics() {
+fn a_group_waits_for_a_thousand_children_though_one_panics() {
     static ENDED: AtomicUsize = AtomicUsize::new(0);
     async fn child(number: usize) {
         yield_now().await;
