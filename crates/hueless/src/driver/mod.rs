@@ -1,8 +1,8 @@
 //! The sources of wake-ups from outside: the clock, timers and the poller.
 
 mod clock;
+pub(crate) mod event_loop;
 mod poller;
-pub(crate) mod resident;
 mod source;
 mod timers;
 mod wheel;

@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 use mio::event::Event;
 use slab::Slab;
 
-use super::{Poller, resident};
+use super::{Poller, event_loop};
 use crate::sys::Lock;
 use crate::sys::sync::unpoisoned;
 
@@ -40,7 +40,7 @@ enum Watcher {
 impl Watcher {
     /// The loop that has called the running code, if any.
     fn driver() -> Option<Self> {
-        resident::with_driver(|driver| Self::Loop(Arc::as_ptr(&driver.poller).addr()))
+        event_loop::with_driver(|driver| Self::Loop(Arc::as_ptr(&driver.poller).addr()))
     }
 
     #[inline]
@@ -214,7 +214,7 @@ impl<T: AsFd> Source<T> {
     fn register(&self, former: Watcher, poller: fn() -> Arc<Poller>) -> io::Result<()> {
         let (watcher, poller) = match Watcher::driver().filter(|_| former == Watcher::Nobody) {
             Some(event_loop) => (event_loop, poller()),
-            None => (Watcher::Runtime, resident::driving(false, poller)),
+            None => (Watcher::Runtime, event_loop::driving(false, poller)),
         };
         let mut registration = unpoisoned(self.registration.lock());
         let mut state = self.readiness.0.lock();

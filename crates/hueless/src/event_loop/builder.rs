@@ -1,4 +1,4 @@
-//! A loop's settings, and the making of one.
+//! Configuring and building a loop.
 
 use std::io;
 use std::rc::Rc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::mailbox::Mailbox;
-use super::state::{Core, Home};
+use super::state::{LoopShared, LoopState};
 use super::watchdog::Watchdog;
 use super::{EventLoop, tasks};
 use crate::driver::Poller;
@@ -43,8 +43,8 @@ impl Builder {
     /// If this thread has a loop already, if other tasks share it, or if the system has no descriptor or
     /// thread to spare.
     pub fn build(self) -> io::Result<EventLoop> {
-        if let Some(core) = Core::current() {
-            let message = format!("this thread already has event loop {:?}", core.home.name);
+        if let Some(state) = LoopState::current() {
+            let message = format!("this thread already has event loop {:?}", state.shared.name);
             return Err(io::Error::new(io::ErrorKind::AlreadyExists, message));
         }
         if on_worker() {
@@ -55,14 +55,14 @@ impl Builder {
         let runtime = current::with(Shared::to_arc);
         let threshold = self.stall_threshold.unwrap_or(Some(runtime.config.stall_threshold));
         let poller = Poller::new()?;
-        let home = Arc::new(Home {
+        let shared = Arc::new(LoopShared {
             owner: Owner::new(tasks::schedule, runtime.owner.reporter.clone(), 1),
             name: self.name.unwrap_or_else(|| std::thread::current().name().unwrap_or("unnamed").into()),
             runtime,
             mailbox: Arc::new(Mailbox::new(poller.clone())),
             status: Arc::default(),
         });
-        let watchdog = threshold.map(|threshold| Watchdog::start(home.clone(), threshold)).transpose()?;
-        Ok(EventLoop::settle(Rc::new(Core::new(home, poller)), watchdog))
+        let watchdog = threshold.map(|threshold| Watchdog::start(shared.clone(), threshold)).transpose()?;
+        Ok(EventLoop::install(Rc::new(LoopState::new(shared, poller)), watchdog))
     }
 }

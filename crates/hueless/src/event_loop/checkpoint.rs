@@ -1,6 +1,6 @@
 //! Runs one callback, and then the ticks and microtasks that follow it.
 
-use super::state::{Callback, Core, Queue};
+use super::state::{Callback, LoopState, Queue};
 use super::tasks::detached;
 use crate::report::Site;
 use crate::task::context;
@@ -21,8 +21,8 @@ pub trait JobQueue {
     }
 }
 
-impl Core {
-    /// All user code that the loop runs comes through here, or through the two halves.
+impl LoopState {
+    /// All user code that the loop runs comes through here, or through `begin_call` and `finish_call`.
     #[inline]
     pub(super) fn call(&self, site: Site, callback: impl FnOnce()) {
         self.begin_call(site);
@@ -76,7 +76,7 @@ impl Core {
             return false;
         }
         let Some(Callback { run, site }) = self.dequeue(queue) else { return false };
-        self.status().lengthen_streak();
+        self.status().count_microtask();
         self.status().set_site(site);
         run();
         true
@@ -90,7 +90,7 @@ impl Core {
         self.status().set_site(site);
         let ran = ask(&*jobs);
         if ran {
-            self.status().lengthen_streak();
+            self.status().count_microtask();
         }
         ran
     }

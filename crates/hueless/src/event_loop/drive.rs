@@ -13,16 +13,16 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::guest::Lodger;
+use super::guest::LoopRegistration;
 use super::mailbox::Mailbox;
-use super::state::Core;
+use super::state::LoopState;
 use super::status::Phase;
 use super::tasks::detached;
 use super::turn::Sleep;
 use super::watchdog::Watchdog;
 use super::{Builder, LocalHandle};
 use crate::cancel::{Cancelled, Member};
-use crate::driver::resident::{self, Resident};
+use crate::driver::event_loop::{self, LoopDriver};
 use crate::report::Site;
 use crate::scheduler::ChildScope;
 use crate::task::context::without_switching;
@@ -44,7 +44,7 @@ pub struct EventLoop {
     handle: LocalHandle,
     /// Whether a foreign loop may be watching the descriptor.
     embedded: Cell<bool>,
-    _lodger: Arc<Lodger>,
+    _registration: Arc<LoopRegistration>,
     _watchdog: Option<Watchdog>,
 }
 
@@ -59,15 +59,16 @@ impl EventLoop {
         Builder::default()
     }
 
-    pub(super) fn settle(core: Rc<Core>, watchdog: Option<Watchdog>) -> Self {
-        let (name, timers, poller) = (core.home.name.clone(), core.sleepers.clone(), core.poller.clone());
-        resident::settle(Some(Resident { name, timers, poller }));
-        Core::set_current(Some(core.clone()));
-        let lodger = Lodger::admit(core.home.clone());
+    pub(super) fn install(state: Rc<LoopState>, watchdog: Option<Watchdog>) -> Self {
+        let (name, timers, poller) =
+            (state.shared.name.clone(), state.sleep_timers.clone(), state.poller.clone());
+        event_loop::set_current(Some(LoopDriver { name, timers, poller }));
+        LoopState::set_current(Some(state.clone()));
+        let registration = LoopRegistration::new(state.shared.clone());
         Self {
-            handle: LocalHandle { core },
+            handle: LocalHandle { state },
             embedded: Cell::new(false),
-            _lodger: lodger,
+            _registration: registration,
             _watchdog: watchdog,
         }
     }
@@ -84,16 +85,16 @@ impl EventLoop {
     /// own tasks are left as they are.
     #[track_caller]
     pub fn run(&self) -> Result<(), Cancelled> {
-        let (core, scope) = (&*self.core, ChildScope::new());
+        let (state, scope) = (&*self.state, ChildScope::new());
         let _woken_by_cancel =
-            scope.node.admit(Member::Waker(core.home.mailbox.clone().into())).map_err(Cancelled)?;
+            scope.node.admit(Member::Waker(state.shared.mailbox.clone().into())).map_err(Cancelled)?;
         let site = Location::caller();
         self.take_thread(|| {
             detached(|| {
-                core.begin(site, Sleep::IfIdle);
-                while core.is_alive() && !core.stopped.get() {
+                state.begin(site, Sleep::IfIdle);
+                while state.is_alive() && !state.stopped.get() {
                     scope.node.reason().map_or(Ok(()), |reason| Err(Cancelled(reason)))?;
-                    core.turn(Sleep::IfIdle);
+                    state.turn(Sleep::IfIdle);
                 }
                 Ok(())
             })
@@ -105,8 +106,8 @@ impl EventLoop {
     /// The future is polled between turns, in the caller's cancel scope.
     #[track_caller]
     pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
-        let (core, site) = (&*self.core, Location::caller());
-        let signal = Arc::new(Signal { woken: AtomicBool::new(true), mailbox: core.home.mailbox.clone() });
+        let (state, site) = (&*self.state, Location::caller());
+        let signal = Arc::new(Signal { woken: AtomicBool::new(true), mailbox: state.shared.mailbox.clone() });
         let waker = Waker::from(signal.clone());
         self.take_thread(|| {
             let _alive = self.keep_alive();
@@ -118,8 +119,8 @@ impl EventLoop {
                         return output;
                     }
                 }
-                core.stopped.set(false);
-                detached(|| core.turn(Sleep::IfIdle));
+                state.stopped.set(false);
+                detached(|| state.turn(Sleep::IfIdle));
             }
         })
     }
@@ -128,7 +129,7 @@ impl EventLoop {
     #[track_caller]
     pub fn enter<R>(&self, callback: impl FnOnce() -> R) -> R {
         let site = Location::caller();
-        self.drive(|| self.call_for_driver(site, callback), || self.prompt_foreign_loop())
+        self.drive(|| self.call_for_driver(site, callback), || self.wake_foreign_loop())
     }
 
     /// Runs one turn without sleeping, and returns whether the loop is alive.
@@ -137,76 +138,76 @@ impl EventLoop {
     /// [`timeout`](Self::timeout) has passed.
     #[track_caller]
     pub fn step(&self) -> bool {
-        let (core, site) = (&*self.core, Location::caller());
+        let (state, site) = (&*self.state, Location::caller());
         let step = || {
-            core.begin(site, Sleep::Never);
-            core.turn(Sleep::Never);
+            state.begin(site, Sleep::Never);
+            state.turn(Sleep::Never);
         };
         self.drive(
             || detached(step),
             || {
-                core.stopped.set(false);
-                // Otherwise the caller is not about to sleep on the loop's behalf, but to do something else.
-                let resting = self.embedded.get() && core.is_alive();
-                if core.sleep_limit() == Some(Duration::ZERO) || !core.prepare_to_sleep(resting) {
-                    self.prompt_foreign_loop();
+                state.stopped.set(false);
+                // Only a foreign loop sleeps after a step. Any other caller goes on working.
+                let idle = self.embedded.get() && state.is_alive();
+                if state.sleep_limit() == Some(Duration::ZERO) || !state.prepare_to_sleep(idle) {
+                    self.wake_foreign_loop();
                 }
             },
         );
-        core.is_alive()
+        state.is_alive()
     }
 
     /// How long a foreign loop may wait for the descriptor before the next [`step`](Self::step); `None`
     /// for ever. Ask after each step. Work that is added later makes the descriptor readable.
     pub fn timeout(&self) -> Option<Duration> {
-        if self.core.home.mailbox.has_news() { Some(Duration::ZERO) } else { self.core.sleep_limit() }
+        if self.state.shared.mailbox.is_notified() { Some(Duration::ZERO) } else { self.state.sleep_limit() }
     }
 
-    /// Drives the loop for a caller who may never do so again.
+    /// Drives the loop, and then hands its pending waits to the runtime, since it may never run again.
     #[track_caller]
     fn take_thread<R>(&self, body: impl FnOnce() -> R) -> R {
         self.drive(body, || {
-            self.core.stopped.set(false);
-            self.core.alarm.take();
+            self.state.stopped.set(false);
+            self.state.alarm.take();
             // A wait that began here, for a timer or a socket, may go on elsewhere.
-            self.core.home.runtime.enter(|| self.core.sleepers.evict());
-            self.core.poller.prompt_all();
-            self.prompt_foreign_loop();
+            self.state.shared.runtime.enter(|| self.state.sleep_timers.evict());
+            self.state.poller.prompt_all();
+            self.wake_foreign_loop();
         })
     }
 
     /// Runs `body` as the loop, and then `leave` outside it, even after a panic.
     #[track_caller]
     fn drive<R>(&self, body: impl FnOnce() -> R, leave: impl FnOnce()) -> R {
-        let (core, home) = (&self.core, &self.core.home);
+        let (state, shared) = (&self.state, &self.state.shared);
         assert!(
-            !core.running.replace(true),
+            !state.running.replace(true),
             "hueless: event loop {:?} is driven from inside itself",
-            home.name
+            shared.name
         );
-        home.mailbox.get_up();
-        home.status.resume(Phase::Entered);
-        let body = || home.runtime.host(|| without_switching(|| resident::driving(true, body)));
+        shared.mailbox.mark_awake();
+        shared.status.resume(Phase::Entered);
+        let body = || shared.runtime.host(|| without_switching(|| event_loop::driving(true, body)));
         let outcome = catch_unwind(AssertUnwindSafe(body));
-        home.status.end_call();
-        home.status.set_phase(Phase::Outside);
-        core.running.set(false);
+        shared.status.end_call();
+        shared.status.set_phase(Phase::Outside);
+        state.running.set(false);
         leave();
         outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
-    /// Runs the driver's own code in the driver's context, which the checkpoint must not share.
+    /// Runs `callback` in the caller's task and cancel scope, and then a checkpoint outside them.
     fn call_for_driver<R>(&self, site: Site, callback: impl FnOnce() -> R) -> R {
-        self.core.status().set_phase(Phase::Entered);
-        self.core.begin_call(site);
+        self.state.status().set_phase(Phase::Entered);
+        self.state.begin_call(site);
         let result = callback();
-        detached(|| self.core.finish_call());
+        detached(|| self.state.finish_call());
         result
     }
 
-    fn prompt_foreign_loop(&self) {
+    fn wake_foreign_loop(&self) {
         if self.embedded.get() {
-            self.core.poller.interrupt();
+            self.state.poller.interrupt();
         }
     }
 }
@@ -216,9 +217,9 @@ impl AsFd for EventLoop {
     fn as_fd(&self) -> BorrowedFd<'_> {
         // Only a step arranges for new work to be signalled, so ask for the first.
         if !self.embedded.replace(true) {
-            self.prompt_foreign_loop();
+            self.wake_foreign_loop();
         }
-        self.core.poller.as_fd()
+        self.state.poller.as_fd()
     }
 }
 
@@ -232,26 +233,26 @@ impl Deref for EventLoop {
 
 impl Drop for EventLoop {
     fn drop(&mut self) {
-        let core = &*self.core;
-        core.home.runtime.enter(|| {
-            let posts = detached(|| core.close());
-            Core::set_current(None);
-            resident::settle(None);
-            core.alarm.take();
-            core.sleepers.evict();
-            core.poller.close();
+        let state = &*self.state;
+        state.shared.runtime.enter(|| {
+            let posts = detached(|| state.close());
+            LoopState::set_current(None);
+            event_loop::set_current(None);
+            state.alarm.take();
+            state.sleep_timers.evict();
+            state.poller.close();
             // Last, since a destructor may panic. Callbacks often hold handles, and would keep each other.
             let queues =
-                [&core.pending, &core.closing, &core.ticks, &core.microtasks].map(|queue| queue.take());
-            let scheduled = core.agenda.borrow_mut().clear();
-            drop((posts, queues, scheduled, core.job_queue.take()));
+                [&state.pending, &state.closing, &state.ticks, &state.microtasks].map(|queue| queue.take());
+            let scheduled = state.timer_queue.borrow_mut().clear();
+            drop((posts, queues, scheduled, state.job_queue.take()));
         });
     }
 }
 
 impl fmt::Debug for EventLoop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("EventLoop").field(&self.core.home.name).finish()
+        f.debug_tuple("EventLoop").field(&self.state.shared.name).finish()
     }
 }
 
@@ -264,7 +265,7 @@ struct Signal {
 impl Wake for Signal {
     fn wake(self: Arc<Self>) {
         if !self.woken.swap(true, AcqRel) {
-            self.mailbox.nudge();
+            self.mailbox.notify();
         }
     }
 }

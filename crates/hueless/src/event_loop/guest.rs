@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::state::Home;
+use super::state::LoopShared;
 use super::status::Phase;
 use crate::inspect::{Thread, ThreadState};
 use crate::report::TaskInfo;
@@ -10,22 +10,22 @@ use crate::scheduler::Guest;
 use crate::sys::probe::Probe;
 use crate::task::Owner;
 
-/// Lives as long as the loop, and no longer, though handles may keep its home.
-pub(super) struct Lodger {
-    home: Arc<Home>,
+/// Keeps the loop listed in its runtime. It is dropped with the loop, while handles may keep `LoopShared`.
+pub(super) struct LoopRegistration {
+    shared: Arc<LoopShared>,
     probe: Probe,
 }
 
-impl Lodger {
+impl LoopRegistration {
     /// Call it on the loop's thread.
-    pub(super) fn admit(home: Arc<Home>) -> Arc<Self> {
-        let lodger = Arc::new(Self { home, probe: Probe::current() });
-        lodger.home.runtime.guests.admit(Arc::<Self>::downgrade(&lodger));
-        lodger
+    pub(super) fn new(shared: Arc<LoopShared>) -> Arc<Self> {
+        let registration = Arc::new(Self { shared, probe: Probe::current() });
+        registration.shared.runtime.guests.admit(Arc::<Self>::downgrade(&registration));
+        registration
     }
 
-    fn in_words(&self, phase: Phase) -> String {
-        let status = &self.home.status;
+    fn summary(&self, phase: Phase) -> String {
+        let status = &self.shared.status;
         let doing = match phase {
             Phase::Outside => "not being run",
             Phase::Asleep => "asleep in the poll phase",
@@ -42,7 +42,7 @@ impl Lodger {
             (status.timers.get(), "timer"),
             (status.immediates.get(), "immediate"),
             (status.callbacks.get(), "callback"),
-            (self.home.mailbox.guards(), "guard"),
+            (self.shared.mailbox.guards(), "guard"),
         ];
         let holders: Vec<String> = (counts.into_iter().filter(|&(count, _)| count > 0))
             .map(|(count, thing)| format!("{count} {thing}{}", if count == 1 { "" } else { "s" }))
@@ -52,13 +52,13 @@ impl Lodger {
     }
 }
 
-impl Guest for Lodger {
+impl Guest for LoopRegistration {
     fn owner(&self) -> &Owner {
-        &self.home.owner
+        &self.shared.owner
     }
 
     fn describe(&self) -> Thread {
-        let status = &self.home.status;
+        let status = &self.shared.status;
         let (phase, sample) = (status.phase(), status.sample());
         let state = match phase {
             Phase::Outside | Phase::Asleep => ThreadState::Idle,
@@ -68,25 +68,25 @@ impl Guest for Lodger {
             _ => ThreadState::Running,
         };
         Thread {
-            name: self.home.name.clone(),
+            name: self.shared.name.clone(),
             state,
             task: status.task(),
             system_call: (state == ThreadState::Blocked).then(|| self.probe.system_call()).flatten(),
             fibers: 0,
-            event_loop: Some(self.in_words(phase)),
+            event_loop: Some(self.summary(phase)),
         }
     }
 
     fn running(&self) -> Option<TaskInfo> {
-        let id = self.home.status.task()?;
-        self.home.owner.registry.describe(|task| task.id == id).pop()
+        let id = self.shared.status.task()?;
+        self.shared.owner.registry.describe(|task| task.id == id).pop()
     }
 
     fn rest(&self) -> Option<u64> {
-        // Asked first: in a test the loop gets up before it takes an event, so one of the two shows it.
-        if self.home.runtime.config.simulation.is_some() && self.home.mailbox.has_event() {
+        // In a test the loop marks itself awake before it takes an event, so checking in this order misses none.
+        if self.shared.runtime.config.simulation.is_some() && self.shared.mailbox.has_event() {
             return None;
         }
-        self.home.mailbox.rest()
+        self.shared.mailbox.idle_epoch()
     }
 }

@@ -5,9 +5,9 @@ use std::panic::Location;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use super::agenda::{Action, Id};
-use super::state::{Callback, Core, Queue};
+use super::state::{Callback, LoopState, Queue};
 use super::tasks::Unreferenced;
+use super::timer_queue::{Action, Id};
 use super::{JobQueue, KeepAlive, RemoteHandle};
 use crate::task::JoinHandle;
 
@@ -16,18 +16,18 @@ use crate::task::JoinHandle;
 /// Once the loop has been dropped, a callback is dropped at once and a task joins as cancelled.
 #[derive(Clone)]
 pub struct LocalHandle {
-    pub(super) core: Rc<Core>,
+    pub(super) state: Rc<LoopState>,
 }
 
 impl LocalHandle {
     /// The loop of this thread, if it has one.
     pub fn current() -> Option<Self> {
-        Core::current().map(|core| Self { core })
+        LoopState::current().map(|state| Self { state })
     }
 
     /// A handle that can be sent to other threads.
     pub fn remote(&self) -> RemoteHandle {
-        RemoteHandle { home: self.core.home.clone() }
+        RemoteHandle { shared: self.state.shared.clone() }
     }
 
     /// Runs a future as a task that is only ever polled and dropped on this thread.
@@ -41,13 +41,13 @@ impl LocalHandle {
     /// ```
     #[track_caller]
     pub fn spawn<F: IntoFuture + 'static>(&self, future: F) -> JoinHandle<F::Output> {
-        self.core.spawn(future.into_future(), Location::caller())
+        self.state.spawn(future.into_future(), Location::caller())
     }
 
     /// As [`spawn`](Self::spawn), for a task that runs only while something else keeps the loop alive.
     #[track_caller]
     pub fn spawn_unreferenced<F: IntoFuture + 'static>(&self, future: F) -> JoinHandle<F::Output> {
-        self.core.spawn(Unreferenced::new(future.into_future(), self.core.clone()), Location::caller())
+        self.state.spawn(Unreferenced::new(future.into_future(), self.state.clone()), Location::caller())
     }
 
     /// Runs `callback` in the first timers phase that begins `delay` or more after [`now`](Self::now).
@@ -74,51 +74,51 @@ impl LocalHandle {
 
     #[track_caller]
     fn schedule(&self, action: Action, delay: Option<Duration>) -> Scheduled {
-        let (core, site) = (&self.core, Location::caller());
+        let (state, site) = (&self.state, Location::caller());
         let id = match delay {
-            _ if core.closed.get() => core.agenda.borrow_mut().next_id(),
-            Some(delay) => core.agenda.borrow_mut().add_timer(action, site, core.now(), delay),
-            None => core.agenda.borrow_mut().add_immediate(action, site),
+            _ if state.closed.get() => state.timer_queue.borrow_mut().next_id(),
+            Some(delay) => state.timer_queue.borrow_mut().add_timer(action, site, state.now(), delay),
+            None => state.timer_queue.borrow_mut().add_immediate(action, site),
         };
-        core.announce();
-        Scheduled { core: core.clone(), id }
+        state.notify_if_outside();
+        Scheduled { state: state.clone(), id }
     }
 
     /// Runs `callback` as soon as the present one has returned, ahead of microtasks.
     #[track_caller]
     pub fn next_tick(&self, callback: impl FnOnce() + 'static) {
-        self.enqueue(&self.core.ticks, Box::new(callback));
+        self.enqueue(&self.state.ticks, Box::new(callback));
     }
 
     /// Runs `callback` after the present one and its ticks, and before the loop goes on.
     #[track_caller]
     pub fn queue_microtask(&self, callback: impl FnOnce() + 'static) {
-        self.enqueue(&self.core.microtasks, Box::new(callback));
+        self.enqueue(&self.state.microtasks, Box::new(callback));
     }
 
     /// Runs `callback` in the next pending phase to begin. It suits a result that was known at once.
     #[track_caller]
     pub fn queue_pending(&self, callback: impl FnOnce() + 'static) {
-        self.enqueue(&self.core.pending, Box::new(callback));
+        self.enqueue(&self.state.pending, Box::new(callback));
     }
 
     /// Runs `callback` in the next close phase to begin, after that turn's I/O and immediates.
     #[track_caller]
     pub fn queue_close(&self, callback: impl FnOnce() + 'static) {
-        self.enqueue(&self.core.closing, Box::new(callback));
+        self.enqueue(&self.state.closing, Box::new(callback));
     }
 
     #[track_caller]
     fn enqueue(&self, queue: &Queue<Callback>, run: Box<dyn FnOnce()>) {
-        self.core.enqueue(queue, Callback { run, site: Location::caller() });
+        self.state.enqueue(queue, Callback { run, site: Location::caller() });
     }
 
     /// Has `jobs` drained along with the microtasks, in place of any queue that was set before.
     #[track_caller]
     pub fn set_job_queue(&self, jobs: Rc<dyn JobQueue>) {
-        if !self.core.closed.get() {
-            self.core.job_queue.replace(Some((jobs, Location::caller())));
-            self.core.announce();
+        if !self.state.closed.get() {
+            self.state.job_queue.replace(Some((jobs, Location::caller())));
+            self.state.notify_if_outside();
         }
     }
 
@@ -127,24 +127,24 @@ impl LocalHandle {
     /// They run outside the caller's task and cancel scope, but their panic unwinds into the caller. It
     /// does nothing if it is called from one of them, or from outside the loop.
     pub fn checkpoint(&self) {
-        self.core.checkpoint_early();
+        self.state.checkpoint_early();
     }
 
     /// Keeps the loop alive until the guard is dropped.
     pub fn keep_alive(&self) -> KeepAlive {
-        KeepAlive::new(&self.core.home.mailbox)
+        KeepAlive::new(&self.state.shared.mailbox)
     }
 
     /// Whether anything referenced is left: a task, a timer, a queued callback or a [`KeepAlive`].
     pub fn is_alive(&self) -> bool {
-        self.core.is_alive()
+        self.state.is_alive()
     }
 
     /// Makes the present or the next `run` or `step` return, as soon as the present callback has.
     ///
     /// Nothing else runs first, not even a tick. All that is queued stays, for when it is driven again.
     pub fn stop(&self) {
-        self.core.stopped.set(true);
+        self.state.stopped.set(true);
     }
 
     /// The loop's time, on the runtime's clock. Timers count from it.
@@ -152,55 +152,55 @@ impl LocalHandle {
     /// It is read when a callback first needs it, and then stands still until that callback and its
     /// microtasks have ended. So the order of the timers that they set does not depend on their speed.
     pub fn now(&self) -> Instant {
-        self.core.now().into()
+        self.state.now().into()
     }
 
     /// Has [`now`](Self::now) read the clock again, for a callback that has taken long.
     pub fn update_time(&self) {
-        self.core.time.set(None);
+        self.state.time.set(None);
     }
 }
 
 impl fmt::Debug for LocalHandle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("LocalHandle").field(&self.core.home.name).finish()
+        f.debug_tuple("LocalHandle").field(&self.state.shared.name).finish()
     }
 }
 
 /// A timeout, an interval or an immediate. Dropping this does not cancel it.
 #[derive(Clone)]
 pub struct Scheduled {
-    core: Rc<Core>,
+    state: Rc<LoopState>,
     id: Id,
 }
 
 impl Scheduled {
     /// Drops the callback, so that it does not run again, even if it is due in the present phase.
     pub fn cancel(&self) {
-        let action = self.core.agenda.borrow_mut().remove(self.id);
+        let action = self.state.timer_queue.borrow_mut().remove(self.id);
         drop(action);
     }
 
     /// Whether the callback is still to be called. An interval is pending until it is cancelled.
     pub fn is_pending(&self) -> bool {
-        self.core.agenda.borrow_mut().is_referenced(self.id).is_some()
+        self.state.timer_queue.borrow_mut().is_referenced(self.id).is_some()
     }
 
     /// Sets whether it keeps the loop alive, as it does at first. These are Node's `ref` and `unref`.
     pub fn set_referenced(&self, referenced: bool) {
-        self.core.agenda.borrow_mut().set_referenced(self.id, referenced);
-        self.core.announce();
+        self.state.timer_queue.borrow_mut().set_referenced(self.id, referenced);
+        self.state.notify_if_outside();
     }
 
     /// Whether it is pending and keeps the loop alive.
     pub fn is_referenced(&self) -> bool {
-        self.core.agenda.borrow_mut().is_referenced(self.id) == Some(true)
+        self.state.timer_queue.borrow_mut().is_referenced(self.id) == Some(true)
     }
 
     /// Starts a timer's delay again from the loop's time. Returns false, and does nothing, unless it is pending.
     pub fn refresh(&self) -> bool {
-        self.core.announce();
-        self.core.agenda.borrow_mut().restart(self.id, self.core.now())
+        self.state.notify_if_outside();
+        self.state.timer_queue.borrow_mut().restart(self.id, self.state.now())
     }
 }
 

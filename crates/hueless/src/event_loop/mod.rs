@@ -33,7 +33,6 @@
 //!
 //! On a loop's thread, a [`.wait()`](crate::Wait::wait) that cannot return at once panics.
 
-mod agenda;
 mod builder;
 mod checkpoint;
 mod context;
@@ -45,6 +44,7 @@ mod remote;
 mod state;
 mod status;
 mod tasks;
+mod timer_queue;
 mod turn;
 mod watchdog;
 

@@ -4,8 +4,8 @@ use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::{error, fmt, io};
 
-use super::mailbox::{Letter, Mailbox};
-use super::state::Home;
+use super::mailbox::{Mailbox, Message};
+use super::state::LoopShared;
 use crate::task::JoinHandle;
 
 /// Gives work to an [`EventLoop`](super::EventLoop) from any thread. It does not keep the loop alive.
@@ -25,7 +25,7 @@ use crate::task::JoinHandle;
 /// ```
 #[derive(Clone)]
 pub struct RemoteHandle {
-    pub(super) home: Arc<Home>,
+    pub(super) shared: Arc<LoopShared>,
 }
 
 impl UnwindSafe for RemoteHandle {}
@@ -38,7 +38,7 @@ impl RemoteHandle {
     /// If the loop has been dropped. A callback that is still queued at that time is dropped too.
     #[track_caller]
     pub fn post(&self, callback: impl FnOnce() + Send + 'static) -> Result<(), Closed> {
-        self.home.mailbox.send(Letter::Posted(Box::new(callback), Location::caller())).map_err(|_| Closed)
+        self.shared.mailbox.send(Message::Posted(Box::new(callback), Location::caller())).map_err(|_| Closed)
     }
 
     /// Calls `make` on the loop's thread, and runs the future that it returns there as a task.
@@ -49,18 +49,18 @@ impl RemoteHandle {
     where
         F: IntoFuture<Output: Send> + 'static,
     {
-        self.home.spawn(make, Location::caller())
+        self.shared.spawn(make, Location::caller())
     }
 
     /// Keeps the loop alive until the guard is dropped. It does not restart a `run` that has returned.
     pub fn keep_alive(&self) -> KeepAlive {
-        KeepAlive::new(&self.home.mailbox)
+        KeepAlive::new(&self.shared.mailbox)
     }
 }
 
 impl fmt::Debug for RemoteHandle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("RemoteHandle").field(&self.home.name).finish()
+        f.debug_tuple("RemoteHandle").field(&self.shared.name).finish()
     }
 }
 

@@ -7,19 +7,19 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use super::JobQueue;
-use super::agenda::Agenda;
-use super::mailbox::{Letter, Mailbox};
+use super::mailbox::{Mailbox, Message};
 use super::status::Status;
+use super::timer_queue::TimerQueue;
 use crate::driver::{Moment, Poller, Timer, Timers};
 use crate::report::Site;
 use crate::scheduler::Shared;
 use crate::task::{Owner, Runnable};
 
-thread_local!(static CURRENT: RefCell<Option<Rc<Core>>> = const { RefCell::new(None) });
+thread_local!(static CURRENT: RefCell<Option<Rc<LoopState>>> = const { RefCell::new(None) });
 
 /// What other threads share with a loop.
 #[repr(C)]
-pub(super) struct Home {
+pub(super) struct LoopShared {
     /// First, so that a pointer to it is a pointer to the whole.
     pub(super) owner: Owner,
     pub(super) name: Arc<str>,
@@ -29,27 +29,27 @@ pub(super) struct Home {
 }
 
 /// What belongs to the loop's thread. No cell stays borrowed while user code runs, a destructor included.
-pub(super) struct Core {
-    pub(super) home: Arc<Home>,
+pub(super) struct LoopState {
+    pub(super) shared: Arc<LoopShared>,
     pub(super) poller: Arc<Poller>,
-    /// For `sleep` and deadlines, whose futures may leave the thread. Callbacks' timers are in the agenda.
-    pub(super) sleepers: Arc<Timers>,
-    pub(super) agenda: RefCell<Agenda>,
+    /// For `sleep` and deadlines, whose futures may leave the thread. Callbacks' timers are in `timer_queue`.
+    pub(super) sleep_timers: Arc<Timers>,
+    pub(super) timer_queue: RefCell<TimerQueue>,
     pub(super) ready: Queue<Ready>,
     pub(super) pending: Queue<Callback>,
     pub(super) closing: Queue<Callback>,
     pub(super) ticks: Queue<Callback>,
     pub(super) microtasks: Queue<Callback>,
     pub(super) job_queue: RefCell<Option<(Rc<dyn JobQueue>, Site)>>,
-    /// Ends a sleep when a manual clock reaches the agenda's first deadline.
+    /// Ends a sleep when a manual clock reaches the timer queue's first deadline.
     pub(super) alarm: Cell<Option<Timer>>,
     /// Empty buffers, kept from one poll phase to the next.
-    pub(super) spare: Cell<(Vec<Waker>, Vec<Letter>)>,
+    pub(super) spare: Cell<(Vec<Waker>, Vec<Message>)>,
     /// The loop's time, once the running callback has asked for it.
     pub(super) time: Cell<Option<Moment>>,
     pub(super) running: Cell<bool>,
     pub(super) in_checkpoint: Cell<bool>,
-    /// A stop or a panic has cut the last one short, and may have left jobs that only the engine can see.
+    /// A stop or a panic has cut the last checkpoint short, and may have left jobs that only the engine can see.
     pub(super) checkpoint_owed: Cell<bool>,
     pub(super) stopped: Cell<bool>,
     pub(super) closed: Cell<bool>,
@@ -65,13 +65,13 @@ pub(super) enum Ready {
     Posted(Callback),
 }
 
-impl Core {
-    pub(super) fn new(home: Arc<Home>, poller: Arc<Poller>) -> Self {
+impl LoopState {
+    pub(super) fn new(shared: Arc<LoopShared>, poller: Arc<Poller>) -> Self {
         Self {
-            agenda: RefCell::new(Agenda::new(home.status.clone())),
-            home,
+            timer_queue: RefCell::new(TimerQueue::new(shared.status.clone())),
+            shared,
             poller,
-            sleepers: Arc::new(Timers::new(None)),
+            sleep_timers: Arc::new(Timers::new(None)),
             ready: Queue::new(),
             pending: Queue::new(),
             closing: Queue::new(),
@@ -95,29 +95,29 @@ impl Core {
         CURRENT.try_with(|current| current.borrow().clone()).ok().flatten()
     }
 
-    pub(super) fn set_current(core: Option<Rc<Self>>) {
-        let _ = CURRENT.try_with(|current| current.replace(core));
+    pub(super) fn set_current(state: Option<Rc<Self>>) {
+        let _ = CURRENT.try_with(|current| current.replace(state));
     }
 
     #[inline]
     pub(super) fn status(&self) -> &Status {
-        &self.home.status
+        &self.shared.status
     }
 
     /// The loop's time, which stands still for the length of a callback and its checkpoint.
     #[inline]
     pub(super) fn now(&self) -> Moment {
         let cached = self.time.get().filter(|_| self.running.get());
-        let now = cached.unwrap_or_else(|| self.home.runtime.now());
+        let now = cached.unwrap_or_else(|| self.shared.runtime.now());
         self.time.set(Some(now));
         now
     }
 
-    /// Call it after adding work. If this code was called by a foreign loop, that must not sleep on.
+    /// Call it after adding work. It wakes a foreign loop that would otherwise sleep with work queued.
     #[inline]
-    pub(super) fn announce(&self) {
+    pub(super) fn notify_if_outside(&self) {
         if !self.running.get() {
-            self.home.mailbox.nudge();
+            self.shared.mailbox.notify();
         }
     }
 
@@ -126,7 +126,7 @@ impl Core {
         if !self.closed.get() {
             self.status().callbacks.add(1);
             queue.push(callback);
-            self.announce();
+            self.notify_if_outside();
         }
     }
 
@@ -136,17 +136,17 @@ impl Core {
     }
 
     /// Moves what other threads have sent to the ready queue.
-    pub(super) fn receive(&self, letters: &mut Vec<Letter>) {
+    pub(super) fn receive(&self, messages: &mut Vec<Message>) {
         let status = self.status();
-        self.home.mailbox.collect(letters);
-        for letter in letters.drain(..) {
-            self.ready.push(match letter {
-                Letter::Woken(task) => Ready::Task(task),
-                Letter::Spawned(task) => {
+        self.shared.mailbox.collect(messages);
+        for message in messages.drain(..) {
+            self.ready.push(match message {
+                Message::Woken(task) => Ready::Task(task),
+                Message::Spawned(task) => {
                     status.tasks.add(1);
                     Ready::Task(task)
                 }
-                Letter::Posted(run, site) => {
+                Message::Posted(run, site) => {
                     status.callbacks.add(1);
                     Ready::Posted(Callback { run, site })
                 }

@@ -14,7 +14,7 @@ pub(super) enum Phase {
     /// Nobody is driving the loop.
     Outside,
     Asleep,
-    /// In code that its driver has handed it directly.
+    /// In the closure of `enter`, or the future of `block_on`.
     Entered,
     Timers,
     Pending,
@@ -29,21 +29,21 @@ pub(super) struct Status {
     /// How many callbacks have begun. A callback lasts to the end of its checkpoint.
     calls: AtomicU64,
     /// How many ticks, microtasks and jobs the present checkpoint has run.
-    streak: AtomicU64,
+    microtasks_run: AtomicU64,
     /// Of the running code; null between callbacks.
     site: AtomicPtr<Location<'static>>,
     /// The id of the task that is being polled, or zero.
     task: AtomicU64,
-    /// Called whenever the loop leaves an idle phase.
+    /// Unparked whenever the loop leaves an idle phase.
     pub(super) watchdog: Parker,
 
     /// All unfinished tasks, and those of them that do not keep the loop alive.
     pub(super) tasks: Count,
     pub(super) unreferenced_tasks: Count,
-    /// Those that are referenced, as for the next.
+    /// Referenced timers and immediates.
     pub(super) timers: Count,
     pub(super) immediates: Count,
-    /// In all the other queues.
+    /// The callbacks in all the other queues.
     pub(super) callbacks: Count,
 }
 
@@ -51,7 +51,7 @@ pub(super) struct Status {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Sample {
     pub(super) call: u64,
-    pub(super) streak: u64,
+    pub(super) microtasks_run: u64,
     pub(super) site: Site,
 }
 
@@ -73,14 +73,14 @@ impl Status {
     /// Goes from an idle phase to `phase`.
     pub(super) fn resume(&self, phase: Phase) {
         self.set_phase(phase);
-        // The watchdog parks only after it has seen an idle phase, and a call that comes first is kept.
+        // The watchdog parks only after it has seen an idle phase, and an earlier unpark is not lost.
         self.watchdog.unpark();
     }
 
     #[inline]
     pub(super) fn begin_call(&self, site: Site) {
         self.calls.store(self.calls.load(Relaxed) + 1, Relaxed);
-        self.streak.store(0, Relaxed);
+        self.microtasks_run.store(0, Relaxed);
         self.set_site(site);
     }
 
@@ -95,8 +95,8 @@ impl Status {
     }
 
     #[inline]
-    pub(super) fn lengthen_streak(&self) {
-        self.streak.store(self.streak.load(Relaxed) + 1, Relaxed);
+    pub(super) fn count_microtask(&self) {
+        self.microtasks_run.store(self.microtasks_run.load(Relaxed) + 1, Relaxed);
     }
 
     #[inline]
@@ -112,7 +112,11 @@ impl Status {
     pub(super) fn sample(&self) -> Option<Sample> {
         // SAFETY: only `&'static Location`s are stored.
         let site = unsafe { self.site.load(Relaxed).as_ref() }?;
-        Some(Sample { call: self.calls.load(Relaxed), streak: self.streak.load(Relaxed), site })
+        Some(Sample {
+            call: self.calls.load(Relaxed),
+            microtasks_run: self.microtasks_run.load(Relaxed),
+            site,
+        })
     }
 
     #[inline]

@@ -1,8 +1,8 @@
 //! A loop's tasks: the pool's task cell, with the loop as its owner.
 //!
 //! 1. A task that has been polled, or was spawned on the loop's thread, is only ever run there. A wake-up
-//!    on another thread mails its `Runnable` home, and does nothing else with it.
-//! 2. A loop holds its [`Home`] until every task that it has taken is complete. If the loop is leaked,
+//!    on another thread sends its `Runnable` to the loop's mailbox, and does nothing else with it.
+//! 2. A loop holds its [`LoopShared`] until every task that it has taken is complete. If the loop is leaked,
 //!    then so are they.
 //! 3. Once a loop is closed it takes no task. Whoever offers one runs it, which drops it unpolled.
 #![allow(unsafe_code)]
@@ -15,8 +15,8 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::mailbox::Letter;
-use super::state::{Core, Home, Ready};
+use super::mailbox::Message;
+use super::state::{LoopShared, LoopState, Ready};
 use crate::report::{Site, WaitKind};
 use crate::scheduler::allocate_heir;
 use crate::task::context::Running;
@@ -27,14 +27,14 @@ use crate::task::{JoinHandle, Owner, Phase, Ran, Runnable, context};
 /// # Safety
 /// The task's owner is a loop.
 pub(super) unsafe fn schedule(task: Runnable) {
-    if let Some(core) = Core::current().filter(|core| core.home.as_owner() == task.owner()) {
-        core.ready.push(Ready::Task(task));
-        return core.announce();
+    if let Some(state) = LoopState::current().filter(|state| state.shared.as_owner() == task.owner()) {
+        state.ready.push(Ready::Task(task));
+        return state.notify_if_outside();
     }
     // SAFETY: the pointer was made by `as_owner`, and by rule 2 it is good while we hold the task. Once
-    // that is sent the loop may end, so we take a share first.
-    let mailbox = unsafe { task.owner().cast::<Home>().as_ref() }.mailbox.clone();
-    let _always_taken = mailbox.send(Letter::Woken(task));
+    // that is sent the loop may end, so we clone the mailbox's `Arc` first.
+    let mailbox = unsafe { task.owner().cast::<LoopShared>().as_ref() }.mailbox.clone();
+    let _always_taken = mailbox.send(Message::Woken(task));
 }
 
 /// Runs `body` in the current runtime, and outside the caller's task, cancel scope and task-local values.
@@ -49,7 +49,7 @@ pub(super) fn detached<R>(body: impl FnOnce() -> R) -> R {
     outcome.unwrap_or_else(|panic| resume_unwind(panic))
 }
 
-impl Home {
+impl LoopShared {
     fn as_owner(&self) -> NonNull<Owner> {
         NonNull::from(self).cast()
     }
@@ -67,7 +67,7 @@ impl Home {
         // any thread; then rule 1 applies. Rules 2 and 3 keep the owner alive.
         let (task, handle) = unsafe { allocate_heir(async move { make().await }, self.as_owner(), site) };
         task.enrol();
-        if let Err(Letter::Spawned(task)) = self.mailbox.send(Letter::Spawned(task)) {
+        if let Err(Message::Spawned(task)) = self.mailbox.send(Message::Spawned(task)) {
             self.refuse(task);
         }
         handle
@@ -79,25 +79,25 @@ impl Home {
     }
 }
 
-impl Core {
+impl LoopState {
     pub(super) fn spawn<F: Future + 'static>(&self, future: F, site: Site) -> JoinHandle<F::Output> {
-        // SAFETY: it borrows nothing, and a `Core` is on the loop's thread. The rules do the rest.
-        let (task, handle) = unsafe { allocate_heir(future, self.home.as_owner(), site) };
+        // SAFETY: it borrows nothing, and a `LoopState` is on the loop's thread. Rules 1 to 3 then apply.
+        let (task, handle) = unsafe { allocate_heir(future, self.shared.as_owner(), site) };
         if self.closed.get() {
-            self.home.refuse(task);
+            self.shared.refuse(task);
         } else {
             task.enrol();
             self.status().tasks.add(1);
             self.ready.push(Ready::Task(task));
-            self.announce();
+            self.notify_if_outside();
         }
         handle
     }
 
     pub(super) fn run_task(&self, task: Runnable) {
         self.status().set_task(Some(task.id));
-        let simulation = self.home.runtime.config.simulation.as_ref();
-        // A test's clock gives a peer time to answer.
+        let simulation = self.shared.runtime.config.simulation.as_ref();
+        // Tells the virtual clock of an I/O wait, so that it gives the peer time to answer.
         let note_io = |task: Running<'_>| {
             use WaitKind::{Connect, Process, Read, Write};
             if let Some(simulation) = simulation
@@ -108,7 +108,7 @@ impl Core {
         };
         match task.run(note_io) {
             // The monitor sees only workers, and this wait may have closed a cycle.
-            Ran::Parked => self.home.runtime.request_patrol(),
+            Ran::Parked => self.shared.runtime.request_patrol(),
             Ran::Yielded(task) => self.ready.push(Ready::Task(task)),
             Ran::Finished => self.status().tasks.add(-1),
         }
@@ -117,12 +117,12 @@ impl Core {
 
     /// Closes the loop and drops every task's future. Gives the posts, for the caller to drop.
     pub(super) fn close(&self) -> impl Sized + use<> {
-        self.home.owner.advance(Phase::Aborting);
+        self.shared.owner.advance(Phase::Aborting);
         self.closed.set(true);
-        self.home.mailbox.close();
-        let (mut letters, mut posts) = (Vec::new(), Vec::new());
+        self.shared.mailbox.close();
+        let (mut messages, mut posts) = (Vec::new(), Vec::new());
         loop {
-            self.receive(&mut letters);
+            self.receive(&mut messages);
             while let Some(ready) = self.ready.pop() {
                 match ready {
                     Ready::Task(task) => self.run_task(task),
@@ -132,7 +132,7 @@ impl Core {
             if self.status().tasks.get() == 0 {
                 return posts;
             }
-            // Another thread has woken a task, and is about to mail it.
+            // Another thread has woken a task, and is about to send it to the mailbox.
             std::thread::yield_now();
         }
     }
@@ -143,14 +143,14 @@ pin_project! {
     pub(super) struct Unreferenced<F> {
         #[pin]
         future: F,
-        discount: Discount,
+        guard: UnreferencedGuard,
     }
 }
 
 impl<F> Unreferenced<F> {
-    pub(super) fn new(future: F, core: Rc<Core>) -> Self {
-        core.status().unreferenced_tasks.add(1);
-        Self { future, discount: Discount(core) }
+    pub(super) fn new(future: F, state: Rc<LoopState>) -> Self {
+        state.status().unreferenced_tasks.add(1);
+        Self { future, guard: UnreferencedGuard(state) }
     }
 }
 
@@ -162,9 +162,9 @@ impl<F: Future> Future for Unreferenced<F> {
     }
 }
 
-struct Discount(Rc<Core>);
+struct UnreferencedGuard(Rc<LoopState>);
 
-impl Drop for Discount {
+impl Drop for UnreferencedGuard {
     fn drop(&mut self) {
         self.0.status().unreferenced_tasks.add(-1);
     }

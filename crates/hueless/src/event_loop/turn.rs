@@ -15,9 +15,9 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::task::Waker;
 use std::time::Duration;
 
-use super::agenda::{Action, Line};
-use super::state::{Callback, Core, Queue, Ready};
+use super::state::{Callback, LoopState, Queue, Ready};
 use super::status::Phase;
+use super::timer_queue::{Action, List};
 use crate::driver::Moment;
 use crate::report::Site;
 use crate::task;
@@ -29,7 +29,7 @@ pub(super) enum Sleep {
     Never,
 }
 
-impl Core {
+impl LoopState {
     /// What comes before the first turn: microtasks that were queued from outside, and timers.
     pub(super) fn begin(&self, site: Site, sleep: Sleep) {
         self.call(site, || ());
@@ -56,48 +56,48 @@ impl Core {
             + status.timers.get()
             + status.immediates.get()
             + status.callbacks.get();
-        !self.closed.get() && (referenced > 0 || self.home.mailbox.keeps_alive())
+        !self.closed.get() && (referenced > 0 || self.shared.mailbox.keeps_alive())
     }
 
     /// How long the loop may sleep if nothing wakes it; `None` for ever.
     pub(super) fn sleep_limit(&self) -> Option<Duration> {
-        let (status, agenda) = (self.status(), self.agenda.borrow());
-        let queued = status.callbacks.get() + status.immediates.get() + agenda.waiting(Line::DueTimers);
+        let (status, timer_queue) = (self.status(), self.timer_queue.borrow());
+        let queued = status.callbacks.get() + status.immediates.get() + timer_queue.waiting(List::DueTimers);
         if queued > 0 || !self.ready.is_empty() || self.checkpoint_owed.get() {
             return Some(Duration::ZERO);
         }
-        let deadline = match &self.home.runtime.config.clock {
-            None => agenda.earliest().min(self.sleepers.earliest()),
-            Some(clock) if agenda.earliest() <= clock.moment() => return Some(Duration::ZERO),
-            Some(_) => self.sleepers.earliest(),
+        let deadline = match &self.shared.runtime.config.clock {
+            None => timer_queue.earliest().min(self.sleep_timers.earliest()),
+            Some(clock) if timer_queue.earliest() <= clock.moment() => return Some(Duration::ZERO),
+            Some(_) => self.sleep_timers.earliest(),
         };
         (deadline != Moment::NEVER).then(|| deadline - Moment::now())
     }
 
     /// Arranges to be woken, by other threads and by a manual clock. Returns false if that has happened.
-    pub(super) fn prepare_to_sleep(&self, resting: bool) -> bool {
-        if let Some(clock) = &self.home.runtime.config.clock {
-            let deadline = self.agenda.borrow().earliest();
+    pub(super) fn prepare_to_sleep(&self, idle: bool) -> bool {
+        if let Some(clock) = &self.shared.runtime.config.clock {
+            let deadline = self.timer_queue.borrow().earliest();
             self.alarm.take();
             if deadline != Moment::NEVER {
-                let waker = self.home.mailbox.clone().into();
+                let waker = self.shared.mailbox.clone().into();
                 let Some(alarm) = clock.timers().arm(deadline, &waker) else { return false };
                 self.alarm.set(Some(alarm));
             }
         }
-        self.home.mailbox.try_sleep(resting)
+        self.shared.mailbox.try_sleep(idle)
     }
 
     fn run_timers(&self) {
         self.status().set_phase(Phase::Timers);
-        if self.sleepers.earliest() != Moment::NEVER {
+        if self.sleep_timers.earliest() != Moment::NEVER {
             let now = Moment::now();
-            while self.sleepers.fire(now) {}
+            while self.sleep_timers.fire(now) {}
         }
-        if self.agenda.borrow().earliest() != Moment::NEVER {
-            self.agenda.borrow_mut().expire(self.home.runtime.now());
+        if self.timer_queue.borrow().earliest() != Moment::NEVER {
+            self.timer_queue.borrow_mut().expire(self.shared.runtime.now());
         }
-        self.run_line(Line::DueTimers);
+        self.run_list(List::DueTimers);
     }
 
     fn run_pending(&self) {
@@ -111,7 +111,7 @@ impl Core {
         let limit = if may_sleep { self.sleep_limit() } else { Some(Duration::ZERO) };
         let sleeps = limit != Some(Duration::ZERO) && self.prepare_to_sleep(true);
 
-        let (mut woken, mut letters) = self.spare.take();
+        let (mut woken, mut messages) = self.spare.take();
         self.status().set_phase(if sleeps { Phase::Asleep } else { Phase::Poll });
         // A foreign loop watches the poller, which stays readable until it has been asked.
         if sleeps || self.poller.has_sources() || sleep == Sleep::Never {
@@ -120,18 +120,18 @@ impl Core {
         if sleeps {
             self.status().resume(Phase::Poll);
         }
-        self.receive(&mut letters);
+        self.receive(&mut messages);
         woken.drain(..).for_each(task::wake);
-        self.spare.set((woken, letters));
+        self.spare.set((woken, messages));
         self.run_ready();
     }
 
     fn take_events(&self, mut limit: Option<Duration>, woken: &mut Vec<Waker>) {
-        let simulation = self.home.runtime.config.simulation.as_ref();
+        let simulation = self.shared.runtime.config.simulation.as_ref();
         if simulation.is_some() {
-            // A test's clock must never find the loop at rest with an event in hand.
+            // Wake before taking the event, or the virtual clock could see an idle loop and jump ahead.
             self.poller.peek(limit.replace(Duration::ZERO));
-            self.home.mailbox.get_up();
+            self.shared.mailbox.mark_awake();
         }
         let mut turn = self.poller.try_turn().expect("only the loop takes turns at its poller");
         turn.poll(limit);
@@ -143,7 +143,7 @@ impl Core {
 
     fn run_immediates(&self) {
         self.status().set_phase(Phase::Check);
-        self.run_line(Line::Immediates);
+        self.run_list(List::Immediates);
     }
 
     fn run_closing(&self) {
@@ -176,16 +176,16 @@ impl Core {
         });
     }
 
-    fn run_line(&self, line: Line) {
-        let waiting = self.agenda.borrow().waiting(line);
+    fn run_list(&self, list: List) {
+        let waiting = self.timer_queue.borrow().waiting(list);
         self.repeat(waiting, || {
-            let next = self.agenda.borrow_mut().next(line);
+            let next = self.timer_queue.borrow_mut().next(list);
             match next {
                 Some((_, Action::Once(run), site)) => self.call(site, run),
                 Some((id, Action::Repeat(mut run), site)) => self.call(site, || {
                     let start = self.now();
                     let outcome = catch_unwind(AssertUnwindSafe(&mut run));
-                    let cancelled = self.agenda.borrow_mut().repeat(id, Action::Repeat(run), start);
+                    let cancelled = self.timer_queue.borrow_mut().repeat(id, Action::Repeat(run), start);
                     drop(cancelled);
                     outcome.unwrap_or_else(|panic| resume_unwind(panic));
                 }),

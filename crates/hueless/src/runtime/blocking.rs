@@ -3,7 +3,7 @@
 
 use std::panic::{Location, resume_unwind};
 
-use crate::driver::resident;
+use crate::driver::event_loop;
 use crate::scheduler::{ChildScope, Start, current, on_blocking_thread, wait_at};
 use crate::sys::abort_on_unwind;
 use crate::task::JoinError;
@@ -22,7 +22,7 @@ use crate::task::JoinError;
 pub fn blocking<T: Send>(closure: impl FnOnce() -> T + Send) -> T {
     let site = Location::caller();
     // Now, since the wait below must not unwind, and a loop may live on a pool thread.
-    resident::refuse_wait(site);
+    event_loop::refuse_wait(site);
     if on_blocking_thread() {
         return closure();
     }

@@ -9,7 +9,7 @@ use super::config::Settings;
 use super::local::Local;
 use super::shared::Shared;
 use super::simulation::Simulation;
-use crate::driver::{Moment, Poller, Timer, resident};
+use crate::driver::{Moment, Poller, Timer, event_loop};
 use crate::task::context::{self, Context};
 
 /// For code that is in no runtime. It starts at first use and never shuts down.
@@ -47,7 +47,7 @@ pub(crate) fn arm(deadline: Moment, waker: &Waker) -> Option<Timer> {
             Some(local) if local.serves(shared) && context::with(|context| context.may_switch.get()) => {
                 local.worker.timers.arm(deadline, waker)
             }
-            _ => match resident::with_driver(|event_loop| event_loop.timers.clone()) {
+            _ => match event_loop::with_driver(|event_loop| event_loop.timers.clone()) {
                 Some(timers) => timers.arm(deadline, waker),
                 None => arm_for_monitor(shared, deadline, waker),
             },
@@ -74,7 +74,7 @@ fn arm_for_monitor(shared: &Shared, deadline: Moment, waker: &Waker) -> Option<T
 
 pub(crate) fn poller() -> Arc<Poller> {
     Simulation::with_current(|simulation| simulation.outside.note_io());
-    resident::with_driver(|event_loop| event_loop.poller.clone()).unwrap_or_else(|| {
+    event_loop::with_driver(|event_loop| event_loop.poller.clone()).unwrap_or_else(|| {
         with(|shared| if shared.is_stopped() { default_runtime() } else { shared }.poller.clone())
     })
 }

@@ -14,7 +14,7 @@ use super::wait::PollFn;
 use super::worker::{Presence, attention};
 use super::{monitor, simulation};
 use crate::cancel::Reason;
-use crate::driver::{Moment, resident};
+use crate::driver::{Moment, event_loop};
 use crate::report::{Report, Site, WaitKind};
 use crate::sys::Parker;
 use crate::task::{context, waker_key};
@@ -67,7 +67,7 @@ pub(super) fn block_on(poll: PollFn<'_>, site: Site) {
             }
             // The budget is for sharing a thread, which this wait does not do.
             if !(context.preempted.replace(false) && !simulation::switches_threads() && parker.take_call()) {
-                resident::refuse_wait(site);
+                event_loop::refuse_wait(site);
                 context.note().suggest_site(site);
                 task.inspect(|task| task.enrol());
                 notice = Some(Notice::new(&parker));

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::{Poll, Waker};
 
 use crate::cancel::{Node, Reason};
-use crate::driver::resident;
+use crate::driver::event_loop;
 use crate::report::{Site, WaitKind};
 use crate::scheduler::wait_at;
 use crate::sys::Lock;
@@ -36,7 +36,7 @@ impl Family {
     /// Runs `body` in the family's scope. It neither returns nor unwinds while a [`Presence`] is left.
     pub(super) fn host<T>(&self, site: Site, body: impl FnOnce() -> T) -> T {
         // Now, since the wait below must not unwind.
-        resident::refuse_wait(site);
+        event_loop::refuse_wait(site);
         // From before the body, since its panic sets off a cancel while children still run.
         let abort = AbortOnUnwind;
         let output = self.catching(|| context::in_scope(&self.node, body));

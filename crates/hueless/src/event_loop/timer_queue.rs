@@ -15,7 +15,7 @@ pub(super) enum Action {
     Repeat(Box<dyn FnMut()>),
 }
 
-/// Names one entry for ever, though its key is used again.
+/// Identifies an entry. Slab keys are reused, so the serial number tells a stale id from a live one.
 #[derive(Clone, Copy)]
 pub(super) struct Id {
     key: usize,
@@ -41,24 +41,24 @@ enum Place {
     Immediate,
 }
 
-/// The two lines in which entries wait for their phase. A cancelled one leaves its id behind.
+/// The two lists in which entries wait for their phase. A cancelled entry leaves a stale id in its list.
 #[derive(Clone, Copy)]
-pub(super) enum Line {
+pub(super) enum List {
     DueTimers,
     Immediates,
 }
 
-pub(super) struct Agenda {
+pub(super) struct TimerQueue {
     entries: Slab<Entry>,
     wheel: Wheel<Id>,
-    lines: [VecDeque<Id>; 2],
+    lists: [VecDeque<Id>; 2],
     serial: u64,
     status: Arc<Status>,
 }
 
-impl Agenda {
+impl TimerQueue {
     pub(super) fn new(status: Arc<Status>) -> Self {
-        Self { entries: Slab::new(), wheel: Wheel::new(), lines: Default::default(), serial: 0, status }
+        Self { entries: Slab::new(), wheel: Wheel::new(), lists: Default::default(), serial: 0, status }
     }
 
     pub(super) fn add_timer(&mut self, action: Action, site: Site, now: Moment, delay: Duration) -> Id {
@@ -69,7 +69,7 @@ impl Agenda {
 
     pub(super) fn add_immediate(&mut self, action: Action, site: Site) -> Id {
         let id = self.next_id();
-        self.lines[Line::Immediates as usize].push_back(id);
+        self.lists[List::Immediates as usize].push_back(id);
         self.insert(id, action, site, Duration::ZERO, Place::Immediate)
     }
 
@@ -109,7 +109,7 @@ impl Agenda {
 
     /// Ends an entry, and gives its action for the caller to run or drop.
     pub(super) fn remove(&mut self, id: Id) -> Option<Action> {
-        /// Below this the agenda keeps its memory.
+        /// Below this the queue keeps its memory.
         const KEPT: usize = 4096;
         self.entry(id)?;
         let Entry { action, place, referenced, .. } = self.entries.remove(id.key);
@@ -119,7 +119,7 @@ impl Agenda {
         self.count(place, -isize::from(referenced));
         if self.entries.is_empty() && self.entries.capacity() > KEPT {
             self.entries = Slab::new();
-            self.lines.iter_mut().for_each(VecDeque::shrink_to_fit);
+            self.lists.iter_mut().for_each(VecDeque::shrink_to_fit);
         }
         action
     }
@@ -141,23 +141,23 @@ impl Agenda {
         if self.wheel.is_empty() { Moment::NEVER } else { self.wheel.earliest() }
     }
 
-    /// Moves the timers that are due to their line, by deadline and then by when they were armed.
+    /// Moves the timers that are due to their list, by deadline and then by when they were armed.
     pub(super) fn expire(&mut self, now: Moment) {
         while let Some(id) = self.wheel.pop(now) {
             if let Place::Wheel(key) = std::mem::replace(&mut self.entries[id.key].place, Place::Due) {
                 self.wheel.remove(key);
             }
-            self.lines[Line::DueTimers as usize].push_back(id);
+            self.lists[List::DueTimers as usize].push_back(id);
         }
     }
 
-    pub(super) fn waiting(&self, line: Line) -> usize {
-        self.lines[line as usize].len()
+    pub(super) fn waiting(&self, list: List) -> usize {
+        self.lists[list as usize].len()
     }
 
-    /// Takes the first in `line`. Gives `None` if that has been cancelled or restarted meanwhile.
-    pub(super) fn next(&mut self, line: Line) -> Option<(Id, Action, Site)> {
-        let id = self.lines[line as usize].pop_front()?;
+    /// Takes the first in `list`. Gives `None` if that has been cancelled or restarted meanwhile.
+    pub(super) fn next(&mut self, list: List) -> Option<(Id, Action, Site)> {
+        let id = self.lists[list as usize].pop_front()?;
         let entry = self.entry(id).filter(|entry| matches!(entry.place, Place::Due | Place::Immediate))?;
         let site = entry.site;
         let action = if matches!(entry.action, Some(Action::Repeat(_))) {
@@ -181,7 +181,7 @@ impl Agenda {
 
     /// Ends every entry, and gives them for the caller to drop.
     pub(super) fn clear(&mut self) -> impl Sized + use<> {
-        (self.wheel, self.lines) = (Wheel::new(), Default::default());
+        (self.wheel, self.lists) = (Wheel::new(), Default::default());
         std::mem::take(&mut self.entries)
     }
 }
