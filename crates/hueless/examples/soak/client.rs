@@ -1,4 +1,4 @@
-//! The ways in which one actor waits, and wastes time.
+//! A task that uses a primitive: how it waits, and the faults that it injects.
 
 use std::panic::resume_unwind;
 use std::thread;
@@ -7,47 +7,47 @@ use std::time::{Duration, Instant};
 use hueless::time::{sleep, timeout};
 use hueless::{Cancelled, blocking, prelude::*, without_switching, yield_now};
 
-use crate::dice::Dice;
+use crate::random::Random;
 
 pub const PLANNED_PANIC: &str = "a planned panic";
 
-/// What may happen in a scene. Each hides some faults, as a timeout does a lost wake-up, so each is often off.
+/// The faults to inject. Each can hide a bug, as a timeout hides a lost wake-up, so each is often off.
 #[derive(Clone, Copy)]
-pub struct Weather {
-    /// Actors are cancelled and aborted, and panic.
-    pub deadly: bool,
-    /// Actors give up on waits, and try again.
-    pub hasty: bool,
-    /// Actors block and compute without saying so.
-    pub stalling: bool,
+pub struct Faults {
+    /// Clients are cancelled and aborted, and panic.
+    pub kills: bool,
+    /// Clients give up on waits, and try again.
+    pub timeouts: bool,
+    /// Clients block and compute without saying so.
+    pub stalls: bool,
 }
 
-pub struct Actor {
-    /// Counts from 0 in its cast.
+pub struct Client {
+    /// Its index among the clients that were started with it.
     pub number: usize,
-    pub dice: Dice,
-    pub weather: Weather,
+    pub random: Random,
+    pub faults: Faults,
     /// It may call `.wait()`. Otherwise it never takes a stack, and can run on an event loop.
     pub may_wait: bool,
 }
 
-impl Actor {
+impl Client {
     /// Waits for `operation` in either colour.
     pub async fn finish<F: Future>(&self, operation: F) -> F::Output {
-        if self.may_wait && self.dice.one_in(2) { operation.wait() } else { operation.await }
+        if self.may_wait && self.random.one_in(2) { operation.wait() } else { operation.await }
     }
 
     /// The same, but it may drop the operation unfinished.
     pub async fn attempt<F: Future>(&self, operation: F) -> Option<F::Output> {
-        if self.weather.hasty && self.dice.one_in(3) {
-            self.finish(timeout(self.dice.moment(), operation)).await.ok()
+        if self.faults.timeouts && self.random.one_in(3) {
+            self.finish(timeout(self.random.delay(), operation)).await.ok()
         } else {
             Some(self.finish(operation).await)
         }
     }
 
     /// Attempts an operation until one attempt finishes.
-    pub async fn insist<F: Future>(&self, mut operation: impl FnMut() -> F) -> F::Output {
+    pub async fn retry<F: Future>(&self, mut operation: impl FnMut() -> F) -> F::Output {
         loop {
             if let Some(output) = self.attempt(operation()).await {
                 return output;
@@ -55,18 +55,18 @@ impl Actor {
         }
     }
 
-    /// Mostly does nothing. Scenes call it wherever a delay or a death should do no harm.
-    pub async fn dawdle(&self) -> Result<(), Cancelled> {
-        let Weather { deadly, stalling, .. } = self.weather;
-        match self.dice.below(200) {
+    /// Mostly does nothing. Scenarios call it wherever a delay or a panic should do no harm.
+    pub async fn maybe_fault(&self) -> Result<(), Cancelled> {
+        let Faults { kills, stalls, .. } = self.faults;
+        match self.random.below(200) {
             0..20 => self.finish(yield_now()).await,
-            20..24 => self.finish(sleep(self.dice.moment())).await?,
-            24 if self.may_wait => blocking(|| thread::sleep(self.dice.moment())),
-            25 if self.may_wait => without_switching(|| sleep(self.dice.moment()).wait())?,
-            26 if stalling => thread::sleep(self.stall()),
-            27 if stalling => spin(self.stall()),
-            28 if deadly && cfg!(panic = "unwind") => {
-                let _unwound = self.may_wait.then(|| SleepOnDrop(self.dice.moment()));
+            20..24 => self.finish(sleep(self.random.delay())).await?,
+            24 if self.may_wait => blocking(|| thread::sleep(self.random.delay())),
+            25 if self.may_wait => without_switching(|| sleep(self.random.delay()).wait())?,
+            26 if stalls => thread::sleep(self.stall()),
+            27 if stalls => spin(self.stall()),
+            28 if kills && cfg!(panic = "unwind") => {
+                let _unwound = self.may_wait.then(|| SleepOnDrop(self.random.delay()));
                 resume_unwind(Box::new(PLANNED_PANIC));
             }
             _ => {}
@@ -74,9 +74,9 @@ impl Actor {
         Ok(())
     }
 
-    /// Now and then long enough for its site to be marked.
+    /// One in eight is longer than the stall threshold, so that the runtime marks its site.
     fn stall(&self) -> Duration {
-        if self.dice.one_in(8) { Duration::from_millis(13) } else { self.dice.moment() }
+        if self.random.one_in(8) { Duration::from_millis(13) } else { self.random.delay() }
     }
 }
 

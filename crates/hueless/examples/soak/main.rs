@@ -2,18 +2,18 @@
 //!
 //!     cargo run --example soak -- [--seconds N] [--seed S] [--repeat]
 //!
-//! A *round* builds a runtime, plays several *scenes* on it at once, shuts it down and looks for what
-//! is lost. A scene has *actors* share one primitive, and asserts what must hold whatever befalls them.
+//! A *round* builds a runtime, runs several *scenarios* on it at once, shuts it down and looks for what
+//! is lost. A scenario has *clients* share one primitive, and asserts what must hold under any fault.
 //!
 //! Rounds take the seeds S, S + 1 and so on. A seed fixes a round's plan but not its threads' timing, so
-//! `--repeat` plays the same one again and again. A failure prints its seed and exits with code 1.
+//! `--repeat` runs the same one again and again. A failure prints its seed and exits with code 1.
 
-mod actor;
-mod dice;
+mod client;
+mod harness;
 mod leaks;
+mod random;
 mod round;
-mod scenes;
-mod stage;
+mod scenarios;
 
 use std::hash::{BuildHasher, RandomState};
 use std::process::exit;
@@ -69,7 +69,7 @@ fn main() {
     while rounds == 0 || start.elapsed() < options.length {
         let seed = options.seed.wrapping_add(if options.repeat { 0 } else { rounds });
         CURRENT_SEED.store(seed, Relaxed);
-        tasks += Plan::new(seed).play().tasks.spawned;
+        tasks += Plan::new(seed).run().tasks.spawned;
         rounds += 1;
     }
     println!("soak: passed {rounds} rounds, with {tasks} tasks, in {} s", start.elapsed().as_secs());

@@ -9,11 +9,11 @@ use hueless::inspect::Metrics;
 use hueless::report::Report;
 use hueless::{Builder, Handle, Runtime, WaitMode, cancel, prelude::*};
 
-use crate::actor::PLANNED_PANIC;
-use crate::dice::Dice;
+use crate::client::PLANNED_PANIC;
+use crate::harness::Harness;
 use crate::leaks::{descriptors, runtime_threads, settles_at};
-use crate::scenes::{SCENES, Scene};
-use crate::stage::Stage;
+use crate::random::Random;
+use crate::scenarios::{SCENARIOS, Scenario};
 
 /// A round usually takes well under a second, and has taken 25 s with ten busy threads to a core.
 const HANG_SECONDS: u32 = 60;
@@ -28,43 +28,43 @@ pub struct Plan {
     long_wait_threshold: Duration,
     takes_dumps: bool,
     records: bool,
-    /// The runtime is dropped this long after the scenes begin, and not at their end.
+    /// The runtime is dropped this long after the scenarios begin, and not at their end.
     cut_short_after: Option<Duration>,
-    scenes: Vec<Scene>,
+    scenarios: Vec<Scenario>,
     seed: u64,
 }
 
 impl Plan {
     pub fn new(seed: u64) -> Self {
-        let dice = Dice::new(seed);
-        let workers = dice.within(1..=dice.pick(&[2, 4, 16]));
+        let random = Random::new(seed);
+        let workers = random.within(1..=random.pick(&[2, 4, 16]));
         Self {
             workers,
-            wait_mode: dice.pick(&[WaitMode::Switch, WaitMode::Switch, WaitMode::Block]),
-            max_threads: dice.pick(&[workers, workers + 2, 512, 512]),
-            keep_alive: dice.pick(&[1, 10_000].map(Duration::from_millis)),
-            long_wait_threshold: dice.pick(&[80, 10_000].map(Duration::from_millis)),
-            takes_dumps: dice.one_in(2),
-            records: dice.one_in(4),
-            cut_short_after: dice.one_in(5).then(|| dice.moment() * 20),
-            scenes: (0..dice.within(1..=8)).map(|_| dice.pick(SCENES)).collect(),
+            wait_mode: random.pick(&[WaitMode::Switch, WaitMode::Switch, WaitMode::Block]),
+            max_threads: random.pick(&[workers, workers + 2, 512, 512]),
+            keep_alive: random.pick(&[1, 10_000].map(Duration::from_millis)),
+            long_wait_threshold: random.pick(&[80, 10_000].map(Duration::from_millis)),
+            takes_dumps: random.one_in(2),
+            records: random.one_in(4),
+            cut_short_after: random.one_in(5).then(|| random.delay() * 20),
+            scenarios: (0..random.within(1..=8)).map(|_| random.pick(SCENARIOS)).collect(),
             seed,
         }
     }
 
     /// Returns the runtime's last metrics.
-    pub fn play(&self) -> Metrics {
+    pub fn run(&self) -> Metrics {
         let (descriptors_before, in_hook) = (descriptors(), Arc::new(()));
         let runtime = self.builder(in_hook.clone()).build().expect("a runtime starts");
-        let (handle, dice) = (runtime.handle().clone(), Dice::new(!self.seed));
+        let (handle, random) = (runtime.handle().clone(), Random::new(!self.seed));
         thread::scope(|threads| {
-            let [(_watching, watched), (playing, played)] = [(); 2].map(|()| mpsc::channel());
-            let (handle, dump_dice) = (&handle, dice.fork());
+            let [(_watching, watched), (running, finished)] = [(); 2].map(|()| mpsc::channel());
+            let (handle, dump_random) = (&handle, random.fork());
             threads.spawn(move || fail_on_hang(handle, &watched));
             let dumps =
-                self.takes_dumps.then(|| threads.spawn(move || take_dumps(handle, &dump_dice, &played)));
-            self.play_scenes(runtime, &dice);
-            drop(playing);
+                self.takes_dumps.then(|| threads.spawn(move || take_dumps(handle, &dump_random, &finished)));
+            self.run_scenarios(runtime, &random);
+            drop(running);
             dumps.into_iter().for_each(|dumps| dumps.join().expect("a panic ends the process"));
         });
         settles_at(Vec::new(), "threads", runtime_threads);
@@ -92,24 +92,25 @@ impl Plan {
             })
     }
 
-    fn play_scenes(&self, runtime: Runtime, dice: &Dice) {
+    fn run_scenarios(&self, runtime: Runtime, random: &Random) {
         if self.records {
             runtime.start_recording();
         }
-        let start = |&scene: &Scene| {
-            let stage = Stage::new(scene.name, dice.fork(), self.cut_short_after.is_some());
-            // A shutdown cancels the actors, and the scene stays to check on them.
-            let direct = move || cancel::shield(|| stage.play(scene.play));
-            if dice.one_in(4) { runtime.spawn_blocking(direct) } else { runtime.go(direct) }
+        let start = |&scenario: &Scenario| {
+            let harness = Harness::new(scenario.name, random.fork(), self.cut_short_after.is_some());
+            // A shutdown cancels the clients, and the scenario stays to check on them.
+            let direct = move || cancel::shield(|| harness.run(scenario.run));
+            if random.one_in(4) { runtime.spawn_blocking(direct) } else { runtime.go(direct) }
         };
-        let scenes: Vec<_> = self.scenes.iter().map(start).collect();
-        let join_scenes = || scenes.into_iter().for_each(|scene| scene.wait().expect("a scene ends"));
+        let scenarios: Vec<_> = self.scenarios.iter().map(start).collect();
+        let join_scenarios =
+            || scenarios.into_iter().for_each(|scenario| scenario.wait().expect("a scenario ends"));
         if let Some(delay) = self.cut_short_after {
             thread::sleep(delay);
             drop(runtime);
-            join_scenes();
+            join_scenarios();
         } else {
-            runtime.run(join_scenes);
+            runtime.run(join_scenarios);
             settles_at((0, 0, 0), "tasks, fibers or timers", || {
                 let metrics = runtime.metrics();
                 (metrics.tasks.live, metrics.stacks.fibers, metrics.timers)
@@ -118,7 +119,7 @@ impl Plan {
     }
 }
 
-/// Whether a sound runtime could say this of the scenes, on a machine that may be very busy.
+/// Whether a sound runtime could say this of the scenarios, on a machine that may be very busy.
 fn may_be_true(report: &Report) -> bool {
     match report {
         Report::UnobservedPanic { message, .. } => message == PLANNED_PANIC,
@@ -144,8 +145,8 @@ fn fail_on_hang(runtime: &Handle, ended: &Receiver<()>) {
     }
 }
 
-fn take_dumps(runtime: &Handle, dice: &Dice, ended: &Receiver<()>) {
-    while ended.recv_timeout(dice.moment() * 10) == Err(Timeout) {
+fn take_dumps(runtime: &Handle, random: &Random, ended: &Receiver<()>) {
+    while ended.recv_timeout(random.delay() * 10) == Err(Timeout) {
         let dump = runtime.dump();
         assert!(dump.deadlocks.iter().all(|deadlock| deadlock.doubt.is_some()), "a false proof: {dump}");
         drop(runtime.trace());

@@ -184,13 +184,15 @@ fn pending_unless<R>(output: Option<R>) -> Poll<Option<R>> {
     if output.is_some() { Poll::Ready(output) } else { Poll::Pending }
 }
 
-/// The high bits of a linear congruential generator, which are even enough for fairness.
+/// The generator's state is in the context, where a seeded test sets it. Any value will do, zero included.
 #[inline]
 fn random_below(bound: usize) -> usize {
-    let state = context::with(|context| context.random.get());
-    let state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-    context::with(|context| context.random.set(state));
-    ((u128::from(state) * bound as u128) >> 64) as usize
+    context::with(|context| {
+        let mut rng = fastrand::Rng::with_seed(context.random.get());
+        let number = rng.usize(..bound);
+        context.random.set(rng.get_seed());
+        number
+    })
 }
 
 impl fmt::Debug for Selection {

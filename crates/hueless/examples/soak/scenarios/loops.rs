@@ -7,19 +7,19 @@ use std::time::Duration;
 use hueless::channel::oneshot;
 use hueless::event_loop::{LocalHandle, RemoteHandle, on_pool};
 
-use crate::actor::Actor;
-use crate::stage::{Outcome, Stage};
+use crate::client::Client;
+use crate::harness::{Harness, Outcome};
 
-pub fn callbacks(stage: &Stage) {
-    stage.join([stage.cast(stage.dice.within(1..=6), stage.event_loop(), post)]);
+pub fn callbacks(harness: &Harness) {
+    harness.join([harness.spawn_clients(harness.random.within(1..=6), harness.event_loop(), post)]);
 }
 
-async fn post(actor: Actor, remote: RemoteHandle) -> Outcome {
+async fn post(client: Client, remote: RemoteHandle) -> Outcome {
     for serial in 0..20 {
-        actor.dawdle().await?;
-        let (delay, (tell, order)) = (actor.dice.moment(), oneshot::channel());
+        client.maybe_fault().await?;
+        let (delay, (tell, order)) = (client.random.delay(), oneshot::channel());
         remote.post(move || queue_one_of_each(delay, tell))?;
-        assert_eq!(actor.finish(order).await?, ["tick", "microtask", "immediate", "timer"]);
+        assert_eq!(client.finish(order).await?, ["tick", "microtask", "immediate", "timer"]);
 
         let there_and_back = move || async move {
             let home = std::thread::current().id();
@@ -28,7 +28,7 @@ async fn post(actor: Actor, remote: RemoteHandle) -> Outcome {
             answer
         };
         // With a shutdown under way, the pool's part may not run.
-        assert_eq!(actor.finish(remote.spawn(there_and_back)).await.unwrap()?, serial);
+        assert_eq!(client.finish(remote.spawn(there_and_back)).await.unwrap()?, serial);
     }
     Ok(())
 }

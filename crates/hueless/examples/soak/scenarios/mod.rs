@@ -1,35 +1,35 @@
-//! The scenes. Each must end, and its assertions hold, whichever of its actors die and whenever.
+//! The scenarios. Each must end, and its assertions hold, whichever of its clients die and whenever.
 
 mod channels;
+mod coordination;
 mod devices;
 mod locks;
 mod loops;
-mod meetings;
 mod sockets;
 mod tasks;
 mod timers;
 
 use std::fmt;
 
-use crate::stage::Stage;
+use crate::harness::Harness;
 
 #[derive(Clone, Copy)]
-pub struct Scene {
+pub struct Scenario {
     pub name: &'static str,
-    pub play: fn(&Stage),
+    pub run: fn(&Harness),
 }
 
-impl fmt::Debug for Scene {
+impl fmt::Debug for Scenario {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name)
     }
 }
 
-macro_rules! scenes {
-    ($($play:path),* $(,)?) => { &[$(Scene { name: stringify!($play), play: $play }),*] };
+macro_rules! scenarios {
+    ($($run:path),* $(,)?) => { &[$(Scenario { name: stringify!($run), run: $run }),*] };
 }
 
-pub const SCENES: &[Scene] = scenes![
+pub const SCENARIOS: &[Scenario] = scenarios![
     channels::queues,
     channels::requests,
     channels::broadcast,
@@ -37,10 +37,10 @@ pub const SCENES: &[Scene] = scenes![
     locks::mutexes,
     locks::rw_lock,
     locks::semaphore,
-    meetings::condvar,
-    meetings::barrier,
-    meetings::wait_group,
-    meetings::once_cell,
+    coordination::condvar,
+    coordination::barrier,
+    coordination::wait_group,
+    coordination::once_cell,
     tasks::scopes,
     tasks::groups,
     tasks::maps,

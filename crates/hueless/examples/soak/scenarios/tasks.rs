@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use hueless::{SharedHandle, TaskGroup, combine, go, prelude::*, spawn, try_scope};
 
-use crate::actor::Actor;
-use crate::stage::{Outcome, Stage};
+use crate::client::Client;
+use crate::harness::{Harness, Outcome};
 
 hueless::task_local!(static FAMILY: usize);
 
-fn child_of(actor: &Actor) -> Actor {
-    Actor { dice: actor.dice.fork(), may_wait: true, ..*actor }
+fn child_of(client: &Client) -> Client {
+    Client { random: client.random.fork(), may_wait: true, ..*client }
 }
 
 /// Trees of scopes whose children borrow.
-pub fn scopes(stage: &Stage) {
+pub fn scopes(harness: &Harness) {
     /// Checks its children as it leaves the stack, also in a panic.
     struct Lender(Arc<()>);
 
@@ -25,75 +25,78 @@ pub fn scopes(stage: &Stage) {
         }
     }
 
-    fn branch(actor: &Actor, depth: usize) -> Outcome {
-        assert_eq!(FAMILY.get(), actor.number, "a task sees another's task-local");
-        actor.dawdle().wait()?;
+    fn branch(client: &Client, depth: usize) -> Outcome {
+        assert_eq!(FAMILY.get(), client.number, "a task sees another's task-local");
+        client.maybe_fault().wait()?;
         let lender = Lender(Arc::default());
         try_scope(|scope| {
-            for _ in 0..actor.dice.within(0..=depth * 2) {
-                let (child, loan) = (child_of(actor), lender.0.clone());
+            for _ in 0..client.random.within(0..=depth * 2) {
+                let (child, loan) = (child_of(client), lender.0.clone());
                 let descend = move || branch(&child, depth - 1).map(|()| loan);
-                let child =
-                    if actor.dice.one_in(2) { scope.go(descend) } else { scope.spawn(async { descend() }) };
-                if actor.dice.one_in(4) {
+                let child = if client.random.one_in(2) {
+                    scope.go(descend)
+                } else {
+                    scope.spawn(async { descend() })
+                };
+                if client.random.one_in(4) {
                     child.wait()?;
                 }
             }
-            if actor.weather.deadly && actor.dice.one_in(20) {
+            if client.faults.kills && client.random.one_in(20) {
                 scope.cancel();
             }
-            Ok(actor.dawdle().wait()?)
+            Ok(client.maybe_fault().wait()?)
         })
     }
 
-    async fn grow(actor: Actor, (): ()) -> Outcome {
-        if actor.may_wait { FAMILY.sync_scope(actor.number, || branch(&actor, 3)) } else { Ok(()) }
+    async fn grow(client: Client, (): ()) -> Outcome {
+        if client.may_wait { FAMILY.sync_scope(client.number, || branch(&client, 3)) } else { Ok(()) }
     }
 
-    stage.join([stage.cast(stage.dice.within(2..=8), &(), grow)]);
+    harness.join([harness.spawn_clients(harness.random.within(2..=8), &(), grow)]);
 }
 
 /// A group gives each result once, and a shared handle gives one to all.
-pub fn groups(stage: &Stage) {
-    async fn gather(actor: Actor, (): ()) -> Outcome {
+pub fn groups(harness: &Harness) {
+    async fn gather(client: Client, (): ()) -> Outcome {
         let (mut group, mut expected) = (TaskGroup::new(), HashSet::new());
-        for number in 0..actor.dice.pick(&[1, 10, 100]) {
-            let child = child_of(&actor);
-            let work = async move { (number, child.dawdle().await) };
-            let _ = if actor.dice.one_in(2) { group.spawn(work) } else { group.go(|| work.wait()) };
+        for number in 0..client.random.pick(&[1, 10, 100]) {
+            let child = child_of(&client);
+            let work = async move { (number, child.maybe_fault().await) };
+            let _ = if client.random.one_in(2) { group.spawn(work) } else { group.go(|| work.wait()) };
             expected.insert(number);
         }
         let mut failures = 0;
         while !group.is_empty() {
-            match actor.attempt(group.join_next()).await.flatten() {
+            match client.attempt(group.join_next()).await.flatten() {
                 Some(Ok((number, _))) => assert!(expected.remove(&number), "a result came twice"),
                 Some(Err(_)) => failures += 1,
                 None => {}
             }
-            actor.dawdle().await?;
+            client.maybe_fault().await?;
         }
         assert_eq!(expected.len(), failures, "results are lost");
-        assert!(failures == 0 || actor.weather.deadly);
+        assert!(failures == 0 || client.faults.kills);
 
-        let shared = SharedHandle::new(go(move || actor.number));
+        let shared = SharedHandle::new(go(move || client.number));
         let readers = [(); 3].map(|()| spawn(shared.clone()));
         for reader in combine::all_settled(readers).await {
-            assert_eq!(reader.unwrap().unwrap(), actor.number);
+            assert_eq!(reader.unwrap().unwrap(), client.number);
         }
         Ok(())
     }
 
-    stage.join([stage.cast(stage.dice.within(1..=4), &(), gather)]);
+    harness.join([harness.spawn_clients(harness.random.within(1..=4), &(), gather)]);
 }
 
 /// Maps keep their order, with many of one task's waits pending at once.
-pub fn maps(stage: &Stage) {
+pub fn maps(harness: &Harness) {
     const ITEMS: usize = 50;
 
-    async fn map(actor: Actor, (): ()) -> Outcome {
-        let (limit, actor) = (actor.dice.within(1..=ITEMS), &actor);
-        let work = |item| async move { actor.dawdle().await.map(|()| item) };
-        let mapped = if actor.may_wait && actor.dice.one_in(2) {
+    async fn map(client: Client, (): ()) -> Outcome {
+        let (limit, client) = (client.random.within(1..=ITEMS), &client);
+        let work = |item| async move { client.maybe_fault().await.map(|()| item) };
+        let mapped = if client.may_wait && client.random.one_in(2) {
             combine::map(0..ITEMS, limit, |item| work(item).wait())
         } else {
             combine::map_async(0..ITEMS, limit, work).await
@@ -103,5 +106,5 @@ pub fn maps(stage: &Stage) {
         Ok(())
     }
 
-    stage.join([stage.cast(stage.dice.within(1..=4), &(), map)]);
+    harness.join([harness.spawn_clients(harness.random.within(1..=4), &(), map)]);
 }
