@@ -71,7 +71,7 @@ impl Node {
         self.timed.load(Relaxed)
     }
 
-    /// Tells the subtree that a deadline is over it. A thread that already waits there does not learn of it.
+    /// Marks the subtree as having a deadline. A thread that already waits there does not learn of it.
     pub(crate) fn note_deadline(&self) {
         let mut descendants = Vec::new();
         self.time_members(&mut descendants);
@@ -230,7 +230,7 @@ impl Link {
 
     fn leave(&mut self) -> Option<Arc<Node>> {
         let node = self.node.take()?;
-        // A cancel has taken every member, so the crowd that it wakes need not queue for the lock.
+        // A cancel has taken every member, so the tasks that it wakes can skip the lock.
         if node.reason().is_none() {
             let member = node.locked.lock().members.try_remove(self.key());
             drop(member);

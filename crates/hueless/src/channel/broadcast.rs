@@ -49,7 +49,7 @@ pub fn channel<T: Clone>(capacity: usize) -> (Sender<T>, Receiver<T>) {
 
 struct State<T> {
     /// Receivers read in order, so `unread` never falls from front to back. It is never zero.
-    kept: VecDeque<Kept<T>>,
+    kept: VecDeque<Slot<T>>,
     /// The number of the value at the front.
     oldest: u64,
     capacity: usize,
@@ -58,7 +58,7 @@ struct State<T> {
     receivers: usize,
 }
 
-struct Kept<T> {
+struct Slot<T> {
     /// Shared, so that it can be cloned with no lock held.
     value: Arc<T>,
     unread: usize,
@@ -85,7 +85,7 @@ impl<T> State<T> {
         Some(kept.value)
     }
 
-    fn backlog(&mut self, next: u64) -> impl Iterator<Item = &mut Kept<T>> {
+    fn backlog(&mut self, next: u64) -> impl Iterator<Item = &mut Slot<T>> {
         self.kept.range_mut(next.saturating_sub(self.oldest) as usize..)
     }
 }
@@ -108,7 +108,7 @@ impl<T: Clone> Sender<T> {
             return Err(SendError::Closed(Arc::unwrap_or_clone(value)));
         }
         let overtaken = if state.kept.len() == state.capacity { state.pop() } else { None };
-        state.kept.push_back(Kept { value, unread });
+        state.kept.push_back(Slot { value, unread });
         state.waiting.wake_all(&mut wakes);
         drop(state);
         drop((wakes, overtaken));

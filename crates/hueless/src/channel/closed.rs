@@ -40,7 +40,7 @@ impl<T> Future for Closed<'_, T> {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self { queue, place, op } = &mut *self;
         let act = |state: &mut State<T>, _: &mut Wakes| state.closed.then_some(());
-        // As an event, since this wait may rightly be long.
+        // Noted as an event wait, so that a long one is not reported.
         let waited = ready!(op.poll(cx, WaitKind::Event, queue.address(), |cx| {
             attempt(queue.state.lock(), |state| &mut state.closing, place, Some(cx.waker()), act)
         }));

@@ -10,7 +10,7 @@ use std::task::{Context, Poll, ready};
 
 use futures_core::{FusedStream, Stream};
 
-use super::queue::Line;
+use super::queue::WaitQueue;
 use super::{Receiver, RecvError, opaque_debug};
 use crate::cancel::Cancelled;
 use crate::park::{Op, Place};
@@ -158,10 +158,10 @@ impl<T> Stream for RecvStream<T> {
         if *ended {
             return Poll::Ready(None);
         }
-        let attempt = |cx: &mut Context<'_>| queue.receive(Line::Streaming, place, Some(cx.waker()));
+        let attempt = |cx: &mut Context<'_>| queue.receive(WaitQueue::Streaming, place, Some(cx.waker()));
         let mut received = ready!(op.poll(cx, WaitKind::Receive, queue.address(), attempt));
         if place.is_taken()
-            && let Poll::Ready(last_try) = queue.receive(Line::Streaming, place, None)
+            && let Poll::Ready(last_try) = queue.receive(WaitQueue::Streaming, place, None)
         {
             received = Ok(last_try);
         }

@@ -31,7 +31,7 @@ pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
 struct State<T> {
     value: Option<T>,
     receiver: Option<Waker>,
-    /// Of a wait for the close.
+    /// The waker of a sender that waits for the close.
     sender: Option<Waker>,
     /// No value can come from now on.
     closed: bool,
@@ -65,7 +65,7 @@ impl<T> Sender<T> {
     #[track_caller]
     pub fn closed(&mut self) -> impl Future<Output = Result<(), Cancelled>> + Unpin {
         let (state, mut op) = (self.0.as_deref().expect("only its end takes it"), Op::new());
-        // As an event, since this wait may rightly be long.
+        // Noted as an event wait, so that a long one is not reported.
         poll_fn(move |cx| {
             op.poll(cx, WaitKind::Event, address(state), |cx| {
                 until_closed(state, |state| &mut state.sender, cx.waker(), |_| ())

@@ -10,7 +10,7 @@ use std::task::{Poll, Waker};
 use crossbeam_utils::CachePadded;
 
 use super::attempt::{address, attempt, leave};
-use super::rendezvous::Meeting;
+use super::rendezvous::Rendezvous;
 use crate::park::{Place, WaitList, Wakes};
 use crate::sys::{Guard, Lock};
 use crate::task::{self, context};
@@ -37,7 +37,7 @@ pub(super) struct State<T> {
     /// receiver. Streams are therefore all woken, besides that one.
     pub(super) streaming: WaitList,
     /// Present if the capacity is zero.
-    pub(super) meeting: Option<Box<Meeting<T>>>,
+    pub(super) rendezvous: Option<Box<Rendezvous<T>>>,
     senders: usize,
     receivers: usize,
     /// Senders that wait only for the close.
@@ -46,7 +46,7 @@ pub(super) struct State<T> {
 
 /// Which queue a receiver waits in.
 #[derive(Clone, Copy)]
-pub(super) enum Line {
+pub(super) enum WaitQueue {
     Receiving,
     Streaming,
 }
@@ -59,7 +59,7 @@ impl<T> Queue<T> {
             sending: WaitList::new(),
             receiving: WaitList::new(),
             streaming: WaitList::new(),
-            meeting: (capacity == 0).then(Box::default),
+            rendezvous: (capacity == 0).then(Box::default),
             senders: 1,
             receivers: 1,
             closing: WaitList::new(),
@@ -117,9 +117,14 @@ impl<T> Queue<T> {
 
     /// Gives `None` once the channel is closed and empty.
     #[inline(always)]
-    pub(super) fn receive(&self, line: Line, place: &mut Place, waker: Option<&Waker>) -> Poll<Option<T>> {
+    pub(super) fn receive(
+        &self,
+        wait_queue: WaitQueue,
+        place: &mut Place,
+        waker: Option<&Waker>,
+    ) -> Poll<Option<T>> {
         if self.is_rendezvous() {
-            return self.meet_sender(line, place, waker);
+            return self.meet_sender(wait_queue, place, waker);
         }
         let mut state = self.state.lock();
         if !place.is_taken()
@@ -128,13 +133,13 @@ impl<T> Queue<T> {
         {
             return Poll::Ready(Some(value));
         }
-        Self::receive_among_waiters(state, line, place, waker)
+        Self::receive_among_waiters(state, wait_queue, place, waker)
     }
 
     #[inline(never)]
     fn receive_among_waiters(
         held: Guard<'_, State<T>>,
-        line: Line,
+        wait_queue: WaitQueue,
         place: &mut Place,
         waker: Option<&Waker>,
     ) -> Poll<Option<T>> {
@@ -149,7 +154,7 @@ impl<T> Queue<T> {
             }
             state.closed.then_some(None)
         };
-        attempt(held, |state| state.line(line), place, waker, act)
+        attempt(held, |state| state.wait_queue(wait_queue), place, waker, act)
     }
 
     pub(super) fn stop_sending(&self, place: &mut Place) {
@@ -190,7 +195,7 @@ impl<T> Queue<T> {
         state.receiving.wake_all(&mut wakes);
         state.streaming.wake_all(&mut wakes);
         state.closing.wake_all(&mut wakes);
-        let offering = state.meeting.as_mut().map(|meeting| meeting.take_senders_wakers());
+        let offering = state.rendezvous.as_mut().map(|rendezvous| rendezvous.take_senders_wakers());
         drop(state);
         offering.into_iter().flatten().for_each(task::wake);
         was_open
@@ -230,10 +235,10 @@ impl<T> Queue<T> {
 
 impl<T> State<T> {
     #[inline]
-    pub(super) fn line(&mut self, line: Line) -> &mut WaitList {
-        match line {
-            Line::Receiving => &mut self.receiving,
-            Line::Streaming => &mut self.streaming,
+    pub(super) fn wait_queue(&mut self, wait_queue: WaitQueue) -> &mut WaitList {
+        match wait_queue {
+            WaitQueue::Receiving => &mut self.receiving,
+            WaitQueue::Streaming => &mut self.streaming,
         }
     }
 
@@ -246,7 +251,7 @@ impl<T> State<T> {
     }
 
     pub(super) fn stop_receiving(&mut self, place: &mut Place, wakes: &mut Wakes) {
-        let is_offered = self.meeting.as_ref().is_some_and(|meeting| meeting.has_offers());
+        let is_offered = self.rendezvous.as_ref().is_some_and(|rendezvous| rendezvous.has_offers());
         if self.receiving.leave(place, wakes) && (is_offered || !self.values.is_empty()) {
             self.receiving.wake_one(wakes);
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
-use super::queue::{Line, Queue};
+use super::queue::{Queue, WaitQueue};
 use super::rendezvous::Ticket;
 use super::{Claim, RecvError, RecvTimeout, TryRecvError, opaque_debug};
 use crate::park::{Op, Place};
@@ -41,7 +41,7 @@ impl<T> Receiver<T> {
     /// Takes a value if that needs no wait. It works in a cancelled scope too.
     #[inline]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        match self.queue.receive(Line::Receiving, &mut Place::default(), None) {
+        match self.queue.receive(WaitQueue::Receiving, &mut Place::default(), None) {
             Poll::Ready(value) => value.ok_or(TryRecvError::Closed),
             Poll::Pending => Err(TryRecvError::Empty),
         }
@@ -104,7 +104,7 @@ impl<T> Receiving<'_, T> {
     #[inline(always)]
     pub(crate) fn attempt(&mut self, waker: Option<&Waker>) -> Poll<Result<T, RecvError>> {
         self.queue
-            .receive(Line::Receiving, &mut self.place, waker)
+            .receive(WaitQueue::Receiving, &mut self.place, waker)
             .map(|value| value.ok_or(RecvError::Closed))
     }
 
@@ -119,7 +119,7 @@ impl<T> Receiving<'_, T> {
         self.queue.withdraw_request(&mut self.place, self.ticket.take()?)
     }
 
-    /// Stops waiting, with a last look for a value that was handed over for our sake.
+    /// Stops waiting, after a last check for a value that a sender handed over to this receiver.
     #[cold]
     fn give_up(&mut self) -> Poll<Result<T, RecvError>> {
         if self.place.is_taken() { self.attempt(None) } else { Poll::Pending }

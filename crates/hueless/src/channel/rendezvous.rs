@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use super::attempt::attempt;
-use super::queue::{Line, Queue, State, take_unsent};
+use super::queue::{Queue, State, WaitQueue, take_unsent};
 pub(super) use super::ticketed::Ticket;
 use super::ticketed::Ticketed;
 use crate::park::{Place, Waiter, Wakes};
@@ -38,7 +38,7 @@ impl Claim {
     }
 }
 
-pub(super) struct Meeting<T> {
+pub(super) struct Rendezvous<T> {
     /// A receiver removes the offer that it takes, which is how the sender knows.
     offers: Ticketed<Offer<T>>,
     /// Each has a place in `receiving` too, for exactly as long.
@@ -59,13 +59,13 @@ struct Request<T> {
     claim: Claim,
 }
 
-impl<T> Default for Meeting<T> {
+impl<T> Default for Rendezvous<T> {
     fn default() -> Self {
         Self { offers: Ticketed::new(), requests: BTreeMap::new(), last_ticket: Ticket::MIN }
     }
 }
 
-impl<T> Meeting<T> {
+impl<T> Rendezvous<T> {
     pub(super) fn has_offers(&self) -> bool {
         !self.offers.is_empty()
     }
@@ -86,8 +86,8 @@ impl<T> Meeting<T> {
 }
 
 impl<T> State<T> {
-    fn meeting(&mut self) -> &mut Meeting<T> {
-        self.meeting.as_mut().expect("the channel is a rendezvous")
+    fn rendezvous(&mut self) -> &mut Rendezvous<T> {
+        self.rendezvous.as_mut().expect("the channel is a rendezvous")
     }
 }
 
@@ -120,13 +120,15 @@ impl<T> Queue<T> {
         if state.closed {
             return Poll::Ready(());
         }
-        let plain_receivers = state.receiving.len() + state.streaming.len() - state.meeting().requests.len();
+        let plain_receivers =
+            state.receiving.len() + state.streaming.len() - state.rendezvous().requests.len();
         if state.values.len() < plain_receivers {
             state.values.push_back(take_unsent(value));
             state.wake_receiver(&mut wakes);
             return Poll::Ready(());
         }
-        let Some(request) = state.meeting().requests.values_mut().find(|request| request.claim.win()) else {
+        let Some(request) = state.rendezvous().requests.values_mut().find(|request| request.claim.win())
+        else {
             return Poll::Pending;
         };
         request.handed = Some(take_unsent(value));
@@ -148,8 +150,8 @@ impl<T> Queue<T> {
         if state.closed {
             return None;
         }
-        let ticket = state.meeting().new_ticket();
-        state.meeting().offers.insert(ticket, Offer { value: take_unsent(value), waker, claim });
+        let ticket = state.rendezvous().new_ticket();
+        state.rendezvous().offers.insert(ticket, Offer { value: take_unsent(value), waker, claim });
         state.wake_receiver(&mut wakes);
         Some(ticket)
     }
@@ -160,7 +162,7 @@ impl<T> Queue<T> {
         loop {
             let mut state = self.state.lock();
             let closed = state.closed;
-            let offers = &mut state.meeting().offers;
+            let offers = &mut state.rendezvous().offers;
             let Some(offer) = offers.get_mut(ticket) else { return Poll::Ready(()) };
             let Some(waker) = waker.filter(|_| !closed) else {
                 let offer = offers.remove(ticket);
@@ -186,7 +188,7 @@ impl<T> Queue<T> {
     #[inline(never)]
     pub(super) fn meet_sender(
         &self,
-        line: Line,
+        wait_queue: WaitQueue,
         place: &mut Place,
         waker: Option<&Waker>,
     ) -> Poll<Option<T>> {
@@ -195,11 +197,11 @@ impl<T> Queue<T> {
             if state.closed || !state.values.is_empty() {
                 return Some(state.values.pop_front());
             }
-            let offer = state.meeting().take_offer()?;
+            let offer = state.rendezvous().take_offer()?;
             sender = offer.waker;
             Some(Some(offer.value))
         };
-        let polled = attempt(self.state.lock(), |state| state.line(line), place, waker, act);
+        let polled = attempt(self.state.lock(), |state| state.wait_queue(wait_queue), place, waker, act);
         sender.into_iter().for_each(task::wake);
         polled
     }
@@ -212,14 +214,14 @@ impl<T> Queue<T> {
         let is_open = |offer: &Offer<T>| offer.claim.as_ref().is_none_or(|own| own.could_be_won_by(claim));
         if state.closed
             || !state.values.is_empty()
-            || state.meeting().offers.values_mut().any(|offer| is_open(offer))
+            || state.rendezvous().offers.values_mut().any(|offer| is_open(offer))
         {
             return None;
         }
         state.receiving.wait(place, waiter, &mut wakes);
         let key = place.key().expect("it has just taken a place");
-        let ticket = state.meeting().new_ticket();
-        state.meeting().requests.insert(ticket, Request { handed: None, key, claim: claim.clone() });
+        let ticket = state.rendezvous().new_ticket();
+        state.rendezvous().requests.insert(ticket, Request { handed: None, key, claim: claim.clone() });
         Some(ticket)
     }
 
@@ -227,7 +229,7 @@ impl<T> Queue<T> {
     pub(super) fn withdraw_request(&self, place: &mut Place, ticket: Ticket) -> Option<T> {
         let mut wakes = Wakes::default();
         let mut state = self.state.lock();
-        let request = state.meeting().requests.remove(&ticket);
+        let request = state.rendezvous().requests.remove(&ticket);
         state.stop_receiving(place, &mut wakes);
         request?.handed
     }
@@ -236,7 +238,7 @@ impl<T> Queue<T> {
     pub(super) fn abandon_request(&self, place: &mut Place, ticket: Ticket) {
         let mut wakes = Wakes::default();
         let mut state = self.state.lock();
-        let request = state.meeting().requests.remove(&ticket);
+        let request = state.rendezvous().requests.remove(&ticket);
         state.stop_receiving(place, &mut wakes);
         if let Some(value) = request.and_then(|request| request.handed) {
             state.values.push_front(value);

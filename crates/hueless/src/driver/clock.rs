@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::Timers;
 
-/// An hour before the first look at the clock, where it goes back that far, so that recent instants
+/// An hour before the clock is first read, if it goes back that far, so that recent instants
 /// keep their order and value.
 static ORIGIN: LazyLock<Instant> = LazyLock::new(|| {
     let now = Instant::now();

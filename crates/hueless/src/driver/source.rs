@@ -209,7 +209,7 @@ impl<T: AsFd> Source<T> {
         side.drained |= side.events == events && (certain || !side.irregular);
     }
 
-    /// Joins a poller in place of `former`'s. What leaves an event loop goes to the runtime, which serves all.
+    /// Moves from `former`'s poller to a new one. A source that leaves an event loop goes to the runtime's.
     #[cold]
     fn register(&self, former: Watcher, poller: fn() -> Arc<Poller>) -> io::Result<()> {
         let (watcher, poller) = match Watcher::driver().filter(|_| former == Watcher::Nobody) {
@@ -221,7 +221,7 @@ impl<T: AsFd> Source<T> {
         if state.watcher != former {
             return Ok(());
         }
-        // Set first, so that a poller which closes meanwhile has the last word.
+        // Set first, so that a poller which closes meanwhile overwrites it.
         state.watcher = watcher;
         drop(state);
         *registration = None;
@@ -230,7 +230,7 @@ impl<T: AsFd> Source<T> {
             Ok(token) => *registration = Some(Registration { poller, fd, token }),
             Err(error) => {
                 drop(registration);
-                // Others may have begun to wait on the strength of `watcher`.
+                // Others may have seen the new `watcher` and begun to wait.
                 let mut woken = Vec::new();
                 self.readiness.evict(&mut woken);
                 woken.into_iter().for_each(crate::task::wake);

@@ -36,7 +36,7 @@ impl SetId {
         &SETS[self.0.get() as usize - 1]
     }
 
-    /// For the one who found it disowned and empty.
+    /// Call it only after finding the set empty and without an owner.
     #[cold]
     fn put_back(self) {
         let _freed_unlocked = std::mem::replace(&mut *self.get().pending.lock(), Pending::new());

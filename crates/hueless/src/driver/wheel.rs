@@ -60,7 +60,7 @@ pub(crate) struct Wheel<T> {
     /// Allocated by the first timer, since most extra threads never have one.
     slots: Vec<Slot>,
     occupied: [u64; LEVELS],
-    /// Holds each unexpired entry whose tick is at most `tick`. A cancelled one stays until it surfaces.
+    /// Holds each unexpired entry whose tick is at most `tick`. A cancelled one stays until it is at the top.
     near: BinaryHeap<Reverse<(Moment, u64, u32)>>,
     tick: u64,
     serial: u64,

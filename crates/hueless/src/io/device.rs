@@ -163,7 +163,7 @@ impl<T: AsFd> Wait<'_, T> {
             && let Some(timeout) = self.device.timeout(self.direction)
             && self.has_expired(timeout, cx.waker())
         {
-            // The poller may be behind the timers, so the system has the last word. Its `WouldBlock`
+            // The poller may be behind the timers, so try the call once more. Its `WouldBlock`
             // is also how std's sockets time out.
             return Poll::Ready(match attempt(source.get_ref()) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => Err(Errno::AGAIN.into()),

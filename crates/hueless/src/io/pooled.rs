@@ -101,7 +101,7 @@ impl Pooled {
             Ok(result) => return result,
             Err(cancelled) => cancelled,
         };
-        // A file keeps what a read brings. Input would go with its handle, which is often a temporary.
+        // A file keeps an abandoned read's bytes. Stdin would lose them with its handle, often a temporary.
         let may_leave = kind == WaitKind::Read && matches!(this.0.get_ref(), Descriptor::File(_));
         this.0.withdraw();
         if !may_leave && let Some(outcome) = poll_fn(|cx| this.0.poll_job(cx)).await? {

@@ -15,7 +15,7 @@ use crate::park::{self, Op};
 use crate::report::WaitKind;
 use crate::time::Countdown;
 
-/// No event tells that a descriptor has been freed. Asking this often costs nothing to speak of.
+/// No event tells that a descriptor has been freed, so we retry at this interval.
 const PAUSE_WHEN_EXHAUSTED: Duration = Duration::from_millis(20);
 
 pub(super) struct Acceptor<L: AsFd> {
@@ -50,9 +50,9 @@ impl<L: AsFd> Acceptor<L> {
 
     fn triage(&self, error: io::Error) -> io::Error {
         match Errno::from_io_error(&error) {
-            // A peer that gave up in the queue is no fault of the listener. This has the next one tried.
+            // A peer that gave up in the queue is no fault of the listener. This makes the caller try the next.
             Some(Errno::CONNABORTED) => return io::ErrorKind::Interrupted.into(),
-            // Linux also passes on what the network has done to it. `EOPNOTSUPP` could be the listener's own.
+            // Linux also reports the new connection's network errors. `EOPNOTSUPP` could be the listener's own.
             #[cfg(target_os = "linux")]
             Some(
                 Errno::NETDOWN | Errno::NETUNREACH | Errno::NONET | Errno::HOSTDOWN | Errno::HOSTUNREACH,

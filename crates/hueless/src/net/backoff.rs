@@ -1,4 +1,4 @@
-//! Retrying a call that no event tells us when to retry.
+//! Retrying with back-off, for calls that have no readiness event.
 
 use std::future::poll_fn;
 use std::io;

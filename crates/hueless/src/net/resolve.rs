@@ -79,19 +79,19 @@ pub(super) fn first_that_works<T>(
 
 #[track_caller]
 fn look_up(host: String, port: u16) -> impl Future<Output = io::Result<Addresses>> + Send {
-    // Shared with the call, since an abandoned look-up still has a thread and must keep its turn.
-    let turn = Arc::new(OnceLock::new());
-    let (mut op, turn_there) = (Op::new(), turn.clone());
+    // Shared with the call, since an abandoned look-up still has a thread and must keep its permit.
+    let permit = Arc::new(OnceLock::new());
+    let (mut op, permit_for_call) = (Op::new(), permit.clone());
     let call = offload(WaitKind::Lookup, Begun::Abandon, move || {
-        let _turn = turn_there;
+        let _permit = permit_for_call;
         Ok(several((host, port).to_socket_addrs()?.collect()))
     });
     async move {
         let limit = current::with(|runtime| runtime.config.max_blocking_threads / 2).clamp(1, MOST_LOOKUPS);
         let mut queued = Queued(Place::default());
         let granted = poll_fn(|cx| op.poll(cx, WaitKind::Lookup, 0, |cx| queued.poll(cx.waker(), limit)));
-        let _ = turn.set(granted.await?);
-        drop(turn);
+        let _ = permit.set(granted.await?);
+        drop(permit);
         call.await
     }
 }
@@ -107,7 +107,7 @@ struct Lookups {
 struct Queued(Place);
 
 impl Queued {
-    fn poll(&mut self, waker: &Waker, limit: usize) -> Poll<Turn> {
+    fn poll(&mut self, waker: &Waker, limit: usize) -> Poll<LookupPermit> {
         let (waiter, mut wakes) = (Waiter::new(waker), Wakes::default());
         let mut lookups = unpoisoned(LOOKUPS.lock());
         if lookups.running >= limit {
@@ -120,7 +120,7 @@ impl Queued {
             // A waiter with a lower limit may have used up a wake-up in vain.
             lookups.waiting.wake_one(&mut wakes);
         }
-        Poll::Ready(Turn)
+        Poll::Ready(LookupPermit)
     }
 }
 
@@ -134,9 +134,10 @@ impl Drop for Queued {
     }
 }
 
-struct Turn;
+/// Counts as one running look-up until it is dropped.
+struct LookupPermit;
 
-impl Drop for Turn {
+impl Drop for LookupPermit {
     fn drop(&mut self) {
         let mut wakes = Wakes::default();
         let mut lookups = unpoisoned(LOOKUPS.lock());

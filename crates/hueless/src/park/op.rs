@@ -10,7 +10,7 @@ use crate::task::context;
 /// One cancellable operation. It can be used again once it has returned `Ready`.
 pub(crate) struct Op {
     site: Site,
-    /// There while it is pending. The link has it woken by a cancel, where the task's own wake-up would not.
+    /// `Some` while pending. The link wakes it on a cancel that the task's own wake-up would not deliver.
     pending: Option<Link>,
 }
 
@@ -79,7 +79,7 @@ impl Op {
         context::with(
             #[inline(always)]
             |context| {
-                // A wrapper of any future knows less than one of ours inside it.
+                // Keep the note of an inner operation, which is more specific than a generic wrapper's.
                 if kind != WaitKind::Foreign || context.note().read().kind == WaitKind::Foreign {
                     context.note().write(kind, resource, Some(self.site));
                 }

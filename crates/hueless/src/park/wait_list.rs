@@ -37,7 +37,7 @@ struct Entry<N> {
 
 /// Each entry has a note `N`, for a primitive whose waiters do not all want the same.
 pub(crate) struct WaitList<N = ()> {
-    /// Not a `Slab`, whose insert copies each entry through the stack and is the dearest part of a wait.
+    /// Not a `Slab`, whose insert copies each entry through the stack and is the slowest part of a wait.
     entries: Vec<Entry<N>>,
     /// The unused entries, chained by `next`.
     unused: u32,
@@ -92,7 +92,7 @@ impl<N: Copy> WaitList<N> {
         &mut self.entries[key as usize].note
     }
 
-    /// Whether the waiter sleeps, and could not act on a wake-up because its host is in a deeper wait.
+    /// Whether the waiter sleeps, and could not act on a wake-up because its task is in a deeper wait.
     #[inline]
     pub(crate) fn is_frozen(&self, key: u32) -> bool {
         self.entries[key as usize].waiter.as_ref().is_some_and(Waiter::is_frozen)

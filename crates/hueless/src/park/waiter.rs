@@ -1,4 +1,4 @@
-//! One who waits, and the wake-ups that are owed once a lock has been released.
+//! A waiter, and a list of wake-ups to deliver after a lock has been released.
 
 use std::mem::ManuallyDrop;
 use std::ptr;
@@ -13,10 +13,10 @@ use crate::task::{self, Either, OwnOr, TaskRef, context, waker_key};
 
 /// A waker, and the means to tell whether waking it would do any good. A task's own waker tells both
 /// its task and its depth.
-pub(crate) struct Waiter(OwnOr<(Waker, Option<Host>)>);
+pub(crate) struct Waiter(OwnOr<(Waker, Option<PolledBy>)>);
 
 /// What polls the waiter, and how many `.wait()` calls deep that was then.
-enum Host {
+enum PolledBy {
     Task(TaskRef, u16),
     Thread(Arc<AtomicU32>, u32),
 }
@@ -36,18 +36,18 @@ impl Waiter {
 
     fn foreign(waker: &Waker) -> Self {
         let task =
-            context::with(|context| context.task().map(|task| Host::Task(task.to_ref(), task.depth())));
-        let thread = || thread_depth().map(|depth| Host::Thread(depth.clone(), depth.load(Relaxed)));
+            context::with(|context| context.task().map(|task| PolledBy::Task(task.to_ref(), task.depth())));
+        let thread = || thread_depth().map(|depth| PolledBy::Thread(depth.clone(), depth.load(Relaxed)));
         Self(OwnOr::other((waker.clone(), task.or_else(thread))))
     }
 
-    /// Whether its host is in a deeper wait, and cannot poll it until that has ended.
+    /// Whether its task or thread is in a deeper wait, and cannot poll it until that has ended.
     #[inline]
     pub(super) fn is_frozen(&self) -> bool {
         match self.0.get() {
             Either::Own(task, level) => task.depth() > level.into(),
-            Either::Other((_, Some(Host::Task(task, depth)))) => task.depth() > *depth,
-            Either::Other((_, Some(Host::Thread(now, depth)))) => now.load(Relaxed) > *depth,
+            Either::Other((_, Some(PolledBy::Task(task, depth)))) => task.depth() > *depth,
+            Either::Other((_, Some(PolledBy::Thread(now, depth)))) => now.load(Relaxed) > *depth,
             Either::Other((_, None)) => false,
         }
     }
@@ -57,7 +57,7 @@ impl Waiter {
             Either::Own(task, level) => {
                 Sleeper { key: ptr::from_ref(task).addr() | usize::from(level), host: None }
             }
-            Either::Other((waker, Some(Host::Task(task, _)))) => {
+            Either::Other((waker, Some(PolledBy::Task(task, _)))) => {
                 Sleeper { key: waker_key(waker), host: Some(task.id) }
             }
             Either::Other((waker, _)) => Sleeper { key: waker_key(waker), host: None },
@@ -107,7 +107,7 @@ impl Wakes {
     }
 
     #[inline(never)]
-    fn settle_rare(&mut self) {
+    fn wake_rest(&mut self) {
         if let Some(rare) = self.rare.take() {
             rare.rest.into_iter().for_each(Waiter::wake);
         }
@@ -121,7 +121,7 @@ impl Drop for Wakes {
             first.wake();
         }
         if self.rare.is_some() {
-            self.settle_rare();
+            self.wake_rest();
         }
     }
 }

@@ -7,9 +7,9 @@ use std::marker::PhantomData;
 use std::panic::{Location, RefUnwindSafe};
 use std::sync::Arc;
 
+use super::cancel_link::Colour;
 use super::child::{self, ScopedJoinHandle};
-use super::family::Family;
-use super::tether::Colour;
+use super::state::ScopeState;
 use crate::cancel::{Cause, Reason};
 use crate::report::Site;
 use crate::scheduler::ChildScope;
@@ -77,7 +77,7 @@ use crate::task::Closure;
 pub fn scope<'env, T>(body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T) -> T {
     let cancel_scope = ChildScope::new();
     let scope = Scope::new(&cancel_scope);
-    scope.family.host(Location::caller(), || body(&scope))
+    scope.state.run(Location::caller(), || body(&scope))
 }
 
 /// As [`scope`](scope()), for a body and children that return `Result`s. The first error cancels the rest,
@@ -123,7 +123,7 @@ pub fn try_scope_all<'env, T, E: Send + 'env>(
 ) -> Result<T, Vec<E>> {
     let cancel_scope = ChildScope::new();
     let scope = TryScope { scope: Scope::new(&cancel_scope), errors: Lock::default() };
-    let output = scope.scope.family.host(Location::caller(), || scope.settle(body(&scope)));
+    let output = scope.scope.state.run(Location::caller(), || scope.settle(body(&scope)));
     let errors = std::mem::take(&mut *scope.errors.lock());
     output.filter(|_| errors.is_empty()).ok_or(errors)
 }
@@ -132,7 +132,7 @@ pub fn try_scope_all<'env, T, E: Send + 'env>(
 ///
 /// `'scope` is the life of the scope, and `'env` that of whatever it borrows.
 pub struct Scope<'scope, 'env: 'scope> {
-    family: Arc<Family>,
+    state: Arc<ScopeState>,
     /// Invariant, or `'scope` could shrink to fit a borrow that ends too soon.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
@@ -140,9 +140,9 @@ pub struct Scope<'scope, 'env: 'scope> {
 impl RefUnwindSafe for Scope<'_, '_> {}
 
 impl<'scope> Scope<'scope, '_> {
-    /// The caller runs the family's `host`, and lends this only to its body, for any `'scope`.
+    /// The caller runs `ScopeState::run`, and lends this only to its body, for any `'scope`.
     fn new(cancel_scope: &ChildScope) -> Self {
-        Self { family: Family::new(cancel_scope.node.clone()), lifetimes: PhantomData }
+        Self { state: ScopeState::new(cancel_scope.node.clone()), lifetimes: PhantomData }
     }
 
     /// Runs a closure as a child, as [`go`](crate::go) does.
@@ -173,12 +173,12 @@ impl<'scope> Scope<'scope, '_> {
 
     /// Cancels the body and every child, also those that start later. The caller's scope is untouched.
     pub fn cancel(&self) {
-        self.family.node.cancel(Reason::Requested);
+        self.state.node.cancel(Reason::Requested);
     }
 
     /// As [`cancel`](Self::cancel), with an error or a message for [`cancel::cause`](crate::cancel::cause()).
     pub fn cancel_with(&self, error: impl Into<Box<dyn Error + Send + Sync>>) {
-        self.family.node.cancel_with(&Cause::requested(error.into()));
+        self.state.node.cancel_with(&Cause::requested(error.into()));
     }
 
     #[inline]
@@ -190,14 +190,14 @@ impl<'scope> Scope<'scope, '_> {
         site: Site,
     ) -> ScopedJoinHandle<'scope, T> {
         // SAFETY: see `new`. The body must work for any `'scope`, so nothing that names it gets out, and
-        // only what outlives the call of `host` is known to outlive it.
-        unsafe { child::start(&self.family, future, settle, colour, site) }
+        // only what outlives the call of `run` is known to outlive it.
+        unsafe { child::start(&self.state, future, settle, colour, site) }
     }
 }
 
 impl fmt::Debug for Scope<'_, '_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (running, cancelled) = (self.family.running(), self.family.node.reason());
+        let (running, cancelled) = (self.state.running(), self.state.node.reason());
         f.debug_struct("Scope").field("running", &running).field("cancelled", &cancelled).finish()
     }
 }
@@ -258,7 +258,7 @@ impl<'scope, E: Send> TryScope<'scope, '_, E> {
         let fail = |error| {
             // Before the cancel, so that no error which that causes can come first.
             self.errors.lock().push(error);
-            self.scope.family.node.cancel(Reason::SiblingFailed);
+            self.scope.state.node.cancel(Reason::SiblingFailed);
         };
         result.map_err(fail).ok()
     }

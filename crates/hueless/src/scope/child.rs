@@ -1,10 +1,10 @@
 //! A task that borrows, and its handle.
 //!
-//! The scope ends when the last [`Presence`] has gone, so nothing borrowed may be touched after that:
+//! The scope ends when the last [`ChildGuard`] has gone, so nothing borrowed may be touched after that:
 //!
-//! 1. A child drops its future before its presence.
+//! 1. A child drops its future before its guard.
 //! 2. The task cell never drops a result. The child and its handle each call the header's `part` when
-//!    they are done, and the second to do so drops it: the child before its presence goes, or the handle,
+//!    they are done, and the second to do so drops it: the child before its guard goes, or the handle,
 //!    whose lifetime keeps it inside the body or a running child.
 //! 3. So a forgotten handle leaks the result, and changes nothing else.
 #![allow(unsafe_code)]
@@ -18,8 +18,8 @@ use std::task::{Context, Poll, Waker, ready};
 
 use pin_project_lite::pin_project;
 
-use super::family::{Family, Presence};
-use super::tether::{Colour, Tether};
+use super::cancel_link::{CancelLink, Colour};
+use super::state::{ChildGuard, ScopeState};
 use crate::cancel::{Cancelled, Reason};
 use crate::report::{Site, TaskId};
 use crate::scheduler::current;
@@ -32,11 +32,11 @@ type Outcome<T> = MaybeUninit<Option<T>>;
 /// Starts a child. `settle` makes its output a result, or deals with it as a failure.
 ///
 /// # Safety
-/// The family's `host` is under way, and `'scope` lasts until that has ended. The handle can reach no
-/// code but the body and the family's children.
+/// `ScopeState::run` is under way, and `'scope` lasts until that has ended. The handle can reach no
+/// code but the body and the scope's children.
 #[inline]
 pub(super) unsafe fn start<'scope, F, T>(
-    family: &Arc<Family>,
+    state: &Arc<ScopeState>,
     future: F,
     settle: impl FnOnce(F::Output) -> Option<T> + Send + 'scope,
     colour: Colour,
@@ -47,8 +47,8 @@ where
     T: Send + 'scope,
 {
     let task = current::with(|runtime| {
-        let (tether, presence) = (Tether::default(), Presence::new(family));
-        let child = Child { future: Some(future), settle: Some(settle), tether, presence };
+        let (cancel_link, guard) = (CancelLink::default(), ChildGuard::new(state));
+        let child = Child { future: Some(future), settle: Some(settle), cancel_link, guard };
         // SAFETY: the caller's promise, and the rules above.
         colour.start(unsafe { runtime.borrowing_future(child, site) })
     });
@@ -60,8 +60,8 @@ pin_project! {
         #[pin]
         future: Option<F>,
         settle: Option<S>,
-        tether: Tether,
-        presence: Presence,
+        cancel_link: CancelLink,
+        guard: ChildGuard,
     }
 
     impl<F, S> PinnedDrop for Child<F, S> {
@@ -76,10 +76,10 @@ pin_project! {
 impl<F, S> Child<F, S> {
     fn drop_user_state(self: Pin<&mut Self>) {
         let mut this = self.project();
-        this.presence.catching(|| this.future.set(None));
+        this.guard.catching(|| this.future.set(None));
         *this.settle = None;
         // SAFETY: only the task cell polls or drops a child, and its future is gone.
-        this.presence.catching(|| unsafe { context::release_inherited() });
+        this.guard.catching(|| unsafe { context::release_inherited() });
     }
 }
 
@@ -89,14 +89,14 @@ impl<F: Future, T, S: FnOnce(F::Output) -> Option<T>> Future for Child<F, S> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Outcome<T>> {
         let this = self.as_mut().project();
-        let (future, family) = (this.future.as_pin_mut().expect("polled after its end"), &**this.presence);
-        let output = ready!(this.tether.poll(&family.node, cx, |cx| {
-            family.catching(|| future.poll(cx)).map_or(Poll::Ready(None), |polled| polled.map(Some))
+        let (future, state) = (this.future.as_pin_mut().expect("polled after its end"), &**this.guard);
+        let output = ready!(this.cancel_link.poll(&state.node, cx, |cx| {
+            state.catching(|| future.poll(cx)).map_or(Poll::Ready(None), |polled| polled.map(Some))
         }));
         let mut result = output.zip(this.settle.take()).and_then(|(output, settle)| settle(output));
         self.as_mut().drop_user_state();
         if context::with(|context| context.task().is_some_and(|task| task.part())) {
-            self.presence.catching(|| drop(result.take()));
+            self.guard.catching(|| drop(result.take()));
         }
         Poll::Ready(MaybeUninit::new(result))
     }

@@ -11,7 +11,7 @@ use futures_core::Stream;
 use pin_project_lite::pin_project;
 use slab::Slab;
 
-use super::tether::{Colour, Tether};
+use super::cancel_link::{CancelLink, Colour};
 use crate::cancel::{Node, Reason};
 use crate::report::{TaskId, WaitKind};
 use crate::scheduler::current;
@@ -118,7 +118,7 @@ impl<T> TaskGroup<T> {
             context::with(|context| context.note().write(WaitKind::Group, resource, None));
             return Poll::Pending;
         };
-        // A task gives notice as its future is dropped, a moment before its result is there.
+        // A task tells the group as its future is dropped, just before its result is stored.
         let result = ready!(Pin::new(&mut self.tasks[key]).poll(cx));
         self.ended.pop_front();
         self.tasks.remove(key);
@@ -143,8 +143,10 @@ impl<T: Send + 'static> TaskGroup<T> {
     fn start(&mut self, future: impl Future<Output = T> + Send + 'static, colour: Colour) -> TaskId {
         let (site, entry) = (Location::caller(), self.tasks.vacant_entry());
         let task = current::with(|runtime| {
-            let notice = Notice { group: self.shared.clone(), key: entry.key() };
-            colour.start(runtime.future(Member { future, tether: Tether::default(), notice }, site))
+            let exit_guard = ExitGuard { group: self.shared.clone(), key: entry.key() };
+            colour.start(
+                runtime.future(Member { future, cancel_link: CancelLink::default(), exit_guard }, site),
+            )
         });
         entry.insert(task).id()
     }
@@ -196,8 +198,8 @@ pin_project! {
     struct Member<F> {
         #[pin]
         future: F,
-        tether: Tether,
-        notice: Notice,
+        cancel_link: CancelLink,
+        exit_guard: ExitGuard,
     }
 }
 
@@ -207,17 +209,17 @@ impl<F: Future> Future for Member<F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        this.tether.poll(&this.notice.group.node, cx, |cx| this.future.poll(cx))
+        this.cancel_link.poll(&this.exit_guard.group.node, cx, |cx| this.future.poll(cx))
     }
 }
 
 /// Tells the group when it is dropped, which it is however the task ends.
-struct Notice {
+struct ExitGuard {
     group: Arc<Shared>,
     key: usize,
 }
 
-impl Drop for Notice {
+impl Drop for ExitGuard {
     fn drop(&mut self) {
         let mut ended = self.group.ended.lock();
         ended.keys.push_back(self.key);

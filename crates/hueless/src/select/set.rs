@@ -31,13 +31,13 @@ use crate::channel::{Receiver, RecvError, SendError, Sender};
 #[must_use = "a select does nothing until `.await` or `.wait()`"]
 pub struct Select<'a, R> {
     selection: Selection,
-    arms: Vec<Pin<Box<dyn Arm<Output = Sequel<'a, R>> + Send + 'a>>>,
+    arms: Vec<Pin<Box<dyn Arm<Output = Continuation<'a, R>> + Send + 'a>>>,
     default: Option<Box<dyn FnOnce() -> R + Send + 'a>>,
 }
 
 /// The chosen arm's closure and output. It is called after the other arms have left their queues, where
 /// they could hold up other waiters for as long as it ran.
-type Sequel<'a, R> = Box<dyn FnOnce() -> R + 'a>;
+type Continuation<'a, R> = Box<dyn FnOnce() -> R + 'a>;
 
 impl<'a, R> Select<'a, R> {
     /// A fair select with no arms yet.
@@ -111,8 +111,8 @@ impl<'a, R> Select<'a, R> {
         arm: A,
         then: impl FnOnce(A::Output) -> R + Send + 'a,
     ) -> &mut Self {
-        let sequel = |output| -> Sequel<'a, R> { Box::new(|| then(output)) };
-        self.arms.push(Box::pin(Case::new(Some(arm), sequel)));
+        let continuation = |output| -> Continuation<'a, R> { Box::new(|| then(output)) };
+        self.arms.push(Box::pin(Case::new(Some(arm), continuation)));
         self
     }
 }
@@ -133,8 +133,9 @@ impl<R> Future for Select<'_, R> {
         arms.clear();
         selection.reset();
         let default = default.take();
-        let sequel = chosen.unwrap_or_else(|| default.expect("only a select with a default chooses it"));
-        Poll::Ready(sequel())
+        let continuation =
+            chosen.unwrap_or_else(|| default.expect("only a select with a default chooses it"));
+        Poll::Ready(continuation())
     }
 }
 

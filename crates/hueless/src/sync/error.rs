@@ -1,4 +1,4 @@
-//! Why no permit was had.
+//! The errors of acquiring permits.
 
 use std::{error, fmt, io};
 

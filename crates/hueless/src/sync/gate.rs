@@ -1,5 +1,5 @@
-//! A little state and those who wait for it to change: all the waiting of an event, a wait group, a
-//! barrier and a condition variable.
+//! A small state and a list of waiters for it to change. Events, wait groups, barriers and condition
+//! variables are built on it.
 //!
 //! A waiter that has been woken passes, whatever the state has become by the time that it runs.
 

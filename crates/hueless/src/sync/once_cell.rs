@@ -101,8 +101,8 @@ impl<T> OnceCell<T> {
     ) -> impl Future<Output = Result<&T, E>> {
         let site = Location::caller();
         let mut look = Op::new();
-        let mut turn = Acquire::new(self, 1, WaitKind::Once, |taken| {
-            taken.map(|cell| Turn(&cell.permits)).map_err(AcquireError::into_cancelled)
+        let mut acquire = Acquire::new(self, 1, WaitKind::Once, |taken| {
+            taken.map(|cell| InitPermit(&cell.permits)).map_err(AcquireError::into_cancelled)
         });
         async move {
             // A full cell is a cancellation point too, and spends budget.
@@ -111,10 +111,10 @@ impl<T> OnceCell<T> {
             {
                 return Ok(value);
             }
-            let _turn = poll_fn(|cx| {
+            let _permit = poll_fn(|cx| {
                 let is_reentrant = self.initialiser.load(Relaxed) == caller() && self.get().is_none();
                 assert!(!is_reentrant, "the initialiser of a `OnceCell` asks for that same cell, at {site}");
-                Pin::new(&mut turn).poll(cx)
+                Pin::new(&mut acquire).poll(cx)
             })
             .await?;
             if self.get().is_none() {
@@ -140,7 +140,7 @@ impl<T> OnceCell<T> {
     }
 }
 
-/// Tells the running task, or outside any this thread, from all others that are alive.
+/// A unique address for the running task, or for this thread outside a task.
 fn caller() -> usize {
     context::with(|context| match context.task() {
         Some(task) => ptr::from_ref(&*task).addr(),
@@ -148,9 +148,10 @@ fn caller() -> usize {
     })
 }
 
-struct Turn<'a>(&'a Permits);
+/// The right to run the initialiser.
+struct InitPermit<'a>(&'a Permits);
 
-impl Drop for Turn<'_> {
+impl Drop for InitPermit<'_> {
     fn drop(&mut self) {
         self.0.release(1);
     }

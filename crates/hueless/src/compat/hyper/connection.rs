@@ -57,7 +57,7 @@ where
             respond(service.clone(), request, connection.server.labeller.clone())
         }
     });
-    let mut idleness = server.header_timeout.map(Idleness::new);
+    let mut idle_timeout = server.header_timeout.map(IdleTimeout::new);
     let mut http = pin!(builder.serve_connection_with_upgrades(socket, handler));
 
     let (mut drain_watch, mut closing) = (None, false);
@@ -66,9 +66,10 @@ where
         drain_watch.get_or_insert_with(|| server.draining.admit(Member::Waker(cx.waker().clone())));
         // An error is the peer's or the service's, and ends only this connection.
         while http.as_mut().poll(cx).is_pending() {
-            idleness.take_if(|_| connection.is_http1.load(Relaxed));
-            let is_idle =
-                idleness.as_mut().is_some_and(|idleness| idleness.poll(&connection, closing, cx.waker()));
+            idle_timeout.take_if(|_| connection.is_http1.load(Relaxed));
+            let is_idle = idle_timeout
+                .as_mut()
+                .is_some_and(|idle_timeout| idle_timeout.poll(&connection, closing, cx.waker()));
             if is_idle && (closing || connection.traffic.streams_begun.load(Relaxed) == 0) {
                 break;
             }
@@ -93,7 +94,7 @@ where
     S: Service<Request, Error: Into<BoxError>>,
 {
     route::label_task(&request, labeller.as_ref());
-    // The scheduler reads a label only as it gives a task its turn.
+    // The scheduler reads a label only at the start of a poll.
     if scheduler::is_misplaced() {
         crate::yield_now().await;
     }
@@ -102,19 +103,19 @@ where
 }
 
 /// The header timeout where hyper has none: before the protocol is known, and on HTTP/2.
-struct Idleness {
+struct IdleTimeout {
     period: Duration,
     next_look: Countdown,
-    /// At the last look.
+    /// As of the last check.
     streams_ended: u64,
 }
 
-impl Idleness {
+impl IdleTimeout {
     fn new(period: Duration) -> Self {
         Self { period, next_look: Countdown::new(park::now() + period), streams_ended: 0 }
     }
 
-    /// Whether a period has just ended in which there was no stream. Unless so, `waker` is woken at the next.
+    /// Whether a period has just ended in which there was no stream. If not, `waker` is woken after the next.
     fn poll(&mut self, connection: &Connection, closing: bool, waker: &Waker) -> bool {
         while self.next_look.poll(waker).is_ready() {
             self.next_look = Countdown::new(park::now() + self.period);

@@ -34,7 +34,7 @@ impl Gauge {
         }
         let waker = waker.clone();
         let _replaced = self.watcher.lock().replace(waker);
-        // A fall that found no waker has released the lock, and so is seen now.
+        // A decrement that found no waker has released the lock, and so is seen now.
         if is_below() { Poll::Ready(()) } else { Poll::Pending }
     }
 }

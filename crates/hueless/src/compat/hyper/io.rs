@@ -49,7 +49,7 @@ fn with_scratch<R>(limit: usize, read: impl FnOnce(&mut [u8]) -> R) -> R {
     const SIZE: usize = 64 * 1024;
     thread_local!(static SCRATCH: Cell<Option<Box<[u8]>>> = const { Cell::new(None) });
 
-    // Taken, not borrowed: the read may wait, and a neighbour read meanwhile.
+    // Taken, not borrowed: the read may wait, and another fiber on this thread may read meanwhile.
     let mut scratch = SCRATCH.try_with(Cell::take).ok().flatten().unwrap_or_else(|| vec![0; SIZE].into());
     let result = read(&mut scratch[..limit.min(SIZE)]);
     let _ = SCRATCH.try_with(|slot| slot.set(Some(scratch)));

@@ -25,8 +25,8 @@ impl Tasks {
     }
 
     pub(super) fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        let enrolment = Enrolment::Due(self.members.clone());
-        let task = Task { work, enrolment, _counted: self.alive.count() };
+        let membership = Membership::Due(self.members.clone());
+        let task = Task { work, membership, _counted: self.alive.count() };
         current::with(|runtime| runtime.future(task, self.site).start(Start::Queued));
     }
 
@@ -45,13 +45,13 @@ pin_project! {
     struct Task<F> {
         #[pin]
         work: F,
-        enrolment: Enrolment,
+        membership: Membership,
         // Last, so that it counts until the work has been dropped.
         _counted: Counted,
     }
 }
 
-enum Enrolment {
+enum Membership {
     Due(Arc<Node>),
     Done { _membership: Option<Link> },
 }
@@ -61,9 +61,9 @@ impl<F: Future<Output = ()>> Future for Task<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let this = self.project();
-        if let Enrolment::Due(members) = this.enrolment {
+        if let Membership::Due(members) = this.membership {
             let _membership = context::with(|context| members.adopt(&context.task()?.to_ref()));
-            *this.enrolment = Enrolment::Done { _membership };
+            *this.membership = Membership::Done { _membership };
         }
         let is_over =
             this.work.poll(cx).is_ready() || context::with(context::Context::cancel_reason).is_some();

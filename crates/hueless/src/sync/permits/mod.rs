@@ -1,5 +1,5 @@
-//! A count of permits and a queue for them: all the waiting of a mutex, a read-write lock, a semaphore
-//! and a once-cell.
+//! A count of permits and a queue of waiters. Mutexes, read-write locks, semaphores and once-cells are
+//! built on it.
 //!
 //! Permits are taken and given back in one atomic word. The queue only decides whom to wake, and never
 //! holds a permit, so exclusion rests on that word alone and no waiter can keep the others out for long.
@@ -13,7 +13,7 @@ use std::task::{Poll, Waker};
 
 pub(super) use acquire::{Acquire, HasPermits};
 
-use self::queue::{NO_THRESHOLD, Queue, Turn};
+use self::queue::{Admission, NO_THRESHOLD, Queue};
 use super::{Lock, TryAcquireError};
 use crate::park::{Place, Waiter, Wakes};
 use crate::sys::sync::atomic::AtomicUsize;
@@ -158,8 +158,8 @@ impl Permits {
     fn poll_take(&self, wanted: usize, claim: Option<Claim>, place: &mut Place, waker: &Waker) -> Poll<bool> {
         // Before the queue is next settled, which copies it for those who go on waiting.
         let stake = || claim.into_iter().for_each(|claim| self.claim.set(claim));
-        // Locks are mostly held for moments, and other permits across waits. That others sleep is a sign
-        // that spinning has not paid.
+        // Locks are mostly held for moments, and other permits across waits. Sleeping waiters are a sign
+        // that spinning does not help.
         let spins = claim.is_some() && (place.is_taken() || self.threshold.load(Relaxed) == NO_THRESHOLD);
         if self.take(wanted, RESERVED).is_ok() || (spins && self.take_spinning(wanted)) {
             stake();
@@ -168,10 +168,10 @@ impl Permits {
         }
         let mut waiter = Some(Waiter::new(waker));
         let polled = self.update(|queue, wakes| {
-            let turn = queue.turn(place);
-            let taken = self.take(wanted, if turn == Turn::Now { 0 } else { RESERVED });
+            let admission = queue.admission(place);
+            let taken = self.take(wanted, if admission == Admission::Now { 0 } else { RESERVED });
             if taken.is_err_and(|state| state & CLOSED == 0) {
-                if let Some(waiter) = waiter.take_if(|_| turn != Turn::Soon) {
+                if let Some(waiter) = waiter.take_if(|_| admission != Admission::Soon) {
                     queue.wait(place, wanted, waiter, wakes);
                 }
                 return Poll::Pending;
@@ -224,7 +224,7 @@ impl Permits {
         result
     }
 
-    /// Calls the waiters that the free permits will do for, and publishes the threshold and the flag.
+    /// Notifies as many waiters as the free permits can serve, and publishes the threshold and the flag.
     fn settle(&self, queue: &mut Queue, wakes: &mut Wakes) {
         let mut state = self.state.load(Relaxed);
         loop {

@@ -1,13 +1,13 @@
 //! Whom to wake when permits are free.
 //!
-//! Waiters are *called* (woken) in order of arrival, as many as the free permits will do for. A call
-//! gives no right: any running task may take the permits first, and the waiter goes back to the front.
+//! Waiters are notified in order of arrival, as many as the free permits can serve. That reserves
+//! nothing: any running task may take the permits first, and the waiter goes back to the front.
 //! Two rules keep that fair and live.
 //!
 //! - A first waiter that has been passed over for [`PATIENCE`] gets the *reservation*. Until it has had
-//!   its permits nobody else may take any, but for those that were called before it, who get one try.
-//! - A waiter may never be polled again, so nothing waits long for one that has been called. Its
-//!   reservation lapses at a deadline, and its call after a round of the watchdog.
+//!   its permits nobody else may take any, except waiters notified before it, which get one try.
+//! - A waiter may never be polled again, so nothing waits long for one that has been notified. Its
+//!   reservation lapses at a deadline, and its notification after a round of the watchdog.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ use crate::task::claim::{Claim, ClaimCell, Contended, Sleeper};
 
 /// Long enough for thousands of operations between two reservations, each of which idles the lock.
 const PATIENCE: Duration = if cfg!(hueless_loom) { Duration::ZERO } else { Duration::from_millis(1) };
-/// How long a waiter has to use its first reservation, once it has been called.
+/// How long a waiter has to use its first reservation, once it has been notified.
 const GRACE: Duration = Duration::from_millis(1);
 /// The grace doubles with each lapse, up to about a second, so that a waiter which is slow to be
 /// scheduled still gets its turn.
@@ -31,8 +31,8 @@ pub(super) const NO_THRESHOLD: usize = usize::MAX;
 #[derive(Clone, Copy)]
 struct Request {
     wanted: usize,
-    /// The round in which it was called, until it comes.
-    called_in: Option<u64>,
+    /// The round in which it was notified, until it is polled.
+    notified_in: Option<u64>,
     passed_over_since: Option<Moment>,
     lapses: u8,
 }
@@ -46,7 +46,7 @@ struct Reservation {
 
 /// When an operation may try for permits.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Turn {
+pub(super) enum Admission {
     Now,
     /// The reservation is about to be used or to lapse, so a newcomer yields rather than sleeps.
     Soon,
@@ -57,10 +57,10 @@ pub(super) struct Queue {
     list: WaitList<Request>,
     reservation: Option<Reservation>,
     round: u64,
-    /// The permits wanted by those that have yet to come, and were called in this round or the last.
+    /// The permits wanted by waiters that were notified in this round or the last, and not yet polled.
     expected: [usize; 2],
     watched: bool,
-    /// The lock's claim, while the end of that is sure to bring somebody here.
+    /// The lock's claim, but only while its release is sure to lock this queue.
     claim: Option<Claim>,
     posted: bool,
 }
@@ -82,34 +82,35 @@ impl Queue {
         self.reservation.is_some()
     }
 
-    pub(super) fn turn(&mut self, place: &Place) -> Turn {
-        let Some(reservation) = self.reservation else { return Turn::Now };
-        if place.key().is_some_and(|key| key == reservation.key || self.list.note(key).called_in.is_some()) {
-            return Turn::Now;
+    pub(super) fn admission(&mut self, place: &Place) -> Admission {
+        let Some(reservation) = self.reservation else { return Admission::Now };
+        if place.key().is_some_and(|key| key == reservation.key || self.list.note(key).notified_in.is_some())
+        {
+            return Admission::Now;
         }
         match self.lapse_if_due() {
-            Some(left) if left <= PATIENCE && !place.is_taken() => Turn::Soon,
-            _ if self.is_reserved() => Turn::Later,
-            _ => Turn::Now,
+            Some(left) if left <= PATIENCE && !place.is_taken() => Admission::Soon,
+            _ if self.is_reserved() => Admission::Later,
+            _ => Admission::Now,
         }
     }
 
     pub(super) fn wait(&mut self, place: &mut Place, wanted: usize, waiter: Waiter, wakes: &mut Wakes) {
         if let Some(key) = place.key().filter(|_| self.list.is_woken(place)) {
-            self.answer(key);
+            self.mark_polled(key);
             self.list.note(key).passed_over_since.get_or_insert_with(now);
             if let Some(reservation) = self.reservation.as_mut().filter(|reservation| reservation.key == key)
             {
                 reservation.lapses_at = None;
             }
         }
-        let request = Request { wanted, called_in: None, passed_over_since: None, lapses: 0 };
+        let request = Request { wanted, notified_in: None, passed_over_since: None, lapses: 0 };
         self.list.wait_with(place, waiter, request, wakes);
     }
 
     pub(super) fn leave(&mut self, place: &mut Place, wakes: &mut Wakes) {
         if let Some(key) = place.key() {
-            self.answer(key);
+            self.mark_polled(key);
             self.reservation.take_if(|reservation| reservation.key == key);
             self.list.leave(place, wakes);
         }
@@ -120,7 +121,7 @@ impl Queue {
         self.list.wake_all(wakes);
     }
 
-    /// Calls the waiters that `available` permits will do for. Returns how many must be free before it
+    /// Notifies the waiters that `available` permits can serve. Returns how many must be free before it
     /// is worth asking again.
     pub(super) fn dispatch(&mut self, available: usize, wakes: &mut Wakes) -> usize {
         loop {
@@ -145,10 +146,10 @@ impl Queue {
             } else if spare == 0 {
                 return expected + 1;
             } else if frozen {
-                // It finds the wake-up when it thaws, and is not expected meanwhile.
+                // It sees the wake-up when its inner wait ends. No permits are counted for it until then.
                 self.list.wake(first, wakes);
             } else if spare >= request.wanted {
-                self.call(first, wakes);
+                self.notify(first, wakes);
             } else {
                 // Smaller requests can take what it cannot, so each release must look at its age.
                 request.passed_over_since.get_or_insert_with(now);
@@ -165,20 +166,20 @@ impl Queue {
         self.claim = claim.get().filter(|_| release_comes_here);
     }
 
-    /// Whether the queue must be put on the board, which from here on counts as done.
+    /// Whether the caller must register the queue for deadlock detection. It is true only once.
     pub(super) fn starts_posting(&mut self) -> bool {
         self.claim.is_some() && !std::mem::replace(&mut self.posted, true)
     }
 
-    /// Whether the queue must be given to the watchdog, which from here on counts as having it.
+    /// Whether the caller must give the queue to the watchdog. If so, it is marked as watched.
     pub(super) fn starts_watch(&mut self) -> bool {
-        let starts = !self.watched && self.relies_on_a_call();
+        let starts = !self.watched && self.relies_on_a_notified_waiter();
         self.watched |= starts;
         starts
     }
 
-    /// Stops expecting those that were called before the round that now ends. It cannot see the permits,
-    /// so it calls the first sleeper, who looks for itself. Returns whether to go on watching.
+    /// Stops expecting waiters notified before the round that now ends. It cannot see the permits,
+    /// so it notifies the first sleeper, which checks them. Returns whether to go on watching.
     pub(super) fn next_round(&mut self, wakes: &mut Wakes) -> bool {
         let [recent, overdue] = self.expected;
         self.expected = [0, recent];
@@ -188,36 +189,36 @@ impl Queue {
             None => overdue > 0,
         };
         if let Some(first) = self.list.first_sleeper().filter(|_| held_up) {
-            self.call(first, wakes);
+            self.notify(first, wakes);
         }
-        self.watched = self.relies_on_a_call();
+        self.watched = self.relies_on_a_notified_waiter();
         self.watched
     }
 
-    /// Whether some sleep because another has been called.
-    fn relies_on_a_call(&self) -> bool {
-        let reserver_called = self.reservation.is_some_and(|reservation| reservation.lapses_at.is_some());
-        self.list.has_sleepers() && (self.expected != [0; 2] || reserver_called)
+    /// Whether some waiters sleep only because another has been notified.
+    fn relies_on_a_notified_waiter(&self) -> bool {
+        let reserver_notified = self.reservation.is_some_and(|reservation| reservation.lapses_at.is_some());
+        self.list.has_sleepers() && (self.expected != [0; 2] || reserver_notified)
     }
 
-    fn call(&mut self, key: u32, wakes: &mut Wakes) {
+    fn notify(&mut self, key: u32, wakes: &mut Wakes) {
         let request = self.list.note(key);
-        request.called_in = Some(self.round);
+        request.notified_in = Some(self.round);
         self.expected[0] += request.wanted;
         self.list.wake(key, wakes);
     }
 
-    /// Notes that the waiter has come, if it was called.
-    fn answer(&mut self, key: u32) {
+    /// Stops counting permits for a notified waiter, which has now been polled or dropped.
+    fn mark_polled(&mut self, key: u32) {
         let request = self.list.note(key);
-        let age = request.called_in.take().and_then(|round| usize::try_from(self.round - round).ok());
+        let age = request.notified_in.take().and_then(|round| usize::try_from(self.round - round).ok());
         if let Some(expected) = age.and_then(|age| self.expected.get_mut(age)) {
             *expected -= request.wanted;
         }
     }
 
     /// Ends a reservation whose holder is late or frozen. Returns the time left to one that is neither,
-    /// and has been called.
+    /// and has been notified.
     fn lapse_if_due(&mut self) -> Option<Duration> {
         let Reservation { key, lapses_at } = self.reservation?;
         let left = lapses_at.map(|deadline| deadline - now());

@@ -7,7 +7,7 @@ use std::task::{Wake, Waker};
 use std::thread::sleep;
 use std::time::Duration;
 
-use super::queue::{NO_THRESHOLD, Queue, Turn};
+use super::queue::{Admission, NO_THRESHOLD, Queue};
 use crate::Wait;
 use crate::park::{Place, Waiter, Wakes};
 
@@ -46,7 +46,7 @@ impl Sleeper {
         queue.leave(&mut self.place, &mut Wakes::default());
     }
 
-    fn is_called(&self) -> bool {
+    fn is_notified(&self) -> bool {
         self.bell.0.load(Relaxed)
     }
 }
@@ -68,16 +68,16 @@ fn reserved() -> (Queue, Sleeper) {
 }
 
 #[test]
-fn only_as_many_are_called_as_the_permits_will_do_for() {
+fn only_as_many_are_notified_as_the_permits_can_serve() {
     let mut queue = Queue::new();
     let mut sleepers = [2, 1, 1].map(|wanted| Sleeper::new(&mut queue, wanted));
     for _ in 0..2 {
         assert_eq!(dispatch(&mut queue, 3), 4);
-        assert_eq!(sleepers.each_ref().map(Sleeper::is_called), [true, true, false]);
+        assert_eq!(sleepers.each_ref().map(Sleeper::is_notified), [true, true, false]);
     }
     sleepers[1].leave(&mut queue);
     assert_eq!(dispatch(&mut queue, 3), NO_THRESHOLD);
-    assert!(sleepers[2].is_called());
+    assert!(sleepers[2].is_notified());
 }
 
 #[test]
@@ -87,23 +87,23 @@ fn a_frozen_waiter_is_woken_and_not_counted() {
     let in_a_deeper_wait = async {
         let next = Sleeper::new(&mut queue, 1);
         dispatch(&mut queue, 1);
-        assert!(frozen.is_called() && next.is_called());
+        assert!(frozen.is_notified() && next.is_notified());
     };
     in_a_deeper_wait.wait();
 }
 
 #[test]
-fn a_call_that_is_ignored_for_a_whole_round_goes_to_the_next() {
+fn a_notification_that_is_ignored_for_a_whole_round_goes_to_the_next() {
     let mut queue = Queue::new();
     let [mut deaf, mut next] = [1, 1].map(|wanted| Sleeper::new(&mut queue, wanted));
     dispatch(&mut queue, 0);
     assert!(!queue.starts_watch());
     dispatch(&mut queue, 1);
     assert!(queue.starts_watch() && !queue.starts_watch());
-    assert!(queue.next_round(&mut Wakes::default()) && !next.is_called());
-    assert!(!queue.next_round(&mut Wakes::default()) && next.is_called());
+    assert!(queue.next_round(&mut Wakes::default()) && !next.is_notified());
+    assert!(!queue.next_round(&mut Wakes::default()) && next.is_notified());
 
-    // Neither is expected once it has left, whichever round it was called in.
+    // Neither is expected once it has left, whichever round it was notified in.
     deaf.leave(&mut queue);
     next.leave(&mut queue);
     let _last = Sleeper::new(&mut queue, 1);
@@ -114,8 +114,8 @@ fn a_call_that_is_ignored_for_a_whole_round_goes_to_the_next() {
 fn a_reservation_lasts_while_its_holder_has_to_wait() {
     let (mut queue, mut starved) = reserved();
     sleep(A_WHILE);
-    assert!(queue.turn(&Place::default()) == Turn::Later);
-    assert!(queue.turn(&starved.place) == Turn::Now);
+    assert!(queue.admission(&Place::default()) == Admission::Later);
+    assert!(queue.admission(&starved.place) == Admission::Now);
     starved.leave(&mut queue);
     assert!(!queue.is_reserved());
 }
@@ -125,25 +125,25 @@ fn a_reservation_lapses_if_its_holder_does_not_come() {
     let (mut queue, starved) = reserved();
     let behind = Sleeper::new(&mut queue, 1);
     dispatch(&mut queue, 1);
-    assert!(starved.is_called() && !behind.is_called());
-    assert!(queue.turn(&Place::default()) != Turn::Later, "a newcomer does not sleep meanwhile");
+    assert!(starved.is_notified() && !behind.is_notified());
+    assert!(queue.admission(&Place::default()) != Admission::Later, "a newcomer does not sleep meanwhile");
     sleep(A_WHILE);
-    assert!(queue.turn(&Place::default()) == Turn::Now);
+    assert!(queue.admission(&Place::default()) == Admission::Now);
 }
 
 #[test]
-fn a_sleeper_is_called_when_the_reservation_before_it_is_overdue() {
+fn a_sleeper_is_notified_when_the_reservation_before_it_is_overdue() {
     let (mut queue, _starved) = reserved();
     let behind = Sleeper::new(&mut queue, 1);
     dispatch(&mut queue, 1);
     assert!(queue.starts_watch());
     sleep(A_WHILE);
     queue.next_round(&mut Wakes::default());
-    assert!(behind.is_called() && queue.turn(&behind.place) == Turn::Now);
+    assert!(behind.is_notified() && queue.admission(&behind.place) == Admission::Now);
 }
 
 #[test]
 fn a_reservation_lapses_at_once_if_its_holder_is_frozen() {
     let (mut queue, _starved) = reserved();
-    assert!(async { queue.turn(&Place::default()) }.wait() == Turn::Now);
+    assert!(async { queue.admission(&Place::default()) }.wait() == Admission::Now);
 }

@@ -1,4 +1,4 @@
-//! The thread that passes on a wake-up which its waiter has swallowed.
+//! The thread that wakes the next waiter when a notified one is never polled.
 //!
 //! A future that is woken may never be polled: its task has lost interest without dropping it, or is a
 //! fiber on a stalled thread. No code of ours runs then, and those behind it would sleep beside a free
@@ -28,7 +28,7 @@ struct Inbox {
 static INBOX: Mutex<Inbox> = Mutex::new(Inbox { queues: Vec::new(), has_thread: false });
 static ADDED: Condvar = Condvar::new();
 
-/// The time that queues go by. It is not a runtime's clock, since that may stand still. Models need it to.
+/// The queues' clock: real time, since a runtime's may stand still. Loom and seeded tests replace it.
 pub(super) fn now() -> Moment {
     if cfg!(hueless_loom) {
         return Moment(0);
@@ -36,29 +36,29 @@ pub(super) fn now() -> Moment {
     Simulation::with_current(|simulation| simulation.lock_time()).flatten().unwrap_or_else(Moment::now)
 }
 
-/// Has the queue's rounds counted, for as long as it asks.
+/// Calls the queue's `next_round` every `ROUND`, until that returns false.
 #[cold]
 pub(super) fn watch(queue: Arc<Lock<Queue>>) {
-    // Models must get on without it.
+    // Loom models must make progress without the watchdog.
     if cfg!(hueless_loom) {
         return;
     }
-    let mut ward = Ward(Some(queue));
+    let mut watched = WatchedQueue(Some(queue));
     if let Some(simulation) = Simulation::with_current(Arc::clone) {
-        simulation.locks.watch(Box::new(move || ward.next_round()));
+        simulation.locks.watch(Box::new(move || watched.next_round()));
     }
 }
 
-/// A queue that wants rounds. A test's schedule makes them itself; when dropped, it goes to the thread.
-struct Ward(Option<Arc<Lock<Queue>>>);
+/// A queue that needs rounds. A seeded test runs them itself. On drop it goes to the watchdog thread.
+struct WatchedQueue(Option<Arc<Lock<Queue>>>);
 
-impl Ward {
+impl WatchedQueue {
     fn next_round(&mut self) -> bool {
         self.0.take_if(|queue| !next_round(queue)).is_none()
     }
 }
 
-impl Drop for Ward {
+impl Drop for WatchedQueue {
     fn drop(&mut self) {
         self.0.take().into_iter().for_each(give_to_thread);
     }
@@ -76,7 +76,7 @@ fn give_to_thread(queue: Arc<Lock<Queue>>) {
         inbox.has_thread || thread::Builder::new().name("hueless-locks".into()).spawn(run).is_ok();
     if !inbox.has_thread {
         drop(inbox);
-        if let Some(queue) = StandIn::start(queue) {
+        if let Some(queue) = FallbackTimer::start(queue) {
             // The next queue tries again for a thread.
             unpoisoned(INBOX.lock()).queues.push(queue);
         }
@@ -87,14 +87,14 @@ fn give_to_thread(queue: Arc<Lock<Queue>>) {
     ADDED.notify_one();
 }
 
-/// With no thread to be had, a timer of the runtime's monitor makes one round, and then asks again.
-struct StandIn {
+/// If no thread can be started, a timer on the runtime's monitor runs one round, and then tries again.
+struct FallbackTimer {
     queue: Arc<Lock<Queue>>,
     /// It holds our waker until it fires, and we keep it armed.
     timer: OnceLock<Timer>,
 }
 
-impl StandIn {
+impl FallbackTimer {
     /// Gives the queue back outside a runtime.
     fn start(queue: Arc<Lock<Queue>>) -> Option<Arc<Lock<Queue>>> {
         let this = Arc::new(Self { queue, timer: OnceLock::new() });
@@ -106,7 +106,7 @@ impl StandIn {
     }
 }
 
-impl Wake for StandIn {
+impl Wake for FallbackTimer {
     fn wake(self: Arc<Self>) {
         if next_round(&self.queue) {
             give_to_thread(self.queue.clone());

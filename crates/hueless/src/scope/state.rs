@@ -16,14 +16,14 @@ use crate::scheduler::wait_at;
 use crate::sys::Lock;
 use crate::task::{self, context};
 
-pub(super) struct Family {
+pub(super) struct ScopeState {
     pub(super) node: Arc<Node>,
     running: AtomicUsize,
     parent: Lock<Option<Waker>>,
     panics: Lock<Vec<Box<dyn Any + Send>>>,
 }
 
-impl Family {
+impl ScopeState {
     pub(super) fn new(node: Arc<Node>) -> Arc<Self> {
         Arc::new(Self {
             node,
@@ -33,11 +33,11 @@ impl Family {
         })
     }
 
-    /// Runs `body` in the family's scope. It neither returns nor unwinds while a [`Presence`] is left.
-    pub(super) fn host<T>(&self, site: Site, body: impl FnOnce() -> T) -> T {
-        // Now, since the wait below must not unwind.
+    /// Runs `body` in the cancel scope. It neither returns nor unwinds while a [`ChildGuard`] is left.
+    pub(super) fn run<T>(&self, site: Site, body: impl FnOnce() -> T) -> T {
+        // Check first, because the wait below must not unwind.
         event_loop::refuse_wait(site);
-        // From before the body, since its panic sets off a cancel while children still run.
+        // Armed before the body runs, because a panic there starts a cancel while children are running.
         let abort = AbortOnUnwind;
         let output = self.catching(|| context::in_scope(&self.node, body));
         if self.running() > 0 {
@@ -56,7 +56,7 @@ impl Family {
         }
     }
 
-    /// Runs user code. Its panic cancels the family, and is kept for the parent.
+    /// Runs user code. Its panic cancels the scope, and is kept for the parent.
     #[inline]
     pub(super) fn catching<T>(&self, code: impl FnOnce() -> T) -> Option<T> {
         catch_unwind(AssertUnwindSafe(code)).map_err(|payload| self.panicked(payload)).ok()
@@ -89,26 +89,26 @@ impl Family {
 /// Counts as a running child until it is dropped.
 ///
 /// Only the body and running children make these, so a count of zero after the body is final.
-pub(super) struct Presence(Arc<Family>);
+pub(super) struct ChildGuard(Arc<ScopeState>);
 
-impl Presence {
+impl ChildGuard {
     #[inline]
-    pub(super) fn new(family: &Arc<Family>) -> Self {
-        family.running.fetch_add(1, Relaxed);
-        Self(family.clone())
+    pub(super) fn new(state: &Arc<ScopeState>) -> Self {
+        state.running.fetch_add(1, Relaxed);
+        Self(state.clone())
     }
 }
 
-impl Deref for Presence {
-    type Target = Family;
+impl Deref for ChildGuard {
+    type Target = ScopeState;
 
     #[inline]
-    fn deref(&self) -> &Family {
+    fn deref(&self) -> &ScopeState {
         &self.0
     }
 }
 
-impl Drop for Presence {
+impl Drop for ChildGuard {
     #[inline]
     fn drop(&mut self) {
         if self.running.fetch_sub(1, Release) == 1 {

@@ -10,7 +10,7 @@ use crate::task::JoinHandle;
 use crate::task::context::{self, Running};
 use crate::time::Countdown;
 
-/// What a child was made from. Wrapped in a tether, both are futures to the scheduler.
+/// What a child was made from. The scheduler sees both as futures, since a `CancelLink` wraps them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Colour {
     Closure,
@@ -26,13 +26,13 @@ impl Colour {
 
 /// The task as a whole is the scope's member, so its waits need no registration of their own.
 #[derive(Default)]
-pub(super) struct Tether {
+pub(super) struct CancelLink {
     /// `None` until the first poll. Joining only then keeps the spawner off the node's lock.
     link: Option<Link>,
     grace: Option<Box<Countdown>>,
 }
 
-impl Tether {
+impl CancelLink {
     /// Wraps the poll of a task's whole future.
     #[inline]
     pub(super) fn poll<T>(
@@ -42,7 +42,7 @@ impl Tether {
         poll: impl FnOnce(&mut Context<'_>) -> Poll<T>,
     ) -> Poll<T> {
         context::with(|context| {
-            let task = context.task().expect("a tethered future is a task's own");
+            let task = context.task().expect("a linked future is a task's own");
             self.link.get_or_insert_with(|| scope.adopt(&task.to_ref()).unwrap_or_default());
             let polled = poll(cx);
             if polled.is_pending()
@@ -54,7 +54,7 @@ impl Tether {
         })
     }
 
-    /// A cancel always wakes its task, so each child can keep its own time, and most never need a timer.
+    /// A cancel always wakes its task, so each child times its own grace period, and most need no timer.
     #[cold]
     fn abort_after_grace(&mut self, task: Running<'_>, reason: Reason, waker: &Waker) {
         if task.is_shielded() {
