@@ -26,6 +26,10 @@
 //! # Ok::<(), Cancelled>(())
 //! ```
 
+// These are not built on `futures-concurrency` (7.7). Its collections visit every future at each wake-up,
+// which is quadratic: joining 100,000 that wake one at a time takes 19 s there, and 16 ms here. Its tuple
+// joins never drop the remaining futures once one's destructor panics, and its tuple `race_ok` needs
+// `E: Debug`. Its tuple `race` would do, but does not fit the `Running` type that all four share.
 mod collection;
 mod join;
 mod limited;
