@@ -55,6 +55,9 @@
 mod stack;
 mod sys;
 
+#[allow(dead_code, unused_imports)]
+mod fiber;
+
 pub mod cancel;
 pub mod report;
 mod task;
@@ -95,6 +98,7 @@ pub mod testing;
 mod misuse;
 
 pub use cancel::Cancelled;
+pub use fiber::alloc;
 #[cfg(feature = "macros")]
 pub use hueless_macros::{main, test};
 pub use runtime::{

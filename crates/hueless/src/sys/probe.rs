@@ -8,25 +8,27 @@ use std::time::Duration;
 pub(crate) struct Probe {
     #[cfg(target_os = "linux")]
     id: i32,
-    #[cfg(target_os = "linux")]
-    clock: libc::clockid_t,
     #[cfg(target_vendor = "apple")]
     port: libc::mach_port_t,
 }
 
 #[cfg(target_os = "linux")]
 impl Probe {
+    /// The calling kernel thread. It asks the kernel, since on a fiber `pthread_self` names the fiber.
     pub(crate) fn current() -> Self {
-        let mut clock = 0;
-        // SAFETY: the calling thread is alive, and `clock` is ours to write.
-        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) };
-        Self { id: rustix::thread::gettid().as_raw_nonzero().get(), clock }
+        Self { id: rustix::thread::gettid().as_raw_nonzero().get() }
+    }
+
+    /// The kernel's name for the thread's processor clock: the inverted id, then `CPUCLOCK_PERTHREAD_MASK` and
+    /// `CPUCLOCK_SCHED`.
+    fn clock(self) -> libc::clockid_t {
+        (!self.id << 3) | 0b110
     }
 
     pub(crate) fn cpu_time(self) -> Option<Duration> {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: `time` is ours to write, and a stale clock is only an error.
-        let status = unsafe { libc::clock_gettime(self.clock, &mut time) };
+        let status = unsafe { libc::clock_gettime(self.clock(), &mut time) };
         (status == 0).then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
     }
 
