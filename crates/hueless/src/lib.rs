@@ -21,8 +21,8 @@
 //! });
 //! ```
 //!
-//! While a task is in `.wait()`, others run on its thread and see its thread-locals. Do not hold a std
-//! lock across a wait, and put code that sets a thread-local around one in [`without_switching`].
+//! A task that waits becomes a *fiber*. To Rust and to C it is a thread of its own, with its own thread-locals
+//! and thread id, but it needs no kernel thread while it waits.
 //!
 //! # Where to look
 //!
@@ -52,10 +52,8 @@
 #![deny(unsafe_code)]
 
 // Each group uses only the groups above it.
-mod stack;
 mod sys;
 
-#[allow(dead_code, unused_imports)]
 mod fiber;
 
 pub mod cancel;
@@ -63,13 +61,16 @@ pub mod report;
 mod task;
 
 mod driver;
-mod hooks;
-pub mod inspect;
+mod interop;
+mod telemetry;
 
 mod scheduler;
 
-mod park;
+pub mod inspect;
+
 mod runtime;
+
+mod park;
 
 pub mod channel;
 pub mod sync;
@@ -102,10 +103,10 @@ pub use fiber::alloc;
 #[cfg(feature = "macros")]
 pub use hueless_macros::{main, test};
 pub use runtime::{
-    Builder, Handle, Runtime, TaskBuilder, YieldNow, blocking, go, go_now, run, spawn, spawn_blocking,
-    spawn_now, spawn_thread, yield_now,
+    BuildError, Builder, Handle, Runtime, TaskBuilder, Wait, YieldNow, blocking, go, go_now, run, spawn,
+    spawn_blocking, spawn_now, spawn_thread, yield_now,
 };
-pub use scheduler::{BuildError, Wait, WaitMode, set_label};
+pub use scheduler::{WaitMode, set_label};
 pub use scope::{
     JoinNext, Scope, ScopedJoinHandle, SharedHandle, TaskGroup, TryScope, scope, try_scope, try_scope_all,
 };

@@ -14,8 +14,6 @@ pub enum Reason {
     SiblingFailed,
     /// The runtime is shutting down.
     Shutdown,
-    /// The wait blocked a thread that other fibers needed; see [`Report::Stranded`](crate::report::Report).
-    Stranded,
 }
 
 impl Reason {
@@ -27,8 +25,7 @@ impl Reason {
             1 => Some(Self::Requested),
             2 => Some(Self::Deadline),
             3 => Some(Self::SiblingFailed),
-            4 => Some(Self::Shutdown),
-            _ => Some(Self::Stranded),
+            _ => Some(Self::Shutdown),
         }
     }
 }
@@ -56,7 +53,6 @@ impl fmt::Display for Cancelled {
             Reason::Deadline => "cancelled: the deadline passed",
             Reason::SiblingFailed => "cancelled: a sibling task failed",
             Reason::Shutdown => "cancelled: the runtime is shutting down",
-            Reason::Stranded => "cancelled: the wait blocked a thread that other fibers need",
         })
     }
 }

@@ -7,7 +7,7 @@ use super::Token;
 use crate::cancel::{Cause, Node, Reason};
 use crate::driver::Moment;
 use crate::park;
-use crate::scheduler::cancel_at;
+use crate::runtime::cancel_at;
 
 /// Cancels whatever listens to its [`Token`]s. Clones share one state, and dropping them cancels nothing.
 ///

@@ -12,7 +12,7 @@ use super::Token;
 use crate::cancel::{Link, Node};
 use crate::driver::Moment;
 use crate::park;
-use crate::scheduler::{Alarm, ChildScope, cancel_at};
+use crate::runtime::{Alarm, ChildScope, cancel_at};
 use crate::task::{TaskRef, context};
 
 /// Runs `body` in a scope that is cancelled once `limit` has passed, or with the current one.

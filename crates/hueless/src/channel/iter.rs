@@ -15,7 +15,7 @@ use super::{Receiver, RecvError, opaque_debug};
 use crate::cancel::Cancelled;
 use crate::park::{Op, Place};
 use crate::report::{Site, WaitKind};
-use crate::scheduler::wait_at;
+use crate::runtime::wait_at;
 
 impl<T> Receiver<T> {
     /// Waits for each value in turn, until the channel is closed and empty. A cancel gives one error, and

@@ -8,7 +8,7 @@ use std::{error, fmt, io};
 use super::limited::Limited;
 use super::set::InOrder;
 use crate::cancel::Cancelled;
-use crate::scheduler::wait_at;
+use crate::runtime::wait_at;
 use crate::scope::{scope, try_scope};
 
 /// Calls `work` on each item in a task of its own, at most `limit` at a time, and gives the results in

@@ -9,7 +9,7 @@ mod wheel;
 
 pub use clock::ManualClock;
 pub(crate) use clock::Moment;
-pub(crate) use poller::{Poller, Turn};
+pub(crate) use poller::{Poller, PollerGuard};
 pub(crate) use source::{Direction, Source, Ticket};
 pub(crate) use timers::{Timer, TimerState, Timers};
 pub(crate) use wheel::Wheel;

@@ -25,19 +25,19 @@ const EVENTS_PER_POLL: usize = 1024;
 /// macOS refuses a timeout of a few years, and `poll` one of 25 days.
 const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// Lock order: `desk`, `sources`, a source's readiness.
+/// Lock order: `state`, `sources`, a source's readiness.
 pub(crate) struct Poller {
-    desk: Mutex<Desk>,
+    state: Mutex<State>,
     registry: mio::Registry,
     interrupt: mio::Waker,
     /// By token; `None` once closed. An event for a token that has been reused is only a false alarm.
     sources: Lock<Option<Slab<Arc<Readiness>>>>,
     source_count: AtomicUsize,
-    /// Odd while a thread has the desk.
-    turns: AtomicU64,
+    /// Odd while a thread is polling.
+    locks: AtomicU64,
 }
 
-struct Desk {
+struct State {
     poll: mio::Poll,
     events: Events,
     alarm: Alarm,
@@ -49,14 +49,14 @@ impl Poller {
         let registry = poll.registry().try_clone()?;
         let interrupt = mio::Waker::new(&registry, NO_SOURCE)?;
         let alarm = Alarm::new(&registry, NO_SOURCE)?;
-        let desk = Desk { poll, events: Events::with_capacity(EVENTS_PER_POLL), alarm };
+        let state = State { poll, events: Events::with_capacity(EVENTS_PER_POLL), alarm };
         Ok(Arc::new(Self {
-            desk: Mutex::new(desk),
+            state: Mutex::new(state),
             registry,
             interrupt,
             sources: Lock::new(Some(Slab::new())),
             source_count: AtomicUsize::new(0),
-            turns: AtomicU64::new(0),
+            locks: AtomicU64::new(0),
         }))
     }
 
@@ -67,23 +67,23 @@ impl Poller {
 
     /// Whether nobody has polled since `seen` was last updated here, and nobody is polling now.
     pub(crate) fn is_neglected(&self, seen: &mut u64) -> bool {
-        let turns = self.turns.load(Relaxed);
-        std::mem::replace(seen, turns) == turns && turns.is_multiple_of(2)
+        let locks = self.locks.load(Relaxed);
+        std::mem::replace(seen, locks) == locks && locks.is_multiple_of(2)
     }
 
     /// The right to poll, unless another thread has it.
-    pub(crate) fn try_turn(&self) -> Option<Turn<'_>> {
-        let desk = match self.desk.try_lock() {
-            Ok(desk) => desk,
-            Err(TryLockError::Poisoned(desk)) => desk.into_inner(),
+    pub(crate) fn try_lock(&self) -> Option<PollerGuard<'_>> {
+        let state = match self.state.try_lock() {
+            Ok(state) => state,
+            Err(TryLockError::Poisoned(state)) => state.into_inner(),
             Err(TryLockError::WouldBlock) => return None,
         };
-        self.count_turn();
-        Some(Turn { poller: self, desk })
+        self.count_lock();
+        Some(PollerGuard { poller: self, state })
     }
 
-    fn count_turn(&self) {
-        self.turns.store(self.turns.load(Relaxed) + 1, Relaxed);
+    fn count_lock(&self) {
+        self.locks.store(self.locks.load(Relaxed) + 1, Relaxed);
     }
 
     /// Ends the current or the next sleep.
@@ -142,16 +142,16 @@ impl AsFd for Poller {
     }
 }
 
-pub(crate) struct Turn<'a> {
+pub(crate) struct PollerGuard<'a> {
     poller: &'a Poller,
-    desk: MutexGuard<'a, Desk>,
+    state: MutexGuard<'a, State>,
 }
 
-impl Turn<'_> {
+impl PollerGuard<'_> {
     /// Waits for events for at most `limit`. It may return early.
     pub(crate) fn poll(&mut self, limit: Option<Duration>) {
-        let (desk, limit) = (&mut *self.desk, limit.map(|limit| limit.min(LONGEST_SLEEP)));
-        match desk.poll.poll(&mut desk.events, desk.alarm.limit(limit)) {
+        let (state, limit) = (&mut *self.state, limit.map(|limit| limit.min(LONGEST_SLEEP)));
+        match state.poll.poll(&mut state.events, state.alarm.limit(limit)) {
             Err(error) if error.kind() != io::ErrorKind::Interrupted => {
                 panic!("hueless: cannot poll: {error}")
             }
@@ -159,23 +159,23 @@ impl Turn<'_> {
         }
     }
 
-    /// Ends the turn, and gives the wakers of those whom the events concern.
+    /// Releases the poller, and gives the wakers of those whom the events concern.
     pub(crate) fn collect(mut self, woken: &mut Vec<Waker>) {
-        let desk = &mut *self.desk;
+        let state = &mut *self.state;
         if let Some(sources) = &*self.poller.sources.lock() {
-            for event in &desk.events {
+            for event in &state.events {
                 if let Some(readiness) = sources.get(event.token().0) {
                     readiness.deliver(event, woken);
                 }
             }
         }
-        desk.events.clear();
+        state.events.clear();
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for PollerGuard<'_> {
     fn drop(&mut self) {
-        self.poller.count_turn();
+        self.poller.count_lock();
     }
 }
 
@@ -188,8 +188,8 @@ mod tests {
         let poller = Poller::new().unwrap();
         poller.interrupt();
         assert!(poller.peek(Some(Duration::MAX)));
-        let mut turn = poller.try_turn().unwrap();
-        turn.poll(Some(Duration::MAX));
-        assert!(turn.desk.events.iter().map(|event| event.token()).eq([NO_SOURCE]));
+        let mut guard = poller.try_lock().unwrap();
+        guard.poll(Some(Duration::MAX));
+        assert!(guard.state.events.iter().map(|event| event.token()).eq([NO_SOURCE]));
     }
 }

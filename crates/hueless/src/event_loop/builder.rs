@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use super::mailbox::Mailbox;
 use super::state::{LoopShared, LoopState};
-use super::watchdog::Watchdog;
 use super::{EventLoop, tasks};
 use crate::driver::Poller;
-use crate::scheduler::{Shared, current, on_worker};
+use crate::runtime::current;
+use crate::scheduler::worker::core::on_worker;
+use crate::scheduler::{Scheduler, on_blocking_thread};
 use crate::task::Owner;
 
 /// The settings of an [`EventLoop`].
@@ -31,7 +32,7 @@ impl Builder {
     /// How long one callback, or the microtasks after it, may keep the thread before that is reported.
     ///
     /// The default is the runtime's [stall threshold](crate::Builder::stall_threshold). `None` turns these
-    /// reports off, and saves the thread that watches for them.
+    /// reports off.
     pub fn stall_threshold(mut self, threshold: impl Into<Option<Duration>>) -> Self {
         self.stall_threshold = Some(threshold.into());
         self
@@ -40,19 +41,19 @@ impl Builder {
     /// Makes the loop, on this thread and in the current runtime.
     ///
     /// # Errors
-    /// If this thread has a loop already, if other tasks share it, or if the system has no descriptor or
-    /// thread to spare.
+    /// If this thread has a loop already, if other tasks share it, or if the system has no descriptor
+    /// to spare.
     pub fn build(self) -> io::Result<EventLoop> {
         if let Some(state) = LoopState::current() {
             let message = format!("this thread already has event loop {:?}", state.shared.name);
             return Err(io::Error::new(io::ErrorKind::AlreadyExists, message));
         }
-        if on_worker() {
+        if on_worker() && !on_blocking_thread() {
             return Err(io::Error::other(
                 "an event loop needs a thread of its own, and this is a worker's: use `hueless::spawn_thread`",
             ));
         }
-        let runtime = current::with(Shared::to_arc);
+        let runtime = current::with(Scheduler::to_arc);
         let threshold = self.stall_threshold.unwrap_or(Some(runtime.config.stall_threshold));
         let poller = Poller::new()?;
         let shared = Arc::new(LoopShared {
@@ -62,7 +63,6 @@ impl Builder {
             mailbox: Arc::new(Mailbox::new(poller.clone())),
             status: Arc::default(),
         });
-        let watchdog = threshold.map(|threshold| Watchdog::start(shared.clone(), threshold)).transpose()?;
-        Ok(EventLoop::install(Rc::new(LoopState::new(shared, poller)), watchdog))
+        Ok(EventLoop::install(Rc::new(LoopState::new(shared, poller)), threshold))
     }
 }

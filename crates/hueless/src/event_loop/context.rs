@@ -7,7 +7,8 @@ use super::{Closed, RemoteHandle};
 use crate::Handle;
 use crate::cancel::Cancelled;
 use crate::channel::{RecvError, oneshot};
-use crate::scheduler::{Start, current};
+use crate::runtime::current;
+use crate::scheduler::Start;
 use crate::task::{JoinHandle, Phase, context};
 
 /// A place where work can be sent to run, as in C#: an event loop, the pool, or a GUI's own thread.
@@ -65,7 +66,7 @@ impl SynchronizationContext for RemoteHandle {
 /// Runs each piece of work as a task of its own, so in no particular order.
 impl SynchronizationContext for Handle {
     fn post(&self, work: Box<dyn FnOnce() + Send>) -> Result<(), Closed> {
-        if self.shared.owner.phase() == Phase::Aborting {
+        if self.scheduler.owner.phase() == Phase::Aborting {
             return Err(Closed);
         }
         self.go(work);

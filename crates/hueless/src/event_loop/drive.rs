@@ -13,18 +13,17 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::guest::LoopRegistration;
 use super::mailbox::Mailbox;
+use super::registration::LoopRegistration;
 use super::state::LoopState;
 use super::status::Phase;
 use super::tasks::detached;
 use super::turn::Sleep;
-use super::watchdog::Watchdog;
 use super::{Builder, LocalHandle};
 use crate::cancel::{Cancelled, Member};
 use crate::driver::event_loop::{self, LoopDriver};
 use crate::report::Site;
-use crate::scheduler::ChildScope;
+use crate::runtime::ChildScope;
 use crate::task::context::without_switching;
 
 /// Runs tasks and callbacks on the thread that made it. It has the methods of [`LocalHandle`] too.
@@ -45,7 +44,6 @@ pub struct EventLoop {
     /// Whether a foreign loop may be watching the descriptor.
     embedded: Cell<bool>,
     _registration: Arc<LoopRegistration>,
-    _watchdog: Option<Watchdog>,
 }
 
 impl EventLoop {
@@ -59,18 +57,13 @@ impl EventLoop {
         Builder::default()
     }
 
-    pub(super) fn install(state: Rc<LoopState>, watchdog: Option<Watchdog>) -> Self {
+    pub(super) fn install(state: Rc<LoopState>, stall_threshold: Option<Duration>) -> Self {
         let (name, timers, poller) =
             (state.shared.name.clone(), state.sleep_timers.clone(), state.poller.clone());
         event_loop::set_current(Some(LoopDriver { name, timers, poller }));
         LoopState::set_current(Some(state.clone()));
-        let registration = LoopRegistration::new(state.shared.clone());
-        Self {
-            handle: LocalHandle { state },
-            embedded: Cell::new(false),
-            _registration: registration,
-            _watchdog: watchdog,
-        }
+        let registration = LoopRegistration::new(state.shared.clone(), stall_threshold);
+        Self { handle: LocalHandle { state }, embedded: Cell::new(false), _registration: registration }
     }
 
     /// A handle for callbacks and tasks to keep.
@@ -186,8 +179,9 @@ impl EventLoop {
             shared.name
         );
         shared.mailbox.mark_awake();
-        shared.status.resume(Phase::Entered);
-        let body = || shared.runtime.host(|| without_switching(|| event_loop::driving(true, body)));
+        shared.resume(Phase::Entered);
+        let body =
+            || shared.runtime.enter_with_tokio(|| without_switching(|| event_loop::driving(true, body)));
         let outcome = catch_unwind(AssertUnwindSafe(body));
         shared.status.end_call();
         shared.status.set_phase(Phase::Outside);

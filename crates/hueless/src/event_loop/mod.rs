@@ -37,16 +37,16 @@ mod builder;
 mod checkpoint;
 mod context;
 mod drive;
-mod guest;
 mod local;
 mod mailbox;
+mod registration;
 mod remote;
+mod slow_callbacks;
 mod state;
 mod status;
 mod tasks;
 mod timer_queue;
 mod turn;
-mod watchdog;
 
 pub use builder::Builder;
 pub use checkpoint::JobQueue;

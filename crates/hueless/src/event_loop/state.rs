@@ -8,11 +8,11 @@ use std::task::Waker;
 
 use super::JobQueue;
 use super::mailbox::{Mailbox, Message};
-use super::status::Status;
+use super::status::{Phase, Status};
 use super::timer_queue::TimerQueue;
 use crate::driver::{Moment, Poller, Timer, Timers};
 use crate::report::Site;
-use crate::scheduler::Shared;
+use crate::scheduler::Scheduler;
 use crate::task::{Owner, Runnable};
 
 thread_local!(static CURRENT: RefCell<Option<Rc<LoopState>>> = const { RefCell::new(None) });
@@ -23,9 +23,18 @@ pub(super) struct LoopShared {
     /// First, so that a pointer to it is a pointer to the whole.
     pub(super) owner: Owner,
     pub(super) name: Arc<str>,
-    pub(super) runtime: Arc<Shared>,
+    pub(super) runtime: Arc<Scheduler>,
     pub(super) mailbox: Arc<Mailbox>,
     pub(super) status: Arc<Status>,
+}
+
+impl LoopShared {
+    /// Goes from an idle phase to `phase`.
+    pub(super) fn resume(&self, phase: Phase) {
+        if self.status.resume(phase) {
+            self.runtime.event_loops.on_wake(&self.runtime.monitor);
+        }
+    }
 }
 
 /// What belongs to the loop's thread. No cell stays borrowed while user code runs, a destructor included.

@@ -3,11 +3,10 @@
 
 use std::panic::Location;
 use std::ptr;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64, AtomicUsize};
 
 use crate::report::{Site, TaskId};
-use crate::sys::Parker;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -34,8 +33,8 @@ pub(super) struct Status {
     site: AtomicPtr<Location<'static>>,
     /// The id of the task that is being polled, or zero.
     task: AtomicU64,
-    /// Unparked whenever the loop leaves an idle phase.
-    pub(super) watchdog: Parker,
+    /// One of the three constants below.
+    watched: AtomicU8,
 
     /// All unfinished tasks, and those of them that do not keep the loop alive.
     pub(super) tasks: Count,
@@ -46,6 +45,12 @@ pub(super) struct Status {
     /// The callbacks in all the other queues.
     pub(super) callbacks: Count,
 }
+
+/// The monitor has stopped looking at the loop.
+const UNWATCHED: u8 = 0;
+const WATCHED: u8 = 1;
+/// The loop has left an idle phase since the monitor's last look.
+const RESUMED: u8 = 2;
 
 /// Stays the same for as long as one piece of user code runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,15 +71,18 @@ impl Status {
         self.phase.store(phase as u8, Relaxed);
     }
 
-    pub(super) fn is_idle(&self) -> bool {
-        matches!(self.phase(), Phase::Outside | Phase::Asleep)
+    /// Goes from an idle phase to `phase`. Returns whether the monitor must be told.
+    pub(super) fn resume(&self, phase: Phase) -> bool {
+        self.set_phase(phase);
+        self.watched.swap(RESUMED, AcqRel) == UNWATCHED
     }
 
-    /// Goes from an idle phase to `phase`.
-    pub(super) fn resume(&self, phase: Phase) {
-        self.set_phase(phase);
-        // The watchdog parks only after it has seen an idle phase, and an earlier unpark is not lost.
-        self.watchdog.unpark();
+    /// Succeeds if the loop has been idle since the last call, so that one which often wakes briefly seldom
+    /// has to wake the monitor.
+    pub(super) fn try_stop_watching(&self) -> bool {
+        self.watched.swap(WATCHED, AcqRel) != RESUMED
+            && matches!(self.phase(), Phase::Outside | Phase::Asleep)
+            && self.watched.compare_exchange(WATCHED, UNWATCHED, AcqRel, Relaxed).is_ok()
     }
 
     #[inline]

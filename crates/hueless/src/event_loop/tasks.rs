@@ -18,7 +18,7 @@ use pin_project_lite::pin_project;
 use super::mailbox::Message;
 use super::state::{LoopShared, LoopState, Ready};
 use crate::report::{Site, WaitKind};
-use crate::scheduler::allocate_heir;
+use crate::scheduler::allocate_child;
 use crate::task::context::Running;
 use crate::task::{JoinHandle, Owner, Phase, Ran, Runnable, context};
 
@@ -65,7 +65,7 @@ impl LoopShared {
     {
         // SAFETY: it borrows nothing. Until its first poll it holds only `make`, which may be dropped on
         // any thread; then rule 1 applies. Rules 2 and 3 keep the owner alive.
-        let (task, handle) = unsafe { allocate_heir(async move { make().await }, self.as_owner(), site) };
+        let (task, handle) = unsafe { allocate_child(async move { make().await }, self.as_owner(), site) };
         task.enrol();
         if let Err(Message::Spawned(task)) = self.mailbox.send(Message::Spawned(task)) {
             self.refuse(task);
@@ -82,7 +82,7 @@ impl LoopShared {
 impl LoopState {
     pub(super) fn spawn<F: Future + 'static>(&self, future: F, site: Site) -> JoinHandle<F::Output> {
         // SAFETY: it borrows nothing, and a `LoopState` is on the loop's thread. Rules 1 to 3 then apply.
-        let (task, handle) = unsafe { allocate_heir(future, self.shared.as_owner(), site) };
+        let (task, handle) = unsafe { allocate_child(future, self.shared.as_owner(), site) };
         if self.closed.get() {
             self.shared.refuse(task);
         } else {
@@ -96,19 +96,19 @@ impl LoopState {
 
     pub(super) fn run_task(&self, task: Runnable) {
         self.status().set_task(Some(task.id));
-        let simulation = self.shared.runtime.config.simulation.as_ref();
+        let test_schedule = self.shared.runtime.schedule();
         // Tells the virtual clock of an I/O wait, so that it gives the peer time to answer.
         let note_io = |task: Running<'_>| {
             use WaitKind::{Connect, Process, Read, Write};
-            if let Some(simulation) = simulation
-                && matches!(task.to_ref().sight().note.kind, Connect | Process | Read | Write)
+            if let Some(test_schedule) = test_schedule
+                && matches!(task.to_ref().snapshot().note.kind, Connect | Process | Read | Write)
             {
-                simulation.outside.note_io();
+                test_schedule.on_io();
             }
         };
         match task.run(note_io) {
             // The monitor sees only workers, and this wait may have closed a cycle.
-            Ran::Parked => self.shared.runtime.request_patrol(),
+            Ran::Parked => self.shared.runtime.monitor.request_scan(),
             Ran::Yielded(task) => self.ready.push(Ready::Task(task)),
             Ran::Finished => self.status().tasks.add(-1),
         }

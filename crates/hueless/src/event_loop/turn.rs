@@ -118,7 +118,7 @@ impl LoopState {
             self.take_events(if sleeps { limit } else { Some(Duration::ZERO) }, &mut woken);
         }
         if sleeps {
-            self.status().resume(Phase::Poll);
+            self.shared.resume(Phase::Poll);
         }
         self.receive(&mut messages);
         woken.drain(..).for_each(task::wake);
@@ -127,17 +127,17 @@ impl LoopState {
     }
 
     fn take_events(&self, mut limit: Option<Duration>, woken: &mut Vec<Waker>) {
-        let simulation = self.shared.runtime.config.simulation.as_ref();
-        if simulation.is_some() {
+        let test_schedule = self.shared.runtime.schedule();
+        if test_schedule.is_some() {
             // Wake before taking the event, or the virtual clock could see an idle loop and jump ahead.
             self.poller.peek(limit.replace(Duration::ZERO));
             self.shared.mailbox.mark_awake();
         }
-        let mut turn = self.poller.try_turn().expect("only the loop takes turns at its poller");
+        let mut turn = self.poller.try_lock().expect("only the loop takes turns at its poller");
         turn.poll(limit);
         turn.collect(woken);
-        if let Some(simulation) = simulation.filter(|_| !woken.is_empty()) {
-            simulation.outside.note_io();
+        if let Some(test_schedule) = test_schedule.filter(|_| !woken.is_empty()) {
+            test_schedule.on_io();
         }
     }
 

@@ -16,6 +16,7 @@
 pub mod alloc;
 mod carrier;
 pub(crate) mod overflow;
+mod pool;
 mod record;
 mod stack;
 mod switch;
@@ -44,6 +45,7 @@ mod platform;
 pub(crate) use alloc::unwrapped_allocator;
 pub(crate) use carrier::{as_carrier, on_carrier_stack};
 pub(crate) use platform::{check, make, retire};
+pub(crate) use pool::{Cache, Idle, Pool};
 pub(crate) use record::{current_stack, is_fiber};
-pub(crate) use stack::{Bounds, Stacks};
+pub(crate) use stack::Stacks;
 pub(crate) use switch::{Entry, Suspended, switch};

@@ -16,6 +16,7 @@
 //! # Ok::<(), hueless::BuildError>(())
 //! ```
 
+pub(crate) mod deadlock;
 mod dump;
 mod metrics;
 #[cfg(feature = "inspect")]
@@ -25,7 +26,13 @@ pub(crate) mod server;
 mod trace;
 mod traced;
 
-pub use dump::*;
-pub use metrics::*;
-pub use trace::*;
+pub(crate) use dump::gather::dump;
+pub use dump::{
+    Await, Deadlock, DeadlockKind, Dump, Frame, Group, Link, Place, Task, TaskKind, TaskState, Thread,
+    ThreadState,
+};
+pub(crate) use metrics::gather::metrics;
+pub use metrics::{Bucket, Histogram, Metrics, QueueDepths, StackCounts, TaskCounts, ThreadCounts};
+pub use trace::Trace;
+pub(crate) use trace::gather::{start_recording, stop_recording, trace};
 pub use traced::{Traced, TracedFuture};

@@ -12,7 +12,8 @@ use std::task::{Context, Poll, ready};
 use crate::cancel::{Cancelled, Reason};
 use crate::park::Op;
 use crate::report::{Site, WaitKind};
-use crate::scheduler::{Start, current, on_blocking_thread};
+use crate::runtime::current;
+use crate::scheduler::{Start, on_blocking_thread};
 use crate::task::{JoinError, JoinHandle};
 
 /// Dropping it calls it off, if it has not begun.

@@ -10,7 +10,7 @@ use super::address::{Addresses, Target, ToSocketAddrs, several};
 use crate::io::{Begun, offload};
 use crate::park::{Op, Place, WaitList, Waiter, Wakes};
 use crate::report::WaitKind;
-use crate::scheduler::current;
+use crate::runtime::current;
 use crate::sys::sync::unpoisoned;
 
 /// Enough to hide a resolver's latency, and few enough not to flood it.

@@ -11,5 +11,4 @@ pub(crate) use op::Op;
 pub(crate) use wait_list::{Place, WaitList};
 pub(crate) use waiter::{Waiter, Wakes};
 
-pub(crate) use crate::scheduler::current::{arm, arm_in_real_time, now, poller};
-pub(crate) use crate::scheduler::simulation::Simulation;
+pub(crate) use crate::runtime::current::{arm, arm_in_real_time, now, poller, with_schedule};

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
-use crate::scheduler::thread_depth;
+use crate::scheduler::wait::thread::thread_depth;
 use crate::task::claim::Sleeper;
 use crate::task::{self, Either, OwnOr, TaskRef, context, waker_key};
 

@@ -93,7 +93,7 @@ pub enum Report {
     /// The blocking pool is at its cap, and none of its jobs has ended while others wait.
     #[non_exhaustive]
     StarvedPool {
-        /// How many threads it has.
+        /// How many closures are running.
         threads: usize,
         /// How many jobs wait for one.
         queued: usize,
@@ -119,18 +119,6 @@ pub enum Report {
         system_call: Option<String>,
         /// How long it had lasted when it was reported.
         duration: Duration,
-        /// The fibers that live on that thread, and so cannot run until it ends.
-        fibers_behind: Vec<TaskInfo>,
-    },
-    /// A wait that could not switch stacks has kept ready fibers from their thread for the grace period.
-    #[non_exhaustive]
-    Stranded {
-        /// The task that waits, unless the wait is in a waker or a hook.
-        task: Option<TaskInfo>,
-        /// Where it waits.
-        site: &'static Location<'static>,
-        /// The fibers that live on that thread.
-        fibers_behind: Vec<TaskInfo>,
     },
     /// A cancelled task goes on starting operations, each of which fails at once.
     #[non_exhaustive]
@@ -162,11 +150,23 @@ pub enum Report {
         /// How long they had taken when it was reported.
         duration: Duration,
     },
-    /// No stack could be had, so waits block their threads for now.
+    /// No new fiber could be made, so waits block their threads for now.
     #[non_exhaustive]
     NoStack {
         /// The limit that was met, and how to raise it.
         cause: String,
+    },
+    /// Fibers do not work on this system, so every wait blocks its thread. It is reported once.
+    #[non_exhaustive]
+    NoFibers {
+        /// What is missing, or what the self-test has found.
+        cause: String,
+    },
+    /// There are many fibers, and the global allocator keeps a heap for each. It is reported once.
+    #[non_exhaustive]
+    UnwrappedAllocator {
+        /// Its name. Wrap it in [`PerWorker`](crate::alloc::PerWorker).
+        allocator: &'static str,
     },
     /// A thread was needed and could not be started, so work waits for the threads there are.
     #[non_exhaustive]

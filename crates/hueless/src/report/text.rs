@@ -80,29 +80,17 @@ impl Display for Report {
                 write!(f, "a waker panicked: {message:?}")?;
                 advise(f, "Whatever it should have woken may now wait for ever.")
             }
-            Self::Stall { task, kind, system_call, duration, fibers_behind } => {
+            Self::Stall { task, kind, system_call, duration } => {
                 match (kind, system_call) {
                     (StallKind::Computing, _) => write!(f, "{task} has computed without a pause")?,
                     (StallKind::Blocked, None) => write!(f, "{task} has blocked its thread")?,
                     (StallKind::Blocked, Some(call)) => write!(f, "{task} has blocked its thread in {call}")?,
                 }
                 write!(f, " for {} ms", duration.as_millis())?;
-                list_fibers(f, fibers_behind)?;
-                if system_call.as_deref() == Some("futex") && !fibers_behind.is_empty() {
-                    advise(f, "If one of them holds a std lock that it needs, this is a deadlock.")?;
-                    advise(f, "Use `hueless::sync` for a lock that is held across a wait.")?;
+                if system_call.as_deref() == Some("futex") {
+                    advise(f, "If it waits for a std lock, one from `hueless::sync` would need no thread.")?;
                 }
                 advise(f, "Wrap the slow call in `hueless::blocking`.")
-            }
-            Self::Stranded { task, site, fibers_behind } => {
-                write!(f, "the wait at {site}")?;
-                if let Some(task) = task {
-                    write!(f, " in {task}")?;
-                }
-                f.write_str(" cannot switch stacks, and has blocked its thread for the grace period")?;
-                list_fibers(f, fibers_behind)?;
-                advise(f, "It may need one of them, so our operations under it now fail.")?;
-                advise(f, "Keep long waits out of unwinding, wakers and `without_switching`.")
             }
             Self::IgnoredCancel { task, site } => {
                 write!(f, "{task} is cancelled, and keeps retrying the operation at {site}")?;
@@ -123,6 +111,20 @@ impl Display for Report {
                 advise(f, "Timers and I/O wait until they stop. Queue repeated work as an immediate.")
             }
             Self::NoStack { cause } => write!(f, "out of stacks, so waits block their threads: {cause}"),
+            Self::NoFibers { cause } => {
+                write!(f, "fibers do not work here, so each `.wait()` in a task blocks a thread: {cause}")?;
+                advise(
+                    f,
+                    "That is slower, and as sound. HUELESS_WAIT_MODE=block chooses it without this report.",
+                )
+            }
+            Self::UnwrappedAllocator { allocator } => {
+                write!(
+                    f,
+                    "{allocator} keeps a heap for each thread, and so for each fiber; memory may run out"
+                )?;
+                advise(f, "Wrap the `#[global_allocator]` in `hueless::alloc::PerWorker`.")
+            }
             Self::NoThread { cause } => write!(f, "work is waiting for a thread that cannot start: {cause}"),
             Self::LeftAtShutdown { count, tasks } => {
                 write!(f, "{} did not end within the grace period at shutdown", Count(*count, "task"))?;
@@ -135,13 +137,6 @@ impl Display for Report {
 
 fn advise(f: &mut Formatter<'_>, advice: &str) -> fmt::Result {
     write!(f, "\n  {advice}")
-}
-
-fn list_fibers(f: &mut Formatter<'_>, fibers: &[TaskInfo]) -> fmt::Result {
-    if !fibers.is_empty() {
-        write!(f, ", with {} behind it", Count(fibers.len(), "fiber"))?;
-    }
-    list(f, fibers)
 }
 
 /// Names one task of each sort, with how many are like it.

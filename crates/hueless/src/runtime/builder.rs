@@ -4,10 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::settings::{BuildError, Settings};
+use super::start::start;
 use super::{Handle, Runtime};
 use crate::driver::ManualClock;
 use crate::report::{PanicPolicy, Report};
-use crate::scheduler::{BuildError, Settings, Shared, WaitMode};
+use crate::scheduler::WaitMode;
 
 /// The settings of a [`Runtime`]. One that is made here wins over its environment variable.
 ///
@@ -37,14 +39,15 @@ impl Builder {
 
     /// The most threads that run tasks, with those that are stuck in one (`HUELESS_MAX_THREADS`).
     ///
-    /// The default is 512, or twice the workers if that is more. At the cap, work waits for a thread.
+    /// At the cap, work waits for a thread and a report says so. A cap that is set here is never passed.
+    /// The default is 512, or twice the workers, and is doubled whenever no task has had a turn for 250 ms.
     pub fn max_threads(mut self, cap: usize) -> Self {
         self.settings.max_threads = Some(cap);
         self
     }
 
-    /// The most threads in the pool of [`blocking`](crate::blocking) and
-    /// [`spawn_blocking`](crate::spawn_blocking) (`HUELESS_MAX_BLOCKING_THREADS`). The default is 512.
+    /// The most closures of [`blocking`](crate::blocking) and [`spawn_blocking`](crate::spawn_blocking)
+    /// that run at once (`HUELESS_MAX_BLOCKING_THREADS`). The default is 512.
     pub fn max_blocking_threads(mut self, cap: usize) -> Self {
         self.settings.max_blocking_threads = Some(cap);
         self
@@ -52,7 +55,7 @@ impl Builder {
 
     /// The size of each stack, in bytes (`HUELESS_STACK_SIZE`, which also takes forms such as `8M`).
     ///
-    /// The default is 1 MiB, or 2 MiB in a debug build. Only the pages in use take memory.
+    /// The default is 2 MiB, as on a std thread. Only the pages in use take memory.
     pub fn stack_size(mut self, bytes: usize) -> Self {
         self.settings.stack_size = Some(bytes);
         self
@@ -64,8 +67,7 @@ impl Builder {
         self
     }
 
-    /// How long cancelled tasks get to end at shutdown, and how long a wait that blocks its thread may
-    /// keep ready fibers from it. The default is 2 s.
+    /// How long cancelled tasks get to end at shutdown. The default is 2 s.
     pub fn grace_period(mut self, period: Duration) -> Self {
         self.settings.grace_period = Some(period);
         self
@@ -117,21 +119,21 @@ impl Builder {
     /// Something else must drive it: its own workers, or for a current-thread runtime a `block_on`.
     #[cfg(feature = "tokio")]
     pub fn tokio_handle(mut self, handle: tokio::runtime::Handle) -> Self {
-        self.settings.tokio = crate::hooks::tokio::Choice::Given(handle);
+        self.settings.tokio = crate::interop::tokio::Choice::Given(handle);
         self
     }
 
     /// Gives this runtime's threads no tokio context, as if the feature `tokio` were off.
     #[cfg(feature = "tokio")]
     pub fn without_tokio(mut self) -> Self {
-        self.settings.tokio = crate::hooks::tokio::Choice::None;
+        self.settings.tokio = crate::interop::tokio::Choice::None;
         self
     }
 
     /// Checks the settings and starts the threads. The error names a setting that is wrong.
     pub fn build(mut self) -> Result<Runtime, BuildError> {
         self.settings.is_built = true;
-        Ok(Runtime { handle: Handle { shared: Shared::start(&self.settings)? } })
+        Ok(Runtime { handle: Handle { scheduler: start(&self.settings)? } })
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 
+use super::current;
 use crate::report::Report;
-use crate::scheduler::{Start, current};
+use crate::scheduler::Start;
 use crate::task::{JoinHandle, context};
 
 impl<T: Send + 'static, E: Display + Send + 'static> JoinHandle<Result<T, E>> {
@@ -19,7 +20,7 @@ impl<T: Send + 'static, E: Display + Send + 'static> JoinHandle<Result<T, E>> {
         let site = self.task().site;
         let watch = async move {
             match (&mut self).await {
-                Ok(Err(error)) if !self.task().sight().cancelled && !is_shutting_down() => {
+                Ok(Err(error)) if !self.task().snapshot().cancelled && !is_shutting_down() => {
                     let (task, message) = (self.task().info(), error.to_string());
                     context::report(&Report::UnobservedError { task, message });
                 }

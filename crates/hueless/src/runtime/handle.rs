@@ -4,14 +4,15 @@ use std::fmt;
 use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
-use crate::inspect::Dump;
-use crate::scheduler::{Shared, Start, current, wait_at};
+use super::{current, wait_at};
+use crate::inspect::{self, Dump};
+use crate::scheduler::{Scheduler, Start};
 use crate::task::JoinHandle;
 
 /// Starts tasks on a runtime. After that has shut down, they are dropped and join as cancelled.
 #[derive(Clone)]
 pub struct Handle {
-    pub(crate) shared: Arc<Shared>,
+    pub(crate) scheduler: Arc<Scheduler>,
 }
 
 impl UnwindSafe for Handle {}
@@ -20,12 +21,12 @@ impl RefUnwindSafe for Handle {}
 impl Handle {
     /// The runtime that the caller is in, or else the default one, which starts at first use.
     pub fn current() -> Self {
-        Self { shared: current::with(Shared::to_arc) }
+        Self { scheduler: current::with(Scheduler::to_arc) }
     }
 
     /// Runs `main` on the calling thread, with this as the runtime of all that it starts.
     pub fn run<T>(&self, main: impl FnOnce() -> T) -> T {
-        self.shared.host(main)
+        self.scheduler.enter_with_tokio(main)
     }
 
     /// Runs a future to its end on the calling thread, with this as the runtime of all that it starts.
@@ -41,13 +42,13 @@ impl Handle {
     where
         F: IntoFuture<IntoFuture: Send + 'static, Output: Send + 'static>,
     {
-        self.shared.future(future.into_future(), Location::caller()).start(Start::Queued)
+        self.scheduler.future(future.into_future(), Location::caller()).start(Start::Queued)
     }
 
     /// As [`go`](crate::go), on this runtime.
     #[track_caller]
     pub fn go<T: Send + 'static>(&self, closure: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-        self.shared.closure(closure, Location::caller()).start(Start::Queued)
+        self.scheduler.closure(closure, Location::caller()).start(Start::Queued)
     }
 
     /// As [`spawn_blocking`](crate::spawn_blocking), on this runtime.
@@ -56,12 +57,12 @@ impl Handle {
         &self,
         closure: impl FnOnce() -> T + Send + 'static,
     ) -> JoinHandle<T> {
-        self.shared.closure(closure, Location::caller()).start(Start::Pool)
+        self.scheduler.closure(closure, Location::caller()).start(Start::Pool)
     }
 
     /// Describes every task, without stopping or polling any. It works while workers are stuck.
     ///
-    /// It blocks the calling thread: for up to 30 ms if a thread does not answer for its stacks, and
+    /// It blocks the calling thread: for up to 30 ms if a waiting thread does not give its backtrace, and
     /// while the program's symbols are loaded for the first backtrace.
     ///
     /// ```
@@ -70,12 +71,12 @@ impl Handle {
     /// # Ok::<(), hueless::BuildError>(())
     /// ```
     pub fn dump(&self) -> Dump {
-        self.shared.dump()
+        inspect::dump(&self.scheduler)
     }
 
     /// How many threads run tasks at once.
     pub fn workers(&self) -> usize {
-        self.shared.config.workers
+        self.scheduler.config.workers
     }
 }
 

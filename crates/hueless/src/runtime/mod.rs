@@ -2,12 +2,18 @@
 
 mod blocking;
 mod builder;
+pub(crate) mod current;
+mod deadline;
 mod failure;
 mod handle;
 mod inspector;
+mod inspector_address;
+mod settings;
 mod spawn;
+mod start;
 mod task_builder;
 mod telemetry;
+mod wait;
 mod yield_now;
 
 use std::fmt;
@@ -15,12 +21,14 @@ use std::ops::Deref;
 
 pub use blocking::blocking;
 pub use builder::Builder;
+pub(crate) use deadline::{Alarm, ChildScope, cancel_at};
 pub use handle::Handle;
+pub use settings::BuildError;
 pub use spawn::{go, go_now, spawn, spawn_blocking, spawn_now, spawn_thread};
 pub use task_builder::TaskBuilder;
+pub use wait::Wait;
+pub(crate) use wait::wait_at;
 pub use yield_now::{YieldNow, yield_now};
-
-use crate::scheduler::BuildError;
 
 /// Runs a program's main on the calling thread, in a runtime of its own, and then shuts that down.
 ///
@@ -91,15 +99,15 @@ impl Deref for Runtime {
 
 impl Drop for Runtime {
     fn drop(&mut self) {
-        let shared = &self.handle.shared;
-        if shared.owns_this_thread() {
-            let shared = shared.clone();
+        let scheduler = &self.handle.scheduler;
+        if scheduler.threads.includes_caller() {
+            let scheduler = scheduler.clone();
             let background = std::thread::Builder::new().name("hueless-shutdown".into());
-            if background.spawn(move || shared.shut_down()).is_ok() {
+            if background.spawn(move || start::shut_down(&scheduler)).is_ok() {
                 return;
             }
         }
-        shared.shut_down();
+        start::shut_down(scheduler);
     }
 }
 

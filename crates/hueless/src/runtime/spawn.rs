@@ -4,7 +4,8 @@
 
 use std::panic::Location;
 
-use crate::scheduler::{Start, current};
+use super::current;
+use crate::scheduler::Start;
 use crate::task::JoinHandle;
 
 /// Runs a future as a task. Outside any runtime it starts the default one.
@@ -28,8 +29,8 @@ where
 
 /// Runs a closure as a task, in which [`.wait()`](crate::Wait::wait) takes the place of `.await`.
 ///
-/// It takes a stack at its first wait, and from then on stays on one thread. If it never waits it costs
-/// what an async task does.
+/// It takes a stack at its first wait, and with it thread-locals of its own, which follow it from worker to
+/// worker. If it never waits it costs what an async task does.
 #[inline]
 #[track_caller]
 pub fn go<T: Send + 'static>(closure: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
@@ -39,8 +40,8 @@ pub fn go<T: Send + 'static>(closure: impl FnOnce() -> T + Send + 'static) -> Jo
 /// As [`spawn`], but runs the future here and now, up to its first wait, as C# and JavaScript do.
 ///
 /// It has a stack of its own, so a `.wait()` in it does not hold up the caller. It is queued like any
-/// other task where the caller cannot switch stacks (outside a task, for one), on a thread that is
-/// covering for a stall, or under 32 such starts. A stall in that first stretch counts as the caller's.
+/// other task where the caller cannot switch stacks (outside a task, for one), after the caller has
+/// stalled its thread, or under 32 such starts. A stall in that first stretch counts as the caller's.
 #[track_caller]
 pub fn spawn_now<F>(future: F) -> JoinHandle<F::Output>
 where

@@ -3,8 +3,9 @@
 use std::panic::Location;
 use std::sync::Arc;
 
+use super::current;
 use crate::report::Tags;
-use crate::scheduler::{NewTask, Start, current};
+use crate::scheduler::{NewTask, Start};
 use crate::task::JoinHandle;
 
 /// Starts a task on the current runtime, with more said about it than [`spawn`](crate::spawn) takes.
@@ -36,8 +37,8 @@ impl TaskBuilder {
 
     /// The kind of work that it does.
     ///
-    /// When a task stalls a thread, later tasks of its kind are kept apart from other fibers. The kind
-    /// is the spawn site unless there is a label, so give one where a single site starts all sorts of work.
+    /// Dumps and reports group tasks by their kind. That is the spawn site unless there is a label, so
+    /// give one where a single site starts all sorts of work.
     pub fn label(mut self, label: impl Into<Arc<str>>) -> Self {
         self.tags.label = Some(label.into());
         self

@@ -26,7 +26,7 @@ impl Future for YieldNow {
         if std::mem::replace(&mut self.yielded, true) {
             return Poll::Ready(());
         }
-        // Unlike a spent budget, this is worth a task's first switch.
+        // Unlike a spent budget, this is always worth a stack.
         context::with(|context| context.preempted.set(false));
         task::wake_by_ref(cx.waker());
         Poll::Pending

@@ -1,53 +1,32 @@
-//! Runs tasks and fibers on a pool of threads. `docs/architecture.md` gives the reasons.
+//! Runs tasks on a pool of threads. `docs/architecture.md` gives the reasons.
+//!
+//! | Part | Job |
+//! |---|---|
+//! | [`queue`] | Where ready tasks wait, and which workers are idle |
+//! | [`worker`] | A worker's state, its loop, and the switches between its fibers |
+//! | [`threads`] | Which threads there are: the thread table, the monitor and the blocking pool |
+//! | [`wait`] | The two ways for sync code to wait: as a fiber, and as a thread |
+//! | [`hooks`] | Where diagnostics and a test's schedule join in |
+//!
+//! [`Scheduler`] holds one of each shared part. A part owns its state, and does not know the `Scheduler`.
 
-mod activity;
-mod blocking;
 mod config;
-mod crew;
-pub(crate) mod current;
-mod deadline;
-mod diagnosis;
-mod ebb;
-mod guests;
-mod injector;
-mod inspector;
-mod label;
-mod local;
-#[cfg(all(test, hueless_loom))]
-mod models;
-mod monitor;
-mod pacing;
-mod placement;
+mod fibers;
+pub(crate) mod hooks;
 mod queue;
-mod roster;
-mod schedule;
-mod search;
-mod serve;
 mod shared;
 mod shutdown;
-pub(crate) mod simulation;
-mod sites;
 mod spawn;
-mod strand;
-mod strand_pool;
-pub(crate) mod telemetry;
-mod thread_wait;
-mod threads;
-mod verdict;
-mod wait;
-mod worker;
+mod start;
+pub(crate) mod threads;
+pub(crate) mod wait;
+pub(crate) mod worker;
 
-pub(crate) use blocking::on_blocking_thread;
-pub(crate) use config::Settings;
-pub use config::{BuildError, WaitMode};
-pub(crate) use deadline::{Alarm, ChildScope, cancel_at};
-pub(crate) use guests::Guest;
-#[cfg(feature = "hyper")]
-pub(crate) use label::is_misplaced;
-pub use label::set_label;
-pub(crate) use shared::Shared;
-pub(crate) use spawn::{NewTask, Start, allocate_heir};
-pub(crate) use thread_wait::thread_depth;
-pub(crate) use threads::on_worker;
-pub use wait::Wait;
-pub(crate) use wait::wait_at;
+pub use config::WaitMode;
+pub(crate) use config::{Config, MOST_THREADS};
+pub(crate) use shared::Scheduler;
+pub(crate) use shutdown::shut_down;
+pub(crate) use spawn::{NewTask, Start, allocate_child};
+pub(crate) use start::start;
+pub(crate) use threads::pool::on_blocking_thread;
+pub use worker::set_label;

@@ -1,59 +1,56 @@
 //! All that a runtime's threads share.
 #![allow(unsafe_code)]
 
+use std::collections::VecDeque;
+use std::io;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use crossbeam_utils::CachePadded;
 
-use super::blocking::BlockingPool;
-use super::config::{BuildError, Config, Settings};
-use super::crew::Crew;
-use super::diagnosis::{self, Patrol};
-use super::guests::Guests;
-use super::inspector::Inspector;
-use super::monitor::{self, Bell};
-use super::roster::{Roster, Side};
-use super::sites::Marks;
-use super::telemetry::Telemetry;
-use super::threads::Threads;
-use super::worker::Worker;
-use super::{schedule, strand};
+use super::config::Config;
+use super::fibers::Fibers;
+use super::hooks::{Hooks, Schedule};
+use super::queue::QueueSet;
+use super::threads::count::ThreadCount;
+use super::threads::event_loops::EventLoops;
+use super::threads::pool::BlockingPool;
+use super::threads::signal::{MonitorSignal, ReportLimits};
+use super::threads::table::ThreadTable;
+use super::worker::handle::Worker;
 use crate::driver::{Moment, Poller, Timers};
-use crate::stack::{Stacks, overflow};
-use crate::task::{Owner, context};
+use crate::report::Report;
+use crate::sys::Lock;
+use crate::sys::sync::unpoisoned;
+use crate::task::{Owner, Ran, Runnable, context};
+use crate::telemetry::Telemetry;
 
-/// Lock order: the roster, the blocking pool, then any one of the short locks.
+/// Lock order: the thread table, the blocking pool, the recorder, then any one of the short locks.
 #[repr(C)]
-pub(crate) struct Shared {
+pub(crate) struct Scheduler {
     /// First, so that a pointer to it is a pointer to the whole.
     pub(crate) owner: Owner,
     pub(crate) config: Config,
-    this: Weak<Self>,
-    /// Every worker there has been. The first `config.workers` are *lasting*; the others are *spares*,
-    /// whose threads come and go.
-    pub(super) workers: Arc<boxcar::Vec<Worker>>,
-    pub(super) main: Crew<Worker>,
-    /// Runs the tasks of marked sites, so that they stall no thread which has other sites' fibers.
-    pub(super) apart: Crew<Worker>,
-    pub(super) marks: Marks,
-    pub(super) roster: Roster,
-    pub(super) blocking: BlockingPool,
-    pub(super) threads: Threads,
-    pub(super) stacks: Arc<Stacks>,
-    pub(super) poller: Arc<Poller>,
+    pub(super) this: Weak<Self>,
+    pub(crate) queues: Arc<QueueSet<Worker>>,
+    pub(crate) table: ThreadTable,
+    pub(crate) pool: BlockingPool,
+    pub(crate) threads: ThreadCount,
+    pub(crate) fibers: Fibers,
+    pub(crate) poller: Arc<Poller>,
     /// For threads that do not come back to a worker's loop while they wait. The monitor fires them.
-    pub(super) timers: Timers,
-    pub(super) bell: Bell,
-    pub(super) patrol: Patrol,
-    pub(super) backtraces: diagnosis::Requests,
-    pub(crate) guests: Guests,
-    pub(crate) telemetry: Telemetry,
-    pub(super) inspector: Inspector,
+    pub(crate) timers: Timers,
+    pub(crate) monitor: Arc<MonitorSignal>,
+    pub(crate) report_limits: ReportLimits,
+    pub(crate) event_loops: EventLoops,
+    pub(crate) telemetry: Arc<Telemetry>,
+    pub(crate) hooks: Hooks,
     /// Set when the threads are told to stop, and before the timers and the poller are closed.
     pub(super) stopped: AtomicBool,
+    /// Fibers that are ready after that. Unlike futures they cannot be dropped, so workers are started for them.
+    pub(super) late_fibers: Lock<VecDeque<Runnable>>,
     pub(super) outside: CachePadded<OutsideCounts>,
 }
 
@@ -61,47 +58,15 @@ pub(crate) struct Shared {
 #[derive(Default)]
 pub(super) struct OutsideCounts {
     pub(super) spawned: AtomicU64,
-    pub(super) finished: AtomicU64,
+    finished: AtomicU64,
 }
 
-impl Shared {
-    pub(crate) fn start(settings: &Settings) -> Result<Arc<Self>, BuildError> {
-        let config = settings.check()?;
-        let telemetry = Telemetry::new(&settings.telemetry)?;
-        let poller = Poller::new()?;
-        let workers = Arc::new(boxcar::Vec::new());
-        let bell = Bell::default();
-        let shared = Arc::new_cyclic(|this| Self {
-            owner: Owner::new(schedule::schedule, settings.reporter.clone(), config.workers),
-            this: this.clone(),
-            main: Crew::new(workers.clone(), config.workers),
-            apart: Crew::new(workers.clone(), config.workers),
-            workers,
-            marks: Marks::new(),
-            roster: Roster::default(),
-            blocking: BlockingPool::default(),
-            threads: Threads::default(),
-            stacks: Stacks::new(config.stack_size),
-            poller,
-            timers: Timers::new(Some(bell.parker.clone())),
-            bell,
-            patrol: Patrol::default(),
-            backtraces: diagnosis::Requests::default(),
-            guests: Guests::default(),
-            telemetry,
-            inspector: Inspector::default(),
-            stopped: AtomicBool::new(false),
-            outside: CachePadded::default(),
-            config,
-        });
-        shared.adopt_strays();
-        overflow::install(strand::explain_overflow);
-        let started = shared.roster.open(&shared).and_then(|()| monitor::start(&shared));
-        let started = started
-            .map_err(BuildError::from)
-            .and_then(|()| shared.inspector.start(&shared, &settings.inspector));
-        started.inspect_err(|_| shared.shut_down())?;
-        Ok(shared)
+impl Scheduler {
+    /// Lends the runtime that the calling code is in, if any.
+    #[inline]
+    pub(crate) fn with_current<R>(body: impl FnOnce(Option<&Self>) -> R) -> R {
+        // SAFETY: whoever set the context's runtime keeps it alive while the calling code runs.
+        body(context::with(context::Context::runtime).map(|owner| unsafe { Self::from_owner(owner) }))
     }
 
     /// # Safety
@@ -127,28 +92,25 @@ impl Shared {
         unsafe { context::in_runtime(self.as_owner(), body) }
     }
 
-    pub(super) fn crew(&self, side: Side) -> &Crew<Worker> {
-        match side {
-            Side::Main => &self.main,
-            Side::Apart => &self.apart,
-        }
+    /// As `enter`, and in the runtime's tokio context unless this thread has one already.
+    pub(crate) fn enter_with_tokio<R>(&self, body: impl FnOnce() -> R) -> R {
+        #[cfg(feature = "tokio")]
+        let _tokio = (self.config.tokio.as_ref())
+            .filter(|_| tokio::runtime::Handle::try_current().is_err_and(|error| error.is_missing_context()))
+            .map(tokio::runtime::Handle::enter);
+        self.enter(body)
     }
 
-    #[inline]
-    pub(super) fn worker(&self, index: u32) -> &Worker {
-        &self.workers[index as usize]
+    /// Every worker that there has been.
+    pub(crate) fn workers(&self) -> impl Iterator<Item = &Worker> {
+        self.queues.workers()
     }
 
-    pub(super) fn all_workers(&self) -> impl Iterator<Item = &Worker> {
-        self.workers.iter().map(|(_, worker)| worker)
+    pub(crate) fn schedule(&self) -> Option<&dyn Schedule> {
+        self.hooks.schedule.as_deref()
     }
 
-    #[inline]
-    pub(super) fn is_lasting(&self, worker: &Worker) -> bool {
-        (worker.index as usize) < self.config.workers
-    }
-
-    pub(super) fn is_stopped(&self) -> bool {
+    pub(crate) fn is_stopped(&self) -> bool {
         self.stopped.load(SeqCst)
     }
 
@@ -158,12 +120,104 @@ impl Shared {
         self.config.clock.as_ref().map_or_else(Moment::now, |clock| clock.moment())
     }
 
-    /// Tasks that have not finished. It may count too many, and never counts too few of those that
-    /// were spawned before the call or by such tasks, since ends are read before beginnings.
-    pub(crate) fn live_tasks(&self) -> usize {
-        let finished: u64 = self.all_workers().map(|worker| worker.counts.finished.get()).sum();
+    /// How many tasks have been spawned, and how many have finished. Ends are read first, so that no task
+    /// is seen to end and not to begin.
+    pub(crate) fn task_counts(&self) -> (u64, u64) {
+        let finished: u64 = self.workers().map(|worker| worker.counts.finished.get()).sum();
         let finished = finished + self.outside.finished.load(SeqCst);
-        let spawned: u64 = self.all_workers().map(|worker| worker.counts.spawned.get()).sum();
-        (spawned + self.outside.spawned.load(SeqCst) - finished) as usize
+        let spawned: u64 = self.workers().map(|worker| worker.counts.spawned.get()).sum();
+        (spawned + self.outside.spawned.load(SeqCst), finished)
+    }
+
+    /// Tasks that have not finished. It may count too many, and never counts too few of those that
+    /// were spawned before the call or by such tasks.
+    pub(crate) fn live_tasks(&self) -> usize {
+        let (spawned, finished) = self.task_counts();
+        (spawned - finished) as usize
+    }
+
+    /// About how many tasks have a stack.
+    pub(crate) fn live_fibers(&self) -> usize {
+        let counts = self.workers().map(|worker| worker.counts.fibers.get().cast_signed());
+        counts.sum::<i64>().max(0) as usize
+    }
+
+    /// Queues a task for any worker.
+    #[inline(never)]
+    pub(crate) fn inject(&self, task: Runnable) {
+        if let Err(task) = self.queues.inject(task) {
+            self.run_late(task);
+        }
+    }
+
+    /// Runs a task once the runtime has stopped, when all are aborted.
+    #[cold]
+    pub(super) fn run_late(&self, task: Runnable) {
+        if !task.is_fiber() {
+            return self.run_here(task);
+        }
+        let mut late = self.late_fibers.lock();
+        late.push_back(task);
+        // Otherwise a worker is on its way, and it empties the queue before it ends.
+        if late.len() == 1 {
+            drop(late);
+            self.table.start_late_worker();
+        }
+    }
+
+    /// Runs a task that is not a fiber on the calling thread, with waits that block the thread.
+    pub(super) fn run_here(&self, mut task: Runnable) {
+        context::with(|context| {
+            context.preserve(|| {
+                // SAFETY: `self` is borrowed until the context is restored.
+                unsafe { context.reset(Some(self.as_owner()), false) };
+                loop {
+                    match self.telemetry.around_turn(task, |task| task.run(|_| ())) {
+                        Ran::Yielded(again) => task = again,
+                        Ran::Parked => break,
+                        Ran::Finished => {
+                            self.outside.finished.fetch_add(1, SeqCst);
+                            break;
+                        }
+                    }
+                }
+            });
+        });
+    }
+
+    /// Runs `body` on a new thread, in this runtime.
+    pub(super) fn start_thread(
+        &self,
+        name: &str,
+        body: impl FnOnce(&Self) + Send + 'static,
+    ) -> io::Result<()> {
+        let scheduler = self.to_arc();
+        self.threads
+            .start(name, self.config.stack_size, move || scheduler.enter_with_tokio(|| body(&scheduler)))
+    }
+
+    /// Gives `work` to a new thread, or gives it back if none starts.
+    pub(super) fn hand_to_thread<T: Send + 'static>(
+        &self,
+        name: &str,
+        work: T,
+        body: fn(&Self, T),
+    ) -> Result<(), (io::Error, T)> {
+        let slot = Arc::new(Mutex::new(Some(work)));
+        let take = move || unpoisoned(slot.lock()).take().expect("only one side takes it");
+        let take_there = take.clone();
+        self.start_thread(name, move |scheduler| body(scheduler, take_there()))
+            .map_err(|error| (error, take()))
+    }
+
+    /// Does slow work on another thread, or here if none can be had.
+    pub(crate) fn in_background(&self, work: impl FnOnce(&Self) + Send + 'static) {
+        let handed = self.hand_to_thread("hueless-report", work, |scheduler, work| work(scheduler));
+        handed.unwrap_or_else(|(_, work)| work(self));
+    }
+
+    /// For the monitor and the workers' loops, since a report's hook may block.
+    pub(super) fn report_in_background(&self, report: Report) {
+        self.in_background(move |scheduler| scheduler.owner.report(&report));
     }
 }

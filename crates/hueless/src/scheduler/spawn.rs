@@ -8,14 +8,12 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::local::Local;
-use super::queue::Lane;
-use super::roster::Side;
-use super::shared::Shared;
-use super::telemetry::Cause;
-use crate::hooks::LeftSpans;
+use super::shared::Scheduler;
+use super::threads::blocking;
+use super::worker::{core, switch};
 use crate::report::Site;
-use crate::task::{self, Closure, JoinHandle, Owner, Progress, Runnable, TaskRef, context};
+use crate::task::{self, Closure, JoinHandle, Owner, Runnable, TaskRef, context};
+use crate::telemetry::Cause;
 
 /// How a new task gets its first turn.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,21 +29,23 @@ pub(crate) enum Start {
 /// A task that has yet to be started, and can be tagged or put in a scope first. It must be started.
 #[must_use]
 pub(crate) struct NewTask<'a, T> {
-    shared: &'a Shared,
+    scheduler: &'a Scheduler,
     runnable: Runnable,
     handle: JoinHandle<T>,
+    /// It will probably wait, and so should find fibers on.
+    is_closure: bool,
 }
 
 pin_project! {
     /// A task's future. The header may linger in a stale waker, so inherited values end with this.
-    struct Heir<F> {
+    struct WithInherited<F> {
         #[pin]
         future: F,
         release: ReleaseInherited,
     }
 }
 
-impl<F: Future> Future for Heir<F> {
+impl<F: Future> Future for WithInherited<F> {
     type Output = F::Output;
 
     #[inline(always)]
@@ -69,13 +69,13 @@ impl Drop for ReleaseInherited {
 /// # Safety
 /// As for [`task::allocate`].
 #[inline]
-pub(crate) unsafe fn allocate_heir<F: Future>(
+pub(crate) unsafe fn allocate_child<F: Future>(
     future: F,
     owner: NonNull<Owner>,
     site: Site,
 ) -> (Runnable, JoinHandle<F::Output>) {
     let parent = context::with(|context| context.task().map(|task| task.id));
-    let future = Heir { future, release: ReleaseInherited };
+    let future = WithInherited { future, release: ReleaseInherited };
     // SAFETY: the caller's promise.
     let (runnable, handle) = unsafe { task::allocate(future, owner, site, parent) };
     // SAFETY: it is new, and we hold its `Runnable`.
@@ -83,7 +83,7 @@ pub(crate) unsafe fn allocate_heir<F: Future>(
     (runnable, handle)
 }
 
-impl Shared {
+impl Scheduler {
     #[inline]
     pub(crate) fn future<F>(&self, future: F, site: Site) -> NewTask<'_, F::Output>
     where
@@ -112,8 +112,8 @@ impl Shared {
         F: Future<Output: Send> + Send,
     {
         // SAFETY: the caller's promise. A runtime with a counted, unfinished task is never freed.
-        let (runnable, handle) = unsafe { allocate_heir(future, self.as_owner(), site) };
-        NewTask { shared: self, runnable, handle }
+        let (runnable, handle) = unsafe { allocate_child(future, self.as_owner(), site) };
+        NewTask { scheduler: self, runnable, handle, is_closure: false }
     }
 
     /// # Safety
@@ -125,31 +125,7 @@ impl Shared {
         F: FnOnce() -> T + Send,
     {
         // SAFETY: the caller's promise.
-        unsafe { self.borrowing_future(Closure::new(closure), site) }.placed_as_closure()
-    }
-
-    #[inline(never)]
-    fn launch(&self, task: Runnable, start: Start) {
-        Local::with(|local| {
-            let local = local.filter(|local| local.serves(self));
-            match local {
-                Some(local) => local.worker.counts.spawned.add(1),
-                None => _ = self.outside.spawned.fetch_add(1, SeqCst),
-            }
-            match (start, local) {
-                (Start::Queued, Some(local)) => local.queue_new(task),
-                (Start::Now, Some(local)) => local.start_eagerly(task),
-                (Start::Pool, _) => self.run_on_pool(self.note_job(local, task)),
-                (Start::OwnThread, _) => self.run_on_own_thread(self.note_job(local, task)),
-                (Start::Queued | Start::Now, None) => {
-                    if task.runner().progress.get() == Progress::LocalClosure {
-                        task.runner().progress.set(Progress::OutsideClosure);
-                    }
-                    self.note_ready(&task, Cause::Spawn);
-                    self.inject(task);
-                }
-            }
-        });
+        unsafe { self.borrowing_future(Closure::new(closure), site) }.wraps_closure()
     }
 }
 
@@ -158,47 +134,61 @@ impl<T> NewTask<'_, T> {
         self.handle.task()
     }
 
-    /// Has the task placed as one that is likely to become a fiber.
+    /// Says that the task's future runs a closure.
     #[inline]
-    pub(crate) fn placed_as_closure(self) -> Self {
-        self.runnable.runner().progress.set(Progress::LocalClosure);
-        self
+    pub(crate) fn wraps_closure(self) -> Self {
+        Self { is_closure: true, ..self }
     }
 
     #[inline]
     pub(crate) fn start(self, start: Start) -> JoinHandle<T> {
-        self.shared.launch(self.runnable, start);
+        match start {
+            Start::Queued | Start::Now => {
+                if self.is_closure {
+                    switch::turn_fibers_on(self.scheduler);
+                }
+                start_task(self.scheduler, self.runnable, start == Start::Now);
+            }
+            Start::Pool => blocking::run_on_pool(self.scheduler, count_job(self.scheduler, self.runnable)),
+            Start::OwnThread => {
+                blocking::run_on_own_thread(self.scheduler, count_job(self.scheduler, self.runnable))
+            }
+        }
         self.handle
     }
 }
 
-impl Local<'_> {
-    #[inline(always)]
-    fn queue_new(&self, task: Runnable) {
-        self.push(self.note_ready(task, Cause::Spawn), Lane::Fresh);
-    }
-
-    #[inline(never)]
-    fn start_eagerly(&self, task: Runnable) {
-        /// Each level holds a stack, and keeps all the levels above it from running.
-        const MOST_DEPTH: u32 = 32;
-        let depth = self.eager_depth.get();
-        let allowed = context::with(|context| context.may_switch.get())
-            && depth < MOST_DEPTH
-            && !std::thread::panicking()
-            && self.assignment.get().crew() == Some(Side::Main)
-            && !self.shared.marks.holds(&task);
-        if !allowed {
-            return self.queue_new(task);
-        }
-        // The monitor sees one long turn of the parent, which is what the thread's other tasks get.
-        let start = |task| {
-            let spans = LeftSpans::leave();
-            let started = self.start_now(task);
-            spans.enter();
-            started
+#[inline(never)]
+fn start_task(scheduler: &Scheduler, task: Runnable, is_eager: bool) {
+    let eager = core::with_own(scheduler, |core| {
+        let Some(core) = core else {
+            scheduler.outside.spawned.fetch_add(1, SeqCst);
+            scheduler.telemetry.on_ready(&task, Cause::Spawn);
+            scheduler.inject(task);
+            return None;
         };
-        let started = context::holding(&self.eager_depth, depth + 1, || self.note_eager(task, start));
-        started.unwrap_or_else(|task| self.queue_new(task));
+        core.worker.counts.spawned.add(1);
+        if is_eager {
+            return Some(task);
+        }
+        core.push_new(task);
+        None
+    });
+    if let Some(task) = eager {
+        switch::start_eagerly(task);
     }
+}
+
+fn count_job(scheduler: &Scheduler, job: Runnable) -> Runnable {
+    core::with_own(scheduler, |core| match core {
+        Some(core) => {
+            core.worker.counts.spawned.add(1);
+            core.telemetry.on_job(&job);
+        }
+        None => {
+            scheduler.outside.spawned.fetch_add(1, SeqCst);
+            scheduler.telemetry.on_job(&job);
+        }
+    });
+    job
 }

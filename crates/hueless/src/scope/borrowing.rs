@@ -12,7 +12,7 @@ use super::child::{self, ScopedJoinHandle};
 use super::state::ScopeState;
 use crate::cancel::{Cause, Reason};
 use crate::report::Site;
-use crate::scheduler::ChildScope;
+use crate::runtime::ChildScope;
 use crate::sys::Lock;
 use crate::task::Closure;
 

@@ -5,7 +5,8 @@ use std::task::{Context, Poll, Waker};
 
 use crate::cancel::{Link, Node, Reason};
 use crate::park;
-use crate::scheduler::{NewTask, Start, current};
+use crate::runtime::current;
+use crate::scheduler::{NewTask, Start};
 use crate::task::JoinHandle;
 use crate::task::context::{self, Running};
 use crate::time::Countdown;
@@ -20,7 +21,7 @@ pub(super) enum Colour {
 impl Colour {
     #[inline]
     pub(super) fn start<T>(self, new: NewTask<'_, T>) -> JoinHandle<T> {
-        if self == Self::Closure { new.placed_as_closure() } else { new }.start(Start::Queued)
+        if self == Self::Closure { new.wraps_closure() } else { new }.start(Start::Queued)
     }
 }
 

@@ -22,7 +22,7 @@ use super::cancel_link::{CancelLink, Colour};
 use super::state::{ChildGuard, ScopeState};
 use crate::cancel::{Cancelled, Reason};
 use crate::report::{Site, TaskId};
-use crate::scheduler::current;
+use crate::runtime::current;
 use crate::task::{JoinHandle, context};
 
 /// Always initialised, and `None` for a child that failed. The wrapping is for rule 2, and lets the cell

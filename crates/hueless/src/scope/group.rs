@@ -14,7 +14,7 @@ use slab::Slab;
 use super::cancel_link::{CancelLink, Colour};
 use crate::cancel::{Node, Reason};
 use crate::report::{TaskId, WaitKind};
-use crate::scheduler::current;
+use crate::runtime::current;
 use crate::sys::Lock;
 use crate::task::{self, Closure, JoinError, JoinHandle, context};
 

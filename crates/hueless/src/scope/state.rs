@@ -12,7 +12,7 @@ use std::task::{Poll, Waker};
 use crate::cancel::{Node, Reason};
 use crate::driver::event_loop;
 use crate::report::{Site, WaitKind};
-use crate::scheduler::wait_at;
+use crate::runtime::wait_at;
 use crate::sys::Lock;
 use crate::task::{self, context};
 

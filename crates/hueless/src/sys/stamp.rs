@@ -34,7 +34,11 @@ impl Stamp {
         Self(RECENT.load(Relaxed))
     }
 
-    /// Zero if `earlier` is not.
+    pub(crate) fn earlier_by(self, span: Duration) -> Self {
+        Self(self.0.wrapping_sub(span.div_duration_f32(Self::TICK) as u32))
+    }
+
+    /// The time since `earlier`, or zero if that is later.
     pub(crate) fn since(self, earlier: Self) -> Duration {
         Self::TICK * self.0.wrapping_sub(earlier.0).cast_signed().max(0).cast_unsigned()
     }

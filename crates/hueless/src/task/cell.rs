@@ -65,11 +65,11 @@ pub(crate) unsafe fn allocate<F: Future>(
             free: TaskCell::<F>::free,
         }
     };
-    let born = context::with(|context| {
+    let (id, born) = context::with(|context| {
         context.note_handover();
-        context.stamp()
+        (context.next_id(), context.stamp())
     });
-    let header = Header::new(vtable, owner, site, parent, born);
+    let header = Header::new(vtable, owner, site, parent, id, born);
     let cell =
         Box::new(TaskCell { header, stage: UnsafeCell::new(Stage { future: ManuallyDrop::new(future) }) });
     let task = NonNull::from(Box::leak(cell)).cast();

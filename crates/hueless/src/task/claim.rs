@@ -1,4 +1,4 @@
-//! Who has taken a lock, and the board on which contended locks say so.
+//! Who has taken a lock, and the list of contended locks.
 //!
 //! Nothing may follow a pointer to a lock from a waiter's note, since the lock can be gone by then. So a
 //! lock keeps its claim beside its state, and copies it to its shared queue whenever that is exact.
@@ -83,21 +83,21 @@ pub(crate) struct Sleeper {
 pub(crate) trait Contended: Send + Sync {
     fn claim(&self) -> Option<Claim>;
     /// The claim and those who sleep until it ends, at one moment.
-    fn standing(&self) -> Option<(Claim, Vec<Sleeper>)>;
+    fn holder_and_waiters(&self) -> Option<(Claim, Vec<Sleeper>)>;
 }
 
-static BOARD: WeakList<dyn Contended> = WeakList::new();
+static CONTENDED: WeakList<dyn Contended> = WeakList::new();
 
 /// Lists a queue for as long as it lives.
 #[cold]
-pub(crate) fn post(queue: Weak<dyn Contended>) {
+pub(crate) fn register(queue: Weak<dyn Contended>) {
     // Models may leave nothing of one run for the next.
     if !cfg!(hueless_loom) {
-        BOARD.push(queue);
+        CONTENDED.push(queue);
     }
 }
 
 /// The queue of every lock in the process that has been contended.
-pub(crate) fn board() -> Vec<Arc<dyn Contended>> {
-    BOARD.alive()
+pub(crate) fn contended_locks() -> Vec<Arc<dyn Contended>> {
+    CONTENDED.alive()
 }

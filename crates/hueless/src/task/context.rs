@@ -1,18 +1,20 @@
 //! What the running code is part of: its runtime, task and cancel scope.
 //!
-//! This is the only per-task state kept in a thread-local. It is set for the length of a call and put
-//! back afterwards, and a stack switch saves and restores it whole, so each pointer in it refers to
-//! something that a caller further up the *current* stack keeps alive.
+//! It is a thread-local, so each fiber has its own. Each part is set for the length of a call and put back
+//! afterwards, so each pointer refers to something that a caller of the running code keeps alive. Only the
+//! [`ThreadState`] stays with the kernel's thread at a switch.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::num::NonZeroU64;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU64};
 use std::task::Waker;
 
+use super::header::Header;
 pub(crate) use super::header::Locals;
-use super::header::{Header, next_id};
 use super::note::WaitNote;
 pub(crate) use super::running::Running;
 use super::{Owner, waker};
@@ -50,6 +52,10 @@ pub(crate) struct Context {
     /// The key of the waker of a `.wait()` that is blocking the thread, or zero. Such a wait polls again
     /// at once when the budget has run out.
     pub(crate) thread_waker: Cell<usize>,
+    /// The last task id that was given out here.
+    last_id: Cell<u64>,
+    /// Spreads threads over the registry's shards. Zero until it is first needed.
+    thread_number: Cell<u8>,
     /// What stands in for a task's header outside any.
     own_id: Cell<Option<TaskId>>,
     own_handovers: Cell<u32>,
@@ -72,6 +78,8 @@ thread_local! {
             preempted: Cell::new(false),
             backlog: Cell::new(0),
             thread_waker: Cell::new(0),
+            last_id: Cell::new(0),
+            thread_number: Cell::new(0),
             own_id: Cell::new(None),
             own_handovers: Cell::new(0),
             own_note: WaitNote::new(),
@@ -83,12 +91,22 @@ thread_local! {
 pub(crate) fn with<R>(use_context: impl FnOnce(&Context) -> R) -> R {
     // Keeps the caller's closure out of `LocalKey::with`, which is otherwise often left a real call.
     let context = CONTEXT.with(std::ptr::from_ref);
-    // SAFETY: it has no destructor, so it lives as long as the thread, which a stack never leaves.
+    // SAFETY: it has no destructor, so it lives as long as the thread or fiber that the caller runs as.
     use_context(unsafe { &*context })
 }
 
-/// The context of a stack that is not running.
+/// The part of a context that belongs to the kernel's thread, on its way from one fiber to the next.
 #[derive(Clone, Copy, Default)]
+pub(crate) struct ThreadState {
+    last_id: u64,
+    random: u64,
+    backlog: u16,
+    allowance: u8,
+    thread_number: u8,
+}
+
+/// What a context points to.
+#[derive(Clone, Copy)]
 pub(crate) struct Saved {
     runtime: Option<NonNull<Owner>>,
     task: Option<NonNull<Header>>,
@@ -172,9 +190,29 @@ impl Context {
         }
     }
 
+    #[inline]
+    pub(super) fn next_id(&self) -> TaskId {
+        /// Threads take ids in blocks, so that a spawn writes nothing shared.
+        const BLOCK: u64 = 1024;
+        static NEXT_BLOCK: AtomicU64 = AtomicU64::new(0);
+
+        let last = Some(self.last_id.get()).filter(|last| last % BLOCK != 0);
+        let id = NonZeroU64::MIN.saturating_add(last.unwrap_or_else(|| NEXT_BLOCK.fetch_add(BLOCK, Relaxed)));
+        self.last_id.set(id.get());
+        TaskId(id)
+    }
+
+    pub(super) fn thread_number(&self) -> usize {
+        static NEXT: AtomicU8 = AtomicU8::new(1);
+        if self.thread_number.get() == 0 {
+            self.thread_number.set(NEXT.fetch_add(1, Relaxed));
+        }
+        self.thread_number.get().into()
+    }
+
     #[cold]
     fn take_id(&self) -> TaskId {
-        let id = next_id();
+        let id = self.next_id();
         self.own_id.set(Some(id));
         id
     }
@@ -237,8 +275,13 @@ impl Context {
     }
 
     #[inline]
-    pub(super) fn enter(&self, task: Running<'_>) -> Outer {
+    pub(crate) fn refill_budget(&self) {
         self.budget.set(self.allowance.get());
+    }
+
+    #[inline]
+    pub(super) fn enter(&self, task: Running<'_>) -> Outer {
+        self.refill_budget();
         Outer(self.task.replace(Some(task.raw())))
     }
 
@@ -247,12 +290,32 @@ impl Context {
         self.task.set(outer.0);
     }
 
-    /// Runs `switch`, which leaves this stack and comes back to it, and then restores the context.
     #[inline]
-    pub(crate) fn preserve<R>(&self, switch: impl FnOnce() -> R) -> R {
+    pub(crate) fn thread_state(&self) -> ThreadState {
+        ThreadState {
+            last_id: self.last_id.get(),
+            random: self.random.get(),
+            backlog: self.backlog.get(),
+            allowance: self.allowance.get(),
+            thread_number: self.thread_number.get(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set_thread_state(&self, state: ThreadState) {
+        self.last_id.set(state.last_id);
+        self.random.set(state.random);
+        self.backlog.set(state.backlog);
+        self.allowance.set(state.allowance);
+        self.thread_number.set(state.thread_number);
+    }
+
+    /// Runs `body`, which must not unwind, and then restores the context.
+    #[inline]
+    pub(crate) fn preserve<R>(&self, body: impl FnOnce() -> R) -> R {
         let saved = self.save();
-        let result = switch();
-        // SAFETY: it is this stack's.
+        let result = body();
+        // SAFETY: it was saved by this call.
         unsafe { self.restore(saved) };
         result
     }
@@ -260,11 +323,11 @@ impl Context {
     #[inline]
     pub(crate) fn save(&self) -> Saved {
         Saved {
-            runtime: read_alone(&self.runtime),
-            task: read_alone(&self.task),
-            scope: read_alone(&self.scope),
-            locals: read_alone(&self.locals),
-            expiry: read_alone(&self.expiry),
+            runtime: self.runtime.get(),
+            task: self.task.get(),
+            scope: self.scope.get(),
+            locals: self.locals.get(),
+            expiry: self.expiry.get(),
             may_switch: self.may_switch.get(),
         }
     }
@@ -272,7 +335,7 @@ impl Context {
     /// Begins a turn in a saved context.
     ///
     /// # Safety
-    /// It was saved on the stack that runs next, by a call that has not returned.
+    /// It was saved by a caller of the running code, on this thread.
     #[inline]
     pub(crate) unsafe fn restore(&self, saved: Saved) {
         self.runtime.set(saved.runtime);
@@ -281,7 +344,7 @@ impl Context {
         self.locals.set(saved.locals);
         self.expiry.set(saved.expiry);
         self.may_switch.set(saved.may_switch);
-        self.budget.set(self.allowance.get());
+        self.refill_budget();
     }
 
     /// Starts afresh, outside any task or scope. Call it under [`preserve`](Self::preserve), or as a
@@ -298,14 +361,6 @@ impl Context {
         self.expiry.set(NO_EXPIRY);
         self.may_switch.set(may_switch);
     }
-}
-
-/// Reads one word by itself. The compiler would pair the fields in wide loads, and a wide load of two
-/// recent stores stalls the processor.
-#[inline(always)]
-fn read_alone<T: Copy>(cell: &Cell<T>) -> T {
-    // SAFETY: the pointer comes from a reference, and no other thread has the cell.
-    unsafe { cell.as_ptr().read_volatile() }
 }
 
 /// Sets `cell` for the length of `body`, however that ends.
@@ -370,24 +425,24 @@ pub(crate) unsafe fn in_runtime<R>(runtime: NonNull<Owner>, body: impl FnOnce() 
     with(|context| holding(&context.runtime, Some(runtime), body))
 }
 
-/// Runs `body` so that a `.wait()` in it blocks the thread, and no other task runs there meanwhile.
+/// Runs `body` so that a `.wait()` in it blocks the thread, and the task stays on its kernel thread.
 ///
-/// Use it around a call that relies on a thread-local or holds a std lock, and that may wait. Async
-/// and unstarted tasks move to another thread; fibers that live on this one wait for it.
+/// Thread-locals and std locks need none of this, since they follow a fiber. Use it around code that waits
+/// and relies on what the kernel keeps for a thread: its id, signal mask, affinity or namespaces. The
+/// worker's other tasks move to another thread meanwhile.
 ///
 /// ```
 /// use hueless::prelude::*;
 ///
-/// thread_local!(static USER: std::cell::Cell<u32> = const { std::cell::Cell::new(0) });
-///
-/// let task = hueless::go(|| {
+/// let kernel_thread = || std::fs::read_link("/proc/thread-self").ok();
+/// let task = hueless::go(move || {
 ///     hueless::without_switching(|| {
-///         USER.set(7);
-///         hueless::yield_now().wait();
-///         USER.replace(0)
+///         let before = kernel_thread();
+///         hueless::time::sleep(std::time::Duration::from_millis(1)).wait().unwrap();
+///         assert_eq!(kernel_thread(), before);
 ///     })
 /// });
-/// assert_eq!(task.wait().unwrap(), 7);
+/// task.wait().unwrap();
 /// ```
 pub fn without_switching<R>(body: impl FnOnce() -> R) -> R {
     with(|context| holding(&context.may_switch, false, body))

@@ -3,11 +3,9 @@
 
 use std::any::Any;
 use std::cell::{Cell, UnsafeCell};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::num::NonZeroU64;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU32};
 use std::sync::{Arc, OnceLock};
 use std::task::RawWakerVTable;
 
@@ -16,6 +14,7 @@ use super::note::WaitNote;
 use super::state::{Flag, State};
 use super::{Awaits, Owner};
 use crate::cancel::{Cause, Node, Reason};
+use crate::fiber::Suspended;
 use crate::report::{Site, Tags, TaskId, TaskInfo};
 use crate::sys::{Lock, Stamp};
 
@@ -26,19 +25,18 @@ pub(crate) struct Header {
     pub(super) vtable: &'static Vtable,
     /// Valid only while the task is incomplete.
     pub(super) owner: NonNull<Owner>,
-    /// The scheduler's record of the stack that the task holds. Runner-only.
-    pub(super) stack: StackSlot,
+    /// A fiber's stack while it is not running. It is the runner's, or a claimant's.
+    pub(super) stack: Cell<Option<Suspended>>,
     pub(super) runner: RunnerOnly,
     /// How many `.wait()` calls deep the task is. It saturates.
     depth: AtomicU16,
-    /// One more than the index of the worker whose stack the task holds; zero if it holds none.
-    thread: AtomicU16,
+    is_fiber: AtomicBool,
     /// The task's place in its registry shard, written under that shard's lock.
     pub(super) slot: AtomicU32,
     /// How often it has spawned a task or sent a value, either of which may have taken a guard along.
     pub(super) handovers: AtomicU32,
     pub(crate) born: Stamp,
-    /// See [`Sighting`](super::Sighting).
+    /// See [`TaskSnapshot`](super::TaskSnapshot).
     pub(super) family: AtomicU32,
     pub(crate) note: WaitNote,
     extras: AtomicPtr<Extras>,
@@ -52,30 +50,13 @@ pub(crate) struct Header {
 #[cfg(all(target_pointer_width = "64", not(hueless_loom)))]
 const _: () = assert!(size_of::<Header>() == 120, "every task pays for a larger header");
 
-pub(crate) type StackSlot = Cell<Option<NonNull<()>>>;
-
-/// The most workers that a header can tell apart.
-pub(crate) const MOST_HOMES: usize = u16::MAX as usize;
-
 /// Fields for the holder of the task's [`Runnable`](super::Runnable), or the code that the task is running.
 pub(crate) struct RunnerOnly {
     /// One more than the task's registry shard; zero until it is enrolled.
     pub(super) shard: Cell<u8>,
     /// Operations that have failed since the task was cancelled.
     pub(crate) refusals: Cell<u16>,
-    pub(crate) progress: Cell<Progress>,
-}
-
-/// How far a task has come towards its first poll.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Progress {
-    /// A closure spawned by a worker, which may yet be sent to another.
-    LocalClosure,
-    /// The same, spawned from outside.
-    OutsideClosure,
-    /// A future, or a closure that has been sent to its thread.
-    Placed,
-    Started,
+    pub(super) started: Cell<bool>,
 }
 
 /// Task-local values, each under the address of its key.
@@ -97,8 +78,6 @@ pub(super) struct Extras {
     awaits: OnceLock<Arc<Lock<Awaits>>>,
     tags: Lock<Tags>,
     tagged: AtomicBool,
-    /// Zero without a label.
-    label_key: AtomicUsize,
 }
 
 impl Header {
@@ -108,6 +87,7 @@ impl Header {
         owner: NonNull<Owner>,
         site: Site,
         parent: Option<TaskId>,
+        id: TaskId,
         born: Stamp,
     ) -> Self {
         Self {
@@ -115,20 +95,16 @@ impl Header {
             vtable,
             owner,
             stack: Cell::new(None),
-            runner: RunnerOnly {
-                shard: Cell::new(0),
-                refusals: Cell::new(0),
-                progress: Cell::new(Progress::Placed),
-            },
+            runner: RunnerOnly { shard: Cell::new(0), refusals: Cell::new(0), started: Cell::new(false) },
             depth: AtomicU16::new(0),
-            thread: AtomicU16::new(0),
+            is_fiber: AtomicBool::new(false),
             slot: AtomicU32::new(0),
             handovers: AtomicU32::new(0),
             born,
             family: AtomicU32::new(0),
             note: WaitNote::new(),
             extras: AtomicPtr::default(),
-            id: next_id(),
+            id,
             site,
             parent,
             joiner: AtomicPtr::default(),
@@ -145,15 +121,15 @@ impl Header {
         self.depth.store(depth, Relaxed);
     }
 
-    /// The index of the worker that the task is bound to, while it is a fiber.
+    /// Whether it has a stack of its own: from its first park in a `.wait()` until that poll returns.
     #[inline]
-    pub(crate) fn thread(&self) -> Option<u32> {
-        u32::from(self.thread.load(Relaxed)).checked_sub(1)
+    pub(crate) fn is_fiber(&self) -> bool {
+        self.is_fiber.load(Relaxed)
     }
 
     #[inline]
-    pub(crate) fn set_thread(&self, worker: Option<u32>) {
-        self.thread.store(worker.map_or(0, |index| index as u16 + 1), Relaxed);
+    pub(crate) fn set_fiber(&self, is_fiber: bool) {
+        self.is_fiber.store(is_fiber, Relaxed);
     }
 
     /// Whether it runs on a thread that exists to be blocked.
@@ -282,15 +258,8 @@ impl Header {
 
     pub(crate) fn set_tags(&self, tags: Tags) {
         let extras = self.extras_or_new();
-        extras.label_key.store(tags.label.as_deref().map_or(0, label_key), Relaxed);
         *extras.tags.lock() = tags;
         extras.tagged.store(true, Relaxed);
-    }
-
-    /// The key that the task shares with others of its label, or else of its spawn site. Never zero.
-    pub(crate) fn kind_key(&self) -> usize {
-        let label = self.extras().map(|extras| extras.label_key.load(Relaxed)).filter(|&key| key != 0);
-        label.unwrap_or_else(|| ptr::from_ref(self.site).addr())
     }
 
     pub(crate) fn info(&self) -> TaskInfo {
@@ -311,29 +280,4 @@ impl Drop for Header {
             drop(unsafe { Box::from_raw(extras.as_ptr()) });
         }
     }
-}
-
-/// What [`Header::kind_key`] gives for the task that `info` describes.
-pub(crate) fn kind_key(info: &TaskInfo) -> usize {
-    info.label.as_deref().map_or_else(|| ptr::from_ref(info.site).addr(), label_key)
-}
-
-/// Odd, unlike the address of a site.
-fn label_key(label: &str) -> usize {
-    let mut hasher = DefaultHasher::new();
-    label.hash(&mut hasher);
-    hasher.finish() as usize | 1
-}
-
-#[inline]
-pub(super) fn next_id() -> TaskId {
-    /// Threads take ids in blocks, so that a spawn writes nothing shared.
-    const BLOCK: u64 = 1024;
-    static NEXT_BLOCK: AtomicU64 = AtomicU64::new(0);
-    thread_local!(static LAST: Cell<u64> = const { Cell::new(0) });
-
-    let last = Some(LAST.get()).filter(|last| last % BLOCK != 0);
-    let id = NonZeroU64::MIN.saturating_add(last.unwrap_or_else(|| NEXT_BLOCK.fetch_add(BLOCK, Relaxed)));
-    LAST.set(id.get());
-    TaskId(id)
 }

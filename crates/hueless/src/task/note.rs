@@ -79,6 +79,11 @@ impl WaitNote {
         self.since.store(since.0, Relaxed);
     }
 
+    /// When the latest wait began.
+    pub(crate) fn since(&self) -> Stamp {
+        Stamp(self.since.load(Relaxed))
+    }
+
     #[inline]
     pub(super) fn add_self_wake(&self, level: u8) {
         self.self_woken.store(self.self_woken.load(Relaxed) | (1 << level), Relaxed);
@@ -112,7 +117,7 @@ impl WaitNote {
             resource,
             // A join that was polled through one of std's wrappers.
             site: site.filter(|site| !site.file().contains("library/core/src/")),
-            since: Stamp(self.since.load(Relaxed)),
+            since: self.since(),
             watches_scope: flags & WATCHES_SCOPE != 0,
             timed: flags & TIMED != 0,
             self_woken: self.self_woken.load(Relaxed),

@@ -8,11 +8,12 @@ use std::sync::Arc;
 use super::state::Then;
 use super::{Header, Runnable};
 use crate::cancel::{Node, Reason};
+use crate::fiber::Suspended;
 
 /// Keeps a task's memory alive. It gives no access to the future or the output.
 pub(crate) struct TaskRef(pub(super) NonNull<Header>);
 
-// SAFETY: it reaches only the header's atomic and constant fields. By the time the last one frees the
+// SAFETY: it reaches only the header's atomic and constant fields, and a stack that it has claimed. By the time the last one frees the
 // task, the future and the output have been dropped by their owners.
 unsafe impl Send for TaskRef {}
 // SAFETY: as above.
@@ -28,10 +29,19 @@ impl TaskRef {
         Self(task)
     }
 
-    /// # Safety
-    /// The task is a fiber of this thread.
-    pub(crate) unsafe fn stack(&self) -> Option<NonNull<()>> {
-        self.stack.get()
+    /// Lends the stack of a parked fiber, which no worker resumes meanwhile. `body` must not unwind.
+    pub(crate) fn claim_stack<R>(&self, body: impl FnOnce(&mut Suspended) -> R) -> Option<R> {
+        if !self.is_fiber() || !self.state.claim() {
+            return None;
+        }
+        let mut stack = self.stack.take();
+        let result = stack.as_mut().map(body);
+        self.stack.set(stack);
+        if self.state.unclaim() == Then::Schedule {
+            // SAFETY: the transition gave us the task.
+            unsafe { Runnable::from_raw(self.0) }.schedule();
+        }
+        result
     }
 
     pub(crate) fn cancel(&self, reason: Reason) {

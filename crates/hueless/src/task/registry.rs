@@ -2,13 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::ptr::NonNull;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crossbeam_utils::CachePadded;
 
 use super::TaskRef;
-use super::context::Running;
+use super::context::{self, Context, Running};
 use super::header::Header;
 use crate::report::TaskInfo;
 use crate::sys::Lock;
@@ -31,10 +30,7 @@ impl Registry {
     }
 
     pub(super) fn insert(&self, task: Running<'_>) {
-        static THREADS: AtomicUsize = AtomicUsize::new(0);
-        thread_local!(static THREAD: usize = THREADS.fetch_add(1, Relaxed));
-
-        let index = THREAD.with(|thread| thread & (self.shards.len() - 1));
+        let index = context::with(Context::thread_number) & (self.shards.len() - 1);
         task.runner().shard.set(index as u8 + 1);
         let mut shard = self.shards[index].lock();
         task.slot.store(shard.len() as u32, Relaxed);

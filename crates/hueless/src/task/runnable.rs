@@ -6,10 +6,11 @@ use std::ptr::NonNull;
 use std::task::Context;
 
 use super::context::{self, Running};
-use super::header::{Header, Progress, RunnerOnly, StackSlot};
+use super::header::{Header, RunnerOnly};
 use super::state::Completion;
 use super::{Owner, Phase, TaskRef, cell, waker};
 use crate::cancel::Reason;
+use crate::fiber::Suspended;
 
 /// A task that is ready, and the only right to run it. Dropping it leaks the task.
 ///
@@ -43,8 +44,14 @@ impl Runnable {
     }
 
     #[inline]
-    pub(crate) fn stack(&self) -> &StackSlot {
-        &self.stack
+    pub(crate) fn has_started(&self) -> bool {
+        self.runner.started.get()
+    }
+
+    /// A fiber's stack, which the caller must resume.
+    #[inline]
+    pub(crate) fn take_stack(&self) -> Option<Suspended> {
+        self.stack.take()
     }
 
     /// The owner, which is alive at least as long as this `Runnable`.
@@ -65,7 +72,7 @@ impl Runnable {
     }
 
     #[inline]
-    pub(super) fn schedule(self) {
+    pub(crate) fn schedule(self) {
         // SAFETY: the task is incomplete, so its owner is alive, and it is that owner's task.
         unsafe { (self.owner.as_ref().schedule)(self) };
     }
@@ -75,7 +82,7 @@ impl Runnable {
     /// `before_release` runs after the last of the task's own code, while nobody else can run it yet.
     #[inline]
     pub(crate) fn run(self, before_release: impl FnOnce(Running<'_>)) -> Ran {
-        assert!(self.stack.get().is_none(), "a fiber is resumed, not polled");
+        assert!(!self.is_fiber(), "a fiber is resumed, not polled");
         // SAFETY: we hold the right to run, and the task stays incomplete while `task` is used.
         let task = unsafe { Running::new(self.0) };
         let outer = context::with(|context| context.enter(task));
@@ -83,7 +90,7 @@ impl Runnable {
             before_release(task);
             context::with(|context| context.leave(outer));
         };
-        self.runner.progress.set(Progress::Started);
+        self.runner.started.set(true);
         self.note.clear();
 
         let state = self.state.load();
@@ -96,7 +103,7 @@ impl Runnable {
             if !unsafe { (self.vtable.poll)(self.0, &mut Context::from_waker(&task.waker(0))) } {
                 leave();
                 // SAFETY: we hold the right to run, and give it up here.
-                return unsafe { task.park(0) }.map_or(Ran::Parked, Ran::Yielded);
+                return unsafe { task.park() }.map_or(Ran::Parked, Ran::Yielded);
             }
         }
         self.complete(task, leave);

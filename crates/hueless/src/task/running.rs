@@ -9,9 +9,10 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use super::context::{self, Context};
-use super::header::{Header, RunnerOnly, StackSlot};
+use super::header::{Header, RunnerOnly};
 use super::{Owner, Phase, Runnable, TaskRef, waker};
 use crate::cancel::{Node, Reason};
+use crate::fiber::Suspended;
 
 /// The task whose code this is. It is incomplete, and its runner-only fields are ours.
 #[derive(Clone, Copy)]
@@ -37,14 +38,14 @@ impl<'a> Running<'a> {
     }
 
     #[inline]
-    pub(crate) fn stack(self) -> &'a StackSlot {
-        &self.header().stack
-    }
-
-    #[inline]
     pub(crate) fn owner(self) -> &'a Owner {
         // SAFETY: an owner outlives its incomplete tasks.
         unsafe { self.header().owner.as_ref() }
+    }
+
+    #[inline]
+    pub(crate) fn owner_pointer(self) -> NonNull<Owner> {
+        self.header().owner
     }
 
     #[inline]
@@ -109,20 +110,51 @@ impl<'a> Running<'a> {
         self.note.begin(context::with(Context::stamp));
     }
 
-    /// Parks at `level`, or returns the task as ready if that level has been woken already.
+    /// Parks the task, or returns it as ready if it has been woken already.
     ///
     /// # Safety
-    /// At level 0 the poll has returned, and `self` is not used again. At any other the caller has
-    /// recorded its stack in the task and suspends it next.
+    /// Its poll has returned, and `self` is not used again.
     #[inline]
-    pub(crate) unsafe fn park(self, level: u8) -> Option<Runnable> {
+    pub(super) unsafe fn park(self) -> Option<Runnable> {
+        // SAFETY: the caller's promise.
+        unsafe { self.prepare_park(0) }.commit(None)
+    }
+
+    /// Begins a park at `level`. Nobody else can run the task until that is committed.
+    ///
+    /// # Safety
+    /// None of the task's code runs until its next turn.
+    #[inline]
+    pub(crate) unsafe fn prepare_park(self, level: u8) -> Parking {
         self.enrol();
-        let parked = !self.note.take_self_wake(level) && {
+        let yields = self.note.take_self_wake(level);
+        if !yields {
             self.note_parking();
-            self.state.park(level)
-        };
-        // SAFETY: a task that did not park is still the caller's.
-        (!parked).then(|| unsafe { Runnable::from_raw(self.0) })
+        }
+        // SAFETY: the right to run passes from the task's code to the result.
+        Parking { task: unsafe { Runnable::from_raw(self.0) }, level, yields }
+    }
+}
+
+/// A task that is about to park.
+#[must_use]
+pub(crate) struct Parking {
+    task: Runnable,
+    level: u8,
+    /// It has woken itself.
+    yields: bool,
+}
+
+impl Parking {
+    /// Parks the task, or returns it as ready if it has been woken already. A fiber's `stack` can be had
+    /// only once the fiber has left it, which is rule 6 in [`state`](super::state).
+    #[inline]
+    pub(crate) fn commit(self, stack: Option<Suspended>) -> Option<Runnable> {
+        let Self { task, level, yields } = self;
+        if stack.is_some() {
+            task.stack.set(stack);
+        }
+        (yields || !task.state.park(level)).then_some(task)
     }
 }
 

@@ -10,6 +10,9 @@
 //! 4. The future and output belong to the runner until `COMPLETE`; then to the handle, if `JOIN_INTEREST`.
 //! 5. The join waker's slot belongs to the handle while `JOIN_WAKER` is clear, and otherwise to whoever
 //!    sets `COMPLETE`. `JOIN_WAKER` does not change after that.
+//! 6. A fiber is parked only after it has left its stack, so whoever gets its `Runnable` may resume it.
+//! 7. Whoever sets `CLAIMED` on a parked task may use its stack. Nobody clears `PARKED` meanwhile: a wake
+//!    only sets `NOTIFIED`, and takes effect when the claim ends.
 //!
 //! Every change is `AcqRel`, so each side sees what the other wrote before its own change.
 
@@ -28,7 +31,8 @@ const REASON: u64 = 0b111 << REASON_SHIFT;
 const ABORT: u64 = 1 << 16;
 const JOIN_INTEREST: u64 = 1 << 17;
 const JOIN_WAKER: u64 = 1 << 18;
-const REF: u64 = 1 << 22;
+const CLAIMED: u64 = 1 << 22;
+const REF: u64 = 1 << 23;
 
 /// A fact about a task that is set once, and that no transition depends on.
 #[derive(Clone, Copy)]
@@ -71,8 +75,9 @@ impl Snapshot {
         self.0 & flag as u64 != 0
     }
 
+    /// A task that has been woken under a claim no longer counts.
     pub(super) fn is_parked(self) -> bool {
-        self.0 & PARKED != 0
+        self.0 & PARKED != 0 && self.0 & (1 << self.level()) == 0
     }
 
     /// The level at which it is parked.
@@ -160,7 +165,7 @@ impl State {
     pub(super) fn wake(&self, level: u8, release: bool) -> Then {
         self.update(|state| {
             let next = state - if release { REF } else { 0 };
-            if state & (PARKED | LEVEL) == parked_at(level) {
+            if state & (PARKED | LEVEL | CLAIMED) == parked_at(level) {
                 (Some(next & !(PARKED | LEVEL)), Then::Schedule)
             } else {
                 (Some(next | (1 << level)), if next < REF { Then::Free } else { Then::Nothing })
@@ -177,6 +182,21 @@ impl State {
         })
     }
 
+    /// Keeps a parked task from running until [`unclaim`](Self::unclaim). Fails in any other state.
+    pub(super) fn claim(&self) -> bool {
+        self.update(|state| match state & (PARKED | CLAIMED) {
+            PARKED => (Some(state | CLAIMED), true),
+            _ => (None, false),
+        })
+    }
+
+    pub(super) fn unclaim(&self) -> Then {
+        self.update(|state| match state & (1 << Snapshot(state).level()) {
+            0 => (Some(state & !CLAIMED), Then::Nothing),
+            notified => (Some(state & !(CLAIMED | PARKED | LEVEL | notified)), Then::Schedule),
+        })
+    }
+
     /// Records the first reason and wakes every level.
     pub(super) fn cancel(&self, reason_code: u8, abort: bool) -> Then {
         self.update(|state| {
@@ -184,7 +204,7 @@ impl State {
             let next = state | (u64::from(reason) << REASON_SHIFT) | if abort { ABORT } else { 0 };
             if next == state || state & COMPLETE != 0 {
                 (None, Then::Nothing)
-            } else if state & PARKED == 0 {
+            } else if state & (PARKED | CLAIMED) != PARKED {
                 (Some(next | NOTIFIED), Then::Nothing)
             } else {
                 let outer_levels = (1 << ((state & LEVEL) >> LEVEL_SHIFT)) - 1;

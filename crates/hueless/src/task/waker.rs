@@ -126,6 +126,16 @@ pub(crate) fn wake(waker: Waker) {
     }
 }
 
+/// Wakes a task, and leaves it to the caller to queue it. Gives back a waker that is not a task's.
+#[inline]
+pub(crate) fn try_wake(waker: Waker) -> Result<Option<Runnable>, Waker> {
+    if !std::ptr::eq(waker.vtable(), &VTABLE) {
+        return Err(waker);
+    }
+    // SAFETY: it is ours, and its reference is passed on.
+    Ok(unsafe { transition(ManuallyDrop::new(waker).data(), true) })
+}
+
 /// As [`Waker::wake_by_ref`], with no indirect call for a task that wakes itself.
 #[inline]
 pub(crate) fn wake_by_ref(waker: &Waker) {
@@ -179,15 +189,25 @@ unsafe fn wake_and_keep(data: *const ()) {
 
 #[inline]
 unsafe fn notify(data: *const (), release: bool) {
+    // SAFETY: the caller's promise.
+    if let Some(task) = unsafe { transition(data, release) } {
+        task.schedule();
+    }
+}
+
+/// Returns the task if the wake has made it ready.
+#[inline]
+unsafe fn transition(data: *const (), release: bool) -> Option<Runnable> {
     // SAFETY: the task is alive up to the transition, which says what we may do with it afterwards.
     unsafe {
         let (task, level) = split(data);
         match task.as_ref().state.wake(level, release) {
             Then::Nothing => {}
-            Then::Schedule => Runnable::from_raw(task).schedule(),
+            Then::Schedule => return Some(Runnable::from_raw(task)),
             Then::Free => (task.as_ref().vtable.free)(task),
         }
     }
+    None
 }
 
 unsafe fn release(data: *const ()) {

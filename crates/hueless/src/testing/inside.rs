@@ -5,11 +5,11 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use crate::scheduler::simulation::{Idler, Simulation};
+use super::simulation::{Idler, Simulation};
 
 #[track_caller]
 fn current(function: &str) -> Arc<Simulation> {
-    let Some(simulation) = Simulation::with_current(Arc::clone) else {
+    let Some(simulation) = Simulation::current() else {
         panic!(
             "hueless: `testing::{function}` works only in the tasks of `#[hueless::test]` or `testing::Test`"
         );

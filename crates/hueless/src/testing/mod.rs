@@ -26,6 +26,7 @@
 mod environment;
 mod failure;
 mod inside;
+mod simulation;
 mod test;
 mod trial;
 

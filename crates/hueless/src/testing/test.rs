@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use super::Failure;
 use super::environment::Environment;
+use super::simulation::Rules;
 use super::trial::{Body, Trial};
 use crate::runtime::Builder;
-use crate::scheduler::simulation::Rules;
-use crate::scheduler::wait_at;
+use crate::runtime::wait_at;
 
 /// The settings of a test. In `#[hueless::test(name = value)]`, each name is one of these methods.
 ///

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::simulation::{Outcome, POOL_PATIENCE, Rules, Simulation};
 use super::{Failure, FailureKind, environment};
 use crate::driver::Moment;
 use crate::report::{Report, Site, Tags, panic_message};
 use crate::runtime::{Builder, Runtime};
 use crate::scheduler::Start;
-use crate::scheduler::simulation::{POOL_PATIENCE, Rules, Simulation, Verdict};
 use crate::sys::Lock;
 
 pub(super) type Body = Arc<dyn Fn(&Simulation) -> ExitCode + Send + Sync>;
@@ -33,7 +33,7 @@ impl Trial {
     pub(super) fn start(builder: Builder, rules: Rules, timeout: Duration) -> Result<Self, Failure> {
         let (simulation, findings) = (Simulation::new(rules), Arc::<Lock<Findings>>::default());
         let mut builder = builder.workers(1).clock(simulation.clock.clone());
-        builder.settings.simulation = Some(simulation.clone());
+        builder.settings.schedule = Some(simulation.clone());
         let users_hook = builder.settings.reporter.hook.take();
         let (watched, found) = (simulation.clone(), findings.clone());
         let builder = builder.on_report(move |report| {
@@ -43,7 +43,7 @@ impl Trial {
             if matches!(report, Report::UnobservedPanic { .. } | Report::WakerPanic { .. }) {
                 let text = report.to_string();
                 found.lock().unobserved.push(text);
-                watched.conclude(Verdict::Failed);
+                watched.conclude(Outcome::Failed);
             } else if users_hook.is_none() {
                 // Unlike the runtime's own way of writing, this is captured with the test's output.
                 eprintln!("hueless: {report}");
@@ -58,16 +58,16 @@ impl Trial {
         let Self { runtime, simulation, .. } = &self;
         let start = simulation.clock.moment();
         self.spawn_body(body, site);
-        let verdict = self.await_verdict();
-        let failure = self.judge(verdict).map(|(kind, cause)| {
+        let outcome = self.await_outcome();
+        let failure = self.judge(outcome).map(|(kind, cause)| {
             let is_bodys = matches!(kind, FailureKind::Panic | FailureKind::Error);
             let dump = (!is_bodys).then(|| runtime.dump());
             Failure::new(kind, cause, simulation.rules.seed, simulation.clock.moment() - start, dump)
         });
-        if failure.is_some() && runtime.shared.live_tasks() > 0 {
+        if failure.is_some() && runtime.scheduler.live_tasks() > 0 {
             eprintln!("hueless: the test has failed. Its tasks are now cancelled, and may panic at that.");
         }
-        simulation.end(&runtime.shared);
+        simulation.end(&runtime.scheduler);
         failure.map_or(Ok(()), Err)
     }
 
@@ -80,36 +80,36 @@ impl Trial {
                 Err(panic) => (FailureKind::Panic, format!("the test panicked: {}", panic_message(&*panic))),
             };
             findings.lock().of_body = Some(failure);
-            simulation.conclude(Verdict::Failed);
+            simulation.conclude(Outcome::Failed);
         };
-        let task = self.runtime.shared.closure(task, site);
+        let task = self.runtime.scheduler.closure(task, site);
         task.task().set_tags(Tags { name: Some("test body".into()), label: None });
         task.start(Start::Queued);
     }
 
-    fn await_verdict(&self) -> Verdict {
+    fn await_outcome(&self) -> Outcome {
         let simulation = &self.simulation;
         let give_up = Moment::now() + self.timeout;
         let (mut turn, mut turn_seen_at) = (simulation.turns(), Moment::now());
         loop {
             let now = Moment::now();
             if now >= give_up {
-                simulation.conclude(Verdict::OutOfTime);
+                simulation.conclude(Outcome::OutOfTime);
             } else if turn != simulation.turns() {
                 (turn, turn_seen_at) = (simulation.turns(), now);
             } else if now - turn_seen_at >= POOL_PATIENCE {
                 // The task may be blocking its thread until a job of its own has run.
-                simulation.free_waiting_jobs(&self.runtime.shared);
+                simulation.free_waiting_jobs(&self.runtime.scheduler);
             }
-            if let Some(verdict) = simulation.await_verdict((give_up - now).min(POOL_PATIENCE / 4)) {
+            if let Some(outcome) = simulation.await_outcome((give_up - now).min(POOL_PATIENCE / 4)) {
                 // What the turn goes on to find, as it unwinds, belongs in the same failure.
                 simulation.await_halt(give_up);
-                return verdict;
+                return outcome;
             }
         }
     }
 
-    fn judge(&self, verdict: Verdict) -> Option<(FailureKind, String)> {
+    fn judge(&self, outcome: Outcome) -> Option<(FailureKind, String)> {
         let Findings { of_body, unobserved } = std::mem::take(&mut *self.findings.lock());
         let mut unobserved = unobserved.into_iter();
         let first = of_body.or_else(|| Some((FailureKind::UnobservedPanic, unobserved.next()?)));
@@ -117,31 +117,32 @@ impl Trial {
             return Some((kind, unobserved.fold(cause, |cause, other| format!("{cause}\n  Also, {other}"))));
         }
         let Rules { allow_leaks, patience, max_jumps, .. } = self.simulation.rules;
-        let (kind, mut cause) = match verdict {
-            Verdict::Finished | Verdict::Failed => {
-                let left = Some(self.runtime.shared.live_tasks()).filter(|&left| left > 0 && !allow_leaks)?;
+        let (kind, mut cause) = match outcome {
+            Outcome::Finished | Outcome::Failed => {
+                let left =
+                    Some(self.runtime.scheduler.live_tasks()).filter(|&left| left > 0 && !allow_leaks)?;
                 let tasks = if left == 1 { "1 task is".to_owned() } else { format!("{left} tasks are") };
                 let advice = "Join or abort each task, start it in a scope, or set `allow_leaks = true`.";
                 (FailureKind::Leak, format!("leak: the test has returned, and {tasks} left\n  {advice}"))
             }
-            Verdict::Standstill { doubted: false } => {
+            Outcome::Standstill { doubted: false } => {
                 (FailureKind::Deadlock, "deadlock: all tasks wait, and nothing can wake them".to_owned())
             }
-            Verdict::Standstill { doubted: true } => (
+            Outcome::Standstill { doubted: true } => (
                 FailureKind::Deadlock,
                 format!(
                     "deadlock: all tasks wait, and nothing has woken them in {patience:?} of real time\n  \
                      If another thread or a peer needs longer, hold `testing::real_time()` or raise `patience`."
                 ),
             ),
-            Verdict::OutOfJumps => (
+            Outcome::OutOfJumps => (
                 FailureKind::Livelock,
                 format!(
                     "livelock: the clock has jumped {max_jumps} times, and the test has not returned\n  \
                      It may be stuck beside a ticker. If it really needs that many, raise `max_jumps`."
                 ),
             ),
-            Verdict::OutOfTime => (
+            Outcome::OutOfTime => (
                 FailureKind::Timeout,
                 format!(
                     "timeout: the test has not ended in {:?} of real time\n  \
@@ -152,8 +153,8 @@ impl Trial {
                 ),
             ),
         };
-        if self.simulation.stranded_fibers() > 0 {
-            cause += "\n  A wait that cannot switch stacks is keeping ready fibers from their thread.";
+        if self.simulation.lacks_thread() {
+            cause += "\n  Tasks are ready, but each thread that `max_threads` allows is blocked in a wait.";
         }
         Some((kind, cause))
     }

@@ -19,8 +19,8 @@ use super::socket::{Socket, Traffic};
 use super::tasks::Tasks;
 use super::{BoxError, Request, Timer};
 use crate::cancel::{Member, Node};
+use crate::park;
 use crate::time::Countdown;
-use crate::{park, scheduler};
 
 /// What a server's connections share.
 pub(super) struct Server {
@@ -94,10 +94,6 @@ where
     S: Service<Request, Error: Into<BoxError>>,
 {
     route::label_task(&request, labeller.as_ref());
-    // The scheduler reads a label only at the start of a poll.
-    if scheduler::is_misplaced() {
-        crate::yield_now().await;
-    }
     poll_fn(|cx| service.poll_ready(cx).map_err(Into::into)).await?;
     service.call(request).await.map_err(Into::into)
 }

@@ -9,7 +9,8 @@ use pin_project_lite::pin_project;
 use super::gauge::{Counted, Gauge};
 use crate::cancel::{Link, Node, Reason};
 use crate::report::Site;
-use crate::scheduler::{Start, current};
+use crate::runtime::current;
+use crate::scheduler::Start;
 use crate::task::context;
 
 pub(super) struct Tasks {

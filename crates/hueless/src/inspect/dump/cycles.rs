@@ -11,10 +11,11 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::{Deadlock, DeadlockKind, Party, Place};
+use super::record::TaskRecord;
+use super::{Deadlock, DeadlockKind, Place};
 use crate::report::{TaskId, WaitKind};
 use crate::sys::Stamp;
-use crate::task::Sighting;
+use crate::task::TaskSnapshot;
 use crate::task::claim::{Claim, Sleeper};
 
 const OTHER_WAKERS: &str = "one of them also waits for something else, such as a timeout";
@@ -32,16 +33,16 @@ struct Edge {
     doubt: Option<&'static str>,
 }
 
-/// By index into the parties that it was made from.
+/// By index into the records that it was made from.
 pub(crate) struct WaitGraph(HashMap<usize, Vec<Edge>>);
 
 impl WaitGraph {
-    /// Also tells each party whom it waits for. They are in order of id, and were seen before `locks`.
-    pub(crate) fn new(parties: &mut [Party], locks: &[(Claim, Vec<Sleeper>)]) -> Self {
+    /// Also tells each record whom it waits for. They are in order of id, and were seen before `locks`.
+    pub(crate) fn new(records: &mut [TaskRecord], locks: &[(Claim, Vec<Sleeper>)]) -> Self {
         let mut graph = Self(HashMap::new());
-        graph.add_locks(parties, locks);
-        (0..parties.len()).for_each(|index| graph.add_join(parties, index));
-        graph.add_children(parties);
+        graph.add_locks(records, locks);
+        (0..records.len()).for_each(|index| graph.add_join(records, index));
+        graph.add_children(records);
         graph
     }
 
@@ -49,19 +50,19 @@ impl WaitGraph {
         self.0.entry(from).or_default().push(edge);
     }
 
-    fn add_locks(&mut self, parties: &mut [Party], locks: &[(Claim, Vec<Sleeper>)]) {
+    fn add_locks(&mut self, records: &mut [TaskRecord], locks: &[(Claim, Vec<Sleeper>)]) {
         if locks.is_empty() {
             return;
         }
-        let keyed = |(index, party): (usize, &Party)| Some((party.waiting()?.key, index));
-        let by_key: HashMap<usize, usize> = parties.iter().enumerate().filter_map(keyed).collect();
+        let keyed = |(index, record): (usize, &TaskRecord)| Some((record.waiting()?.key, index));
+        let by_key: HashMap<usize, usize> = records.iter().enumerate().filter_map(keyed).collect();
         for (claim, sleepers) in locks {
             for sleeper in sleepers {
                 let direct = by_key.get(&sleeper.key).copied();
-                let Some(from) = direct.or_else(|| position(parties, sleeper.host?)) else { continue };
-                let Some(waiter) = parties[from].waiting().copied() else { continue };
-                parties[from].holder = Some(claim.taker);
-                let Some((to, taker)) = waiting(parties, claim.taker) else { continue };
+                let Some(from) = direct.or_else(|| position(records, sleeper.host?)) else { continue };
+                let Some(waiter) = records[from].waiting().copied() else { continue };
+                records[from].holder = Some(claim.taker);
+                let Some((to, taker)) = waiting(records, claim.taker) else { continue };
                 let own_doubt = doubt_of(&waiter, direct.is_some() && waiter.note.kind.is_lock());
                 // One branch holds the lock and another waits its turn, which is no fault.
                 if from == to && own_doubt == Some(OTHER_WAKERS) && !waiter.frozen {
@@ -74,16 +75,16 @@ impl WaitGraph {
         }
     }
 
-    fn add_join(&mut self, parties: &mut [Party], from: usize) {
-        let Some(waiter) = parties[from].waiting().copied().filter(|seen| seen.note.kind == WaitKind::Join)
+    fn add_join(&mut self, records: &mut [TaskRecord], from: usize) {
+        let Some(waiter) = records[from].waiting().copied().filter(|seen| seen.note.kind == WaitKind::Join)
         else {
             return;
         };
         let Some(awaited) = std::num::NonZeroU64::new(waiter.note.resource as u64).map(TaskId) else {
             return;
         };
-        parties[from].holder = Some(awaited);
-        if let Some((to, joined)) = waiting(parties, awaited) {
+        records[from].holder = Some(awaited);
+        if let Some((to, joined)) = waiting(records, awaited) {
             self.add(
                 from,
                 Edge { to, is_lock: false, doubt: doubt_of(&waiter, joined.joiner == waiter.key) },
@@ -92,9 +93,9 @@ impl WaitGraph {
     }
 
     /// A scope's wait for its children is alone at its level, so its note is exact.
-    fn add_children(&mut self, parties: &[Party]) {
+    fn add_children(&mut self, records: &[TaskRecord]) {
         let waits =
-            || parties.iter().enumerate().filter_map(|(index, party)| Some((index, party.waiting()?)));
+            || records.iter().enumerate().filter_map(|(index, record)| Some((index, record.waiting()?)));
         let hosts = waits().filter(|(_, seen)| seen.note.kind == WaitKind::Scope);
         let hosts: HashMap<usize, usize> = hosts.map(|(index, seen)| (seen.note.resource, index)).collect();
         for (to, child) in waits().filter(|(_, seen)| seen.family != 0) {
@@ -106,49 +107,55 @@ impl WaitGraph {
 
     /// The cycles, proved ones first, each with how long it has stood.
     ///
-    /// `start` was read from the clock before any party was seen. `is_unchanged` looks at one again.
+    /// `start` was read from the clock before any record was seen. `is_unchanged` looks at one again.
     pub(crate) fn deadlocks(
         &self,
-        parties: &[Party],
+        records: &[TaskRecord],
         start: Stamp,
-        is_unchanged: impl Fn(&Party) -> bool,
+        is_unchanged: impl Fn(&TaskRecord) -> bool,
     ) -> Vec<(Deadlock, Duration)> {
-        let mut in_cycle = vec![false; parties.len()];
+        let mut in_cycle = vec![false; records.len()];
         let mut cycles = self.cycles(&mut in_cycle, |edge| edge.doubt.is_none());
         cycles.extend(self.cycles(&mut in_cycle, |_| true));
 
         let judge = |cycle: Vec<(usize, Edge)>| {
-            let members = || cycle.iter().map(|&(index, _)| &parties[index]);
-            let stood = members().filter_map(|party| party.waited(start)).min()?;
+            let members = || cycle.iter().map(|&(index, _)| &records[index]);
+            let stood = members().filter_map(|record| record.waited(start)).min()?;
             members().all(&is_unchanged).then_some(())?;
             let kind = match cycle[..] {
                 _ if cycle.iter().all(|(_, edge)| !edge.is_lock) => DeadlockKind::JoinCycle,
-                [(only, _)] if parties[only].waiting()?.frozen => DeadlockKind::FrozenSibling,
+                [(only, _)] if records[only].waiting()?.frozen => DeadlockKind::FrozenSibling,
                 [_] => DeadlockKind::LockTakenTwice,
                 _ => DeadlockKind::LockCycle,
             };
             // A wait that began in the tick of `start` could have begun again without a trace.
             let doubt = cycle.iter().find_map(|(_, edge)| edge.doubt).or(stood.is_zero().then_some(MOVING));
             Some((
-                Deadlock { kind, doubt: doubt.map(Into::into), cycle: members().map(Party::link).collect() },
+                Deadlock {
+                    kind,
+                    doubt: doubt.map(Into::into),
+                    cycle: members().map(TaskRecord::link).collect(),
+                },
                 stood,
             ))
         };
-        let frozen = parties.iter().zip(&in_cycle).filter_map(|(party, &in_cycle)| {
-            party.waiting().filter(|seen| seen.frozen && !seen.note.kind.ends_from_outside() && !in_cycle)?;
+        let frozen = records.iter().zip(&in_cycle).filter_map(|(record, &in_cycle)| {
+            record
+                .waiting()
+                .filter(|seen| seen.frozen && !seen.note.kind.ends_from_outside() && !in_cycle)?;
             let (kind, doubt) = (DeadlockKind::FrozenSibling, Some(FROZEN.into()));
-            Some((Deadlock { kind, doubt, cycle: vec![party.link()] }, party.waited(start)?))
+            Some((Deadlock { kind, doubt, cycle: vec![record.link()] }, record.waited(start)?))
         });
         cycles.into_iter().filter_map(judge).chain(frozen).collect()
     }
 
-    /// Cycles that share no party, by a depth-first search that keeps its own stack.
+    /// Cycles that share no record, by a depth-first search that keeps its own stack.
     fn cycles(&self, in_cycle: &mut [bool], follows: impl Fn(&Edge) -> bool) -> Vec<Vec<(usize, Edge)>> {
         let edges = |index| self.0.get(&index).map_or(&[][..], Vec::as_slice);
         let mut cycles = Vec::new();
         let mut visited = in_cycle.to_vec();
         let mut on_path = vec![false; in_cycle.len()];
-        // Each party on the path, with how many of its edges have been tried.
+        // Each record on the path, with how many of its edges have been tried.
         let mut path: Vec<(usize, usize)> = Vec::new();
         for root in 0..in_cycle.len() {
             if !std::mem::replace(&mut visited[root], true) {
@@ -193,16 +200,16 @@ impl Deadlock {
     }
 }
 
-fn position(parties: &[Party], id: TaskId) -> Option<usize> {
-    parties.binary_search_by_key(&id, |party| party.id).ok()
+fn position(records: &[TaskRecord], id: TaskId) -> Option<usize> {
+    records.binary_search_by_key(&id, |record| record.id).ok()
 }
 
-fn waiting(parties: &[Party], id: TaskId) -> Option<(usize, Sighting)> {
-    position(parties, id).and_then(|index| Some((index, *parties[index].waiting()?)))
+fn waiting(records: &[TaskRecord], id: TaskId) -> Option<(usize, TaskSnapshot)> {
+    position(records, id).and_then(|index| Some((index, *records[index].waiting()?)))
 }
 
 /// Rule 2. `is_direct` is rule 1.
-fn doubt_of(waiter: &Sighting, is_direct: bool) -> Option<&'static str> {
+fn doubt_of(waiter: &TaskSnapshot, is_direct: bool) -> Option<&'static str> {
     if waiter.cancelled {
         Some(CANCELLED)
     } else if !is_direct || waiter.wakers > 1 + usize::from(waiter.note.watches_scope) {

@@ -1,19 +1,20 @@
 //! Every task of a runtime at one moment, as plain data.
 
-mod cycles;
+pub(super) mod backtraces;
+pub(super) mod cycles;
+pub(crate) mod gather;
 #[cfg(feature = "inspect")]
 mod json;
 mod model;
-mod party;
-pub(crate) mod symbols;
+pub(super) mod record;
+pub(super) mod symbols;
+pub(super) mod task_list;
 pub(super) mod text;
 
-pub(crate) use cycles::{Shape, WaitGraph};
 pub use model::{
     Await, Deadlock, DeadlockKind, Dump, Frame, Group, Link, Place, Task, TaskKind, TaskState, Thread,
     ThreadState,
 };
-pub(crate) use party::{Party, group};
 
 impl Dump {
     /// Lists at most so many tasks in each group. The counts stay whole.

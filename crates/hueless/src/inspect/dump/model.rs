@@ -151,7 +151,7 @@ parts! {
         pub task: Option<TaskId>,
         /// The system call that it is blocked in, if the system tells.
         pub system_call: Option<String>,
-        /// How many fibers are tied to it.
+        /// How many fibers were tied to it. Fibers move freely, so only a dump stored by release 0.1 has any.
         pub fibers: usize,
         /// For an event loop, its phase and what keeps it alive, in words.
         pub event_loop: Option<String>,

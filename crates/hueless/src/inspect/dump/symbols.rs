@@ -1,4 +1,4 @@
-//! Backtraces: taken in microseconds on the stack's own thread, and given names on another.
+//! Backtraces: taken in microseconds on the stack itself, and given names later.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
@@ -54,17 +54,14 @@ pub(crate) fn unload() {
 }
 
 fn is_plumbing(Frame { function, place }: &Frame) -> bool {
-    const CRATES: [&str; 6] = ["hueless::", "corosensei::", "backtrace::", "std::", "core::", "alloc::"];
-    const ENTRIES: [&str; 8] =
-        ["__rust", "__libc", "_start", "start_thread", "clone3", "__clone", "stack_init_trampoline", "__GI_"];
+    const CRATES: [&str; 5] = ["hueless::", "backtrace::", "std::", "core::", "alloc::"];
+    const ENTRIES: [&str; 7] = ["__rust", "__libc", "_start", "start_thread", "clone3", "__clone", "__GI_"];
     let our_sources = file!().trim_end_matches("inspect/dump/symbols.rs");
     match place {
         // An inlined function may have only its last name, so the file says more.
         Some(Place { file, .. }) if file.ends_with(".rs") => {
             file.starts_with("/rustc/")
-                || [our_sources, "/rustlib/src/", "/corosensei-", "/backtrace-"]
-                    .iter()
-                    .any(|part| file.contains(part))
+                || [our_sources, "/rustlib/src/", "/backtrace-"].iter().any(|part| file.contains(part))
         }
         _ => {
             let path = function.trim_start_matches('<');

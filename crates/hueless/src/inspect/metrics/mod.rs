@@ -1,5 +1,6 @@
 //! A runtime's counts at one moment, as plain data. The JSON form has the same names.
 
+pub(super) mod gather;
 mod prometheus;
 
 use std::time::Duration;
@@ -42,7 +43,7 @@ parts! {
         pub steals: u64,
         /// How many tasks those steals moved.
         pub stolen_tasks: u64,
-        /// How often a worker that was stuck in a task has given up its seat and its queue.
+        /// How often a worker that was stuck in a task has given up its permit and its queue.
         pub handoffs: u64,
         /// The stacks.
         pub stacks: StackCounts,
@@ -58,11 +59,11 @@ parts! {
         pub running: usize,
         /// Workers that have no work.
         pub idle: usize,
-        /// Workers that have lost their seat to a task that blocks or computes, and are still in it.
+        /// Workers that have lost their permit to a task that blocks or computes, and are still in it.
         pub stuck: usize,
         /// Workers whose task is in one of our waits, and could not switch stacks.
         pub waiting: usize,
-        /// Threads of the blocking pool that have a job.
+        /// Threads of the blocking pool that have a job, and workers that are in `blocking`.
         pub pool_busy: usize,
         /// Threads of the blocking pool that have none.
         pub pool_idle: usize,
@@ -76,12 +77,8 @@ parts! {
         pub woken: usize,
         /// Spawned by a worker, and yet to have a first turn.
         pub unstarted: usize,
-        /// Fibers. Each worker counts its own between turns, about every 50 µs.
-        pub fibers: usize,
-        /// From other threads, or from a worker that has lost its seat.
+        /// From other threads, or from a worker that has lost its permit.
         pub injected: usize,
-        /// Of spawn sites that have stalled a thread, and now run apart.
-        pub apart: usize,
         /// Jobs for the blocking pool.
         pub pool: usize,
     }

@@ -24,9 +24,7 @@ impl Metrics {
         let depths = [
             ("woken", queues.woken),
             ("unstarted", queues.unstarted),
-            ("fibers", queues.fibers),
             ("injected", queues.injected),
-            ("apart", queues.apart),
             ("pool", queues.pool),
         ];
         single(out, "workers", "Threads that may run tasks at once.", self.workers)?;

@@ -1,7 +1,10 @@
 //! What the flight recorder saw.
 
+pub(super) mod gather;
 mod json;
-pub(crate) mod timeline;
+mod origins;
+mod replay;
+mod timeline;
 
 use std::fmt;
 

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use crate::driver::Moment;
 use crate::report::{Site, Tags};
+pub(crate) use crate::telemetry::Cause;
 
 #[derive(Clone)]
 pub(crate) struct Timeline {
@@ -52,16 +53,6 @@ pub(crate) struct Origin {
     pub(crate) at: Moment,
     /// The task that had that thread.
     pub(crate) by: Option<u64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cause {
-    Spawn,
-    Wake,
-    /// It was woken, by itself or another, before its last turn had ended.
-    Yield,
-    Timer,
-    Io,
 }
 
 /// Something that takes no time.

@@ -50,11 +50,12 @@ fn subject(report: &Report) -> (&'static str, Option<&TaskInfo>) {
         Report::StarvedPool { .. } => ("starved_pool", None),
         Report::WakerPanic { .. } => ("waker_panic", None),
         Report::Stall { task, .. } => ("stall", Some(task)),
-        Report::Stranded { task, .. } => ("stranded", task.as_ref()),
         Report::IgnoredCancel { task, .. } => ("ignored_cancel", Some(task)),
         Report::SlowCallback { .. } => ("slow_callback", None),
         Report::StarvedLoop { .. } => ("starved_loop", None),
         Report::NoStack { .. } => ("no_stack", None),
+        Report::NoFibers { .. } => ("no_fibers", None),
+        Report::UnwrappedAllocator { .. } => ("unwrapped_allocator", None),
         Report::NoThread { .. } => ("no_thread", None),
         Report::LeftAtShutdown { .. } => ("left_at_shutdown", None),
     }

@@ -219,7 +219,7 @@ impl Permits {
             watchdog::watch(self.queue().clone());
         }
         if starts_posting {
-            claim::post(Arc::<Lock<Queue>>::downgrade(self.queue()));
+            claim::register(Arc::<Lock<Queue>>::downgrade(self.queue()));
         }
         result
     }

@@ -237,7 +237,7 @@ impl Contended for Lock<Queue> {
         self.lock().claim
     }
 
-    fn standing(&self) -> Option<(Claim, Vec<Sleeper>)> {
+    fn holder_and_waiters(&self) -> Option<(Claim, Vec<Sleeper>)> {
         let queue = self.lock();
         Some((queue.claim?, queue.list.sleepers()))
     }

@@ -11,7 +11,7 @@ use std::{mem, thread};
 
 use super::queue::Queue;
 use crate::driver::{Moment, Timer};
-use crate::park::{self, Simulation, Wakes};
+use crate::park::{self, Wakes};
 use crate::sync::Lock;
 use crate::sys::sync::unpoisoned;
 
@@ -33,7 +33,7 @@ pub(super) fn now() -> Moment {
     if cfg!(hueless_loom) {
         return Moment(0);
     }
-    Simulation::with_current(|simulation| simulation.lock_time()).flatten().unwrap_or_else(Moment::now)
+    park::with_schedule(|schedule| schedule.lock_time()).flatten().unwrap_or_else(Moment::now)
 }
 
 /// Calls the queue's `next_round` every `ROUND`, until that returns false.
@@ -44,9 +44,7 @@ pub(super) fn watch(queue: Arc<Lock<Queue>>) {
         return;
     }
     let mut watched = WatchedQueue(Some(queue));
-    if let Some(simulation) = Simulation::with_current(Arc::clone) {
-        simulation.locks.watch(Box::new(move || watched.next_round()));
-    }
+    park::with_schedule(|schedule| schedule.watch_lock(Box::new(move || watched.next_round())));
 }
 
 /// A queue that needs rounds. A seeded test runs them itself. On drop it goes to the watchdog thread.

@@ -1,0 +1,11 @@
+//! Where ready tasks wait: a queue for each worker, and one injector.
+
+mod idle;
+mod injector;
+mod local;
+#[cfg(all(test, hueless_loom))]
+mod models;
+mod set;
+
+pub(super) use local::{Lane, Load, RunQueue, in_batches};
+pub(super) use set::{Member, QueueSet};

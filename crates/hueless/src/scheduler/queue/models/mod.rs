@@ -1,0 +1,4 @@
+//! Models of the queues, and of how workers sleep, wake and lose their permits.
+
+mod queues;
+mod set;

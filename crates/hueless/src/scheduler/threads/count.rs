@@ -1,0 +1,68 @@
+//! Starts a runtime's threads, and knows when they have ended.
+
+use std::cell::OnceCell;
+use std::io;
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
+
+use crate::fiber;
+use crate::sys::sync::unpoisoned;
+
+// The first of a thread's thread-locals is dropped last, so users' destructors have run by then.
+thread_local!(static COUNTED: OnceCell<Counted> = const { OnceCell::new() });
+
+#[derive(Default)]
+pub(crate) struct ThreadCount(Arc<State>);
+
+#[derive(Default)]
+struct State {
+    alive: Mutex<usize>,
+    fell: Condvar,
+}
+
+/// Counts one thread until it is dropped.
+struct Counted(Arc<State>);
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        *unpoisoned(self.0.alive.lock()) -= 1;
+        self.0.fell.notify_all();
+    }
+}
+
+impl ThreadCount {
+    pub(crate) fn get(&self) -> usize {
+        *unpoisoned(self.0.alive.lock())
+    }
+
+    pub(crate) fn start(
+        &self,
+        name: &str,
+        stack_size: usize,
+        body: impl FnOnce() + Send + 'static,
+    ) -> io::Result<()> {
+        /// What std gives a thread, which code moved here from one may need.
+        const LEAST_STACK: usize = 2 * 1024 * 1024;
+
+        *unpoisoned(self.0.alive.lock()) += 1;
+        let counted = Counted(self.0.clone());
+        std::thread::Builder::new().name(name.into()).stack_size(stack_size.max(LEAST_STACK)).spawn(
+            move || {
+                COUNTED.with(|slot| _ = slot.set(counted));
+                body();
+            },
+        )?;
+        Ok(())
+    }
+
+    /// Whether one of these threads runs the caller, which then cannot wait for them all.
+    pub(crate) fn includes_caller(&self) -> bool {
+        let is_ours = |counted: &Counted| Arc::ptr_eq(&counted.0, &self.0);
+        fiber::as_carrier(|| COUNTED.try_with(|slot| slot.get().is_some_and(is_ours)).unwrap_or(false))
+    }
+
+    /// Waits until all have ended, or for `limit`. A join could not give up on one that is stuck.
+    pub(crate) fn wait_for_all(&self, limit: Duration) {
+        drop(self.0.fell.wait_timeout_while(unpoisoned(self.0.alive.lock()), limit, |alive| *alive > 0));
+    }
+}

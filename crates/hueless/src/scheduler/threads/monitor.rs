@@ -1,0 +1,208 @@
+//! The thread that does what no stuck worker can be relied on for.
+//!
+//! ```text
+//!  +-> fire the timers of threads that wait
+//!  |   look at the workers: stalls, their timers, free permits, the poller
+//!  |   look at the event loops
+//!  |   give memory back; let the observer scan for deadlocks
+//!  +-- sleep: 1 ms while anything runs, and otherwise until it is needed
+//! ```
+
+use std::cell::RefCell;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
+use std::time::Duration;
+
+use super::memory::MemoryTrimmer;
+use super::shortage::Shortage;
+use super::stalls::{ALERT_PERIOD, Progress, StallDetector};
+use crate::driver::Moment;
+use crate::scheduler::shared::Scheduler;
+use crate::scheduler::worker::handle::Presence;
+use crate::sys::Stamp;
+use crate::task;
+
+/// Between looks while work runs. It bounds how long a blocked thread keeps its permit.
+const PERIOD: Duration = Duration::from_millis(1);
+/// Between looks when the only threads awake are known to be stuck.
+const SLOW_PERIOD: Duration = Duration::from_millis(10);
+/// How long it goes on looking after the last work, which saves workers a system call to wake it.
+const LINGER: Duration = Duration::from_millis(5);
+
+thread_local!(static MONITORED: RefCell<Option<Arc<Scheduler>>> = const { RefCell::new(None) });
+
+pub(in crate::scheduler) fn start(scheduler: &Scheduler) -> io::Result<()> {
+    scheduler.start_thread("hueless-monitor", |scheduler| {
+        MONITORED.set(Some(scheduler.to_arc()));
+        Monitor::new(scheduler).run();
+        MONITORED.take();
+    })
+}
+
+pub(crate) fn is_this_thread() -> bool {
+    MONITORED.with_borrow(Option::is_some)
+}
+
+/// If this thread is the monitor, has another take over. A waker or a hook that it called is about to wait.
+///
+/// If none can be started it fires the timers, which the wait may need, and returns when to ask again.
+pub(in crate::scheduler) fn step_down() -> Option<Duration> {
+    let _ = MONITORED.try_with(|slot| slot.borrow_mut().take_if(|scheduler| start(scheduler).is_ok()));
+    let scheduler = MONITORED.try_with(|slot| slot.borrow().clone()).ok()??;
+    scheduler.timers.fire(Moment::now());
+    Some(PERIOD)
+}
+
+struct Monitor<'a> {
+    scheduler: &'a Scheduler,
+    stalls: StallDetector,
+    shortage: Shortage,
+    memory: MemoryTrimmer,
+    /// When a worker was last seen at work.
+    worked_at: Moment,
+    /// When to look at the workers next.
+    look_at: Moment,
+    /// The first deadline among timers whose own thread cannot fire them.
+    next_timer: Moment,
+    event_loops_at: Moment,
+    polls_seen: u64,
+}
+
+/// What the workers are doing, the most active first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Load {
+    Working,
+    /// Those that are awake have lost their permits.
+    Stuck,
+    Idle,
+}
+
+impl<'a> Monitor<'a> {
+    fn new(scheduler: &'a Scheduler) -> Self {
+        let (stalls, shortage, memory, event_loops_at, polls_seen) = Default::default();
+        let (worked_at, look_at, next_timer) = (Moment::now(), Moment::now(), Moment::NEVER);
+        Self {
+            scheduler,
+            stalls,
+            shortage,
+            memory,
+            worked_at,
+            look_at,
+            next_timer,
+            event_loops_at,
+            polls_seen,
+        }
+    }
+
+    /// Any waker or report may make this thread step down, and the parker is then its successor's.
+    fn run(mut self) -> Option<()> {
+        let scheduler = self.scheduler;
+        let still_monitor = || is_this_thread().then_some(());
+        while !scheduler.is_stopped() {
+            let now = Moment::now();
+            Stamp::now();
+            scheduler.timers.fire(now);
+            still_monitor()?;
+            let is_busy = now >= self.look_at.min(self.next_timer) && self.look(now)?;
+            let report = |report| scheduler.report_in_background(report);
+            self.event_loops_at = scheduler.event_loops.check_for_stalls(now, self.event_loops_at, report);
+            let trim_at = self.memory.tick(scheduler, now, is_busy, self.look_at == Moment::NEVER);
+            let observe_at = scheduler.hooks.observer.on_tick(now, is_busy);
+            still_monitor()?;
+            self.sleep(now, trim_at.min(observe_at));
+        }
+        Some(())
+    }
+
+    fn sleep(&mut self, now: Moment, deadline: Moment) {
+        let signal = &self.scheduler.monitor;
+        let is_dozing = self.look_at > now + PERIOD;
+        let deadlines =
+            [self.look_at, self.next_timer, self.event_loops_at, self.scheduler.timers.earliest()];
+        signal.parker.park(deadlines.into_iter().fold(deadline, Moment::min).limit_from(Moment::now()));
+        if is_dozing && !signal.dozing.load(SeqCst) {
+            self.worked_at = Moment::now();
+            self.look_at = self.worked_at + PERIOD;
+        }
+    }
+
+    /// Looks at the workers, and plans the next look. Returns whether they have worked lately.
+    fn look(&mut self, now: Moment) -> Option<bool> {
+        let dozing = &self.scheduler.monitor.dozing;
+        // Said before the look, so that a worker which wakes is either seen or wakes us.
+        let may_doze = now - self.worked_at >= LINGER;
+        dozing.store(may_doze, SeqCst);
+        fence(SeqCst);
+        let load = self.look_at_workers(now)?;
+        let is_working =
+            self.shortage.check(self.scheduler, now) | self.keep_polling() | (load == Load::Working);
+        is_this_thread().then_some(())?;
+        if is_working {
+            self.worked_at = now;
+        }
+        let is_busy = is_working || !may_doze;
+        self.look_at = if is_busy {
+            dozing.store(false, SeqCst);
+            now + if self.stalls.is_alert(now) { ALERT_PERIOD } else { PERIOD }
+        } else if load == Load::Stuck {
+            now + SLOW_PERIOD
+        } else {
+            self.scheduler.hooks.observer.on_idle(now);
+            Moment::NEVER
+        };
+        Some(is_busy)
+    }
+
+    fn look_at_workers(&mut self, now: Moment) -> Option<Load> {
+        let mut load = Load::Idle;
+        self.next_timer = Moment::NEVER;
+        for worker in self.scheduler.workers() {
+            let fires_own_timers = match worker.presence() {
+                Presence::Asleep => true,
+                // A spare that has exited may have left timers.
+                Presence::Gone => false,
+                Presence::Waiting => {
+                    self.stalls.excuse(worker);
+                    false
+                }
+                Presence::Awake => {
+                    let progress = self.stalls.examine(self.scheduler, worker, now);
+                    load = load.min(if progress == Progress::Stuck { Load::Stuck } else { Load::Working });
+                    progress == Progress::Turning
+                }
+            };
+            if !fires_own_timers {
+                worker.timers.fire(now);
+                is_this_thread().then_some(())?;
+                self.next_timer = self.next_timer.min(worker.timers.earliest());
+            }
+        }
+        Some(load)
+    }
+
+    /// Sees that somebody takes I/O events. Returns whether it has had to send a worker.
+    fn keep_polling(&mut self) -> bool {
+        let Scheduler { poller, queues, .. } = self.scheduler;
+        if !poller.is_neglected(&mut self.polls_seen) {
+            return false;
+        }
+        let any_awake = queues.holders().any(|worker| worker.presence() != Presence::Asleep);
+        // With all asleep, a source may be added by a thread that is not a worker, and we may be dozing.
+        if queues.has_sleepers() && (poller.has_sources() || !any_awake) {
+            queues.notify();
+            return true;
+        }
+        // Every permit is free. The threads that gave them up may be waiting for I/O themselves.
+        if queues.holders().next().is_none()
+            && let Some(mut poller) = poller.try_lock()
+        {
+            poller.poll(Some(Duration::ZERO));
+            let mut woken = Vec::new();
+            poller.collect(&mut woken);
+            woken.into_iter().for_each(task::wake);
+        }
+        false
+    }
+}

@@ -1,0 +1,202 @@
+//! The state of the blocking pool: its queue, its threads, and the cap on closures that block.
+//!
+//! The cap counts the pool's jobs together with the calls of `blocking` that run in place.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Condvar, Mutex, MutexGuard};
+use std::time::Duration;
+
+use crossbeam_utils::CachePadded;
+
+use crate::scheduler::queue::in_batches;
+use crate::sys::sync::unpoisoned;
+use crate::task::{Runnable, context};
+
+thread_local!(static MAY_BLOCK: Cell<bool> = const { Cell::new(false) });
+
+/// Whether the caller is in a closure that was said to block.
+pub(crate) fn on_blocking_thread() -> bool {
+    MAY_BLOCK.get()
+}
+
+#[inline]
+pub(in crate::scheduler) fn as_blocking_thread<R>(body: impl FnOnce() -> R) -> R {
+    MAY_BLOCK.with(|flag| context::holding(flag, true, body))
+}
+
+pub(crate) struct BlockingPool {
+    cap: usize,
+    /// Closures that are running, on the pool or in place. A call in place that ends lowers this and then
+    /// reads `queued`; a job raises that and then reads this. So one of them sees the other.
+    running: CachePadded<AtomicUsize>,
+    /// The queue's length, written under the lock.
+    queued: AtomicUsize,
+    state: Mutex<State>,
+    work: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    queue: VecDeque<Runnable>,
+    threads: usize,
+    /// Threads that are not in a job.
+    idle: usize,
+    /// Tasks with a thread of their own.
+    own_threads: usize,
+    /// Jobs that the pool has begun.
+    started: u64,
+    closed: bool,
+}
+
+/// What the caller must do for the jobs in the queue.
+#[must_use]
+pub(super) enum Then {
+    Nothing,
+    /// The thread has been counted.
+    StartThread,
+    /// They wait for the cap.
+    WatchForStarvation,
+}
+
+/// How busy the pool is.
+#[derive(Clone, Copy)]
+pub(crate) struct PoolLoad {
+    /// The pool's threads that have a job.
+    pub(crate) busy: usize,
+    pub(crate) idle: usize,
+    /// Closures that count towards the cap.
+    pub(crate) running: usize,
+    pub(crate) is_full: bool,
+    pub(crate) queued: usize,
+    pub(crate) own_threads: usize,
+    pub(crate) started: u64,
+}
+
+impl PoolLoad {
+    /// Whether a queued job will start with no other closure ending first.
+    pub(crate) fn has_job_to_start(self) -> bool {
+        self.queued > 0 && self.idle > 0 && !self.is_full
+    }
+}
+
+impl BlockingPool {
+    pub(in crate::scheduler) fn new(cap: usize) -> Self {
+        let (running, queued, state, work) = Default::default();
+        Self { cap, running, queued, state, work }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        unpoisoned(self.state.lock())
+    }
+
+    pub(crate) fn load(&self) -> PoolLoad {
+        let state = self.lock();
+        let State { threads, idle, own_threads, started, .. } = *state;
+        let (busy, running, queued) = (threads - idle, self.running.load(SeqCst), state.queue.len());
+        PoolLoad { busy, idle, running, is_full: running >= self.cap, queued, own_threads, started }
+    }
+
+    /// What `pick` makes of the jobs that wait for a thread.
+    pub(crate) fn sample<R>(&self, pick: impl Fn(&Runnable) -> Option<R>) -> Vec<R> {
+        in_batches(|batch, picked| batch.visit(self.lock().queue.iter(), &pick, picked))
+    }
+
+    /// Counts a closure as running, if that leaves `reserved` more within the cap.
+    #[inline]
+    fn try_count(&self, reserved: usize) -> bool {
+        self.running
+            .fetch_update(SeqCst, SeqCst, |running| (running + reserved < self.cap).then_some(running + 1))
+            .is_ok()
+    }
+
+    /// Counts a call in place, unless it would pass the cap or a job that waits.
+    #[inline]
+    pub(super) fn try_begin_in_place(&self) -> bool {
+        self.try_count(self.queued.load(SeqCst))
+    }
+
+    #[inline]
+    pub(super) fn end_in_place(&self) -> Then {
+        self.running.fetch_sub(1, SeqCst);
+        if self.queued.load(SeqCst) == 0 { Then::Nothing } else { self.dispatch(self.lock()) }
+    }
+
+    /// Gives the job back once the pool is closed.
+    pub(super) fn push(&self, job: Runnable) -> Result<Then, Runnable> {
+        let mut state = self.lock();
+        if state.closed {
+            return Err(job);
+        }
+        state.queue.push_back(job);
+        self.queued.store(state.queue.len(), SeqCst);
+        Ok(self.dispatch(state))
+    }
+
+    /// Finds a thread for one more job, if one may start.
+    fn dispatch(&self, mut state: MutexGuard<'_, State>) -> Then {
+        let startable = state.queue.len().min(self.cap.saturating_sub(self.running.load(SeqCst)));
+        if startable > state.idle && state.threads < self.cap {
+            state.threads += 1;
+            state.idle += 1;
+            return Then::StartThread;
+        }
+        let some_must_wait = startable < state.queue.len();
+        drop(state);
+        if startable > 0 {
+            self.work.notify_one();
+        }
+        if some_must_wait { Then::WatchForStarvation } else { Then::Nothing }
+    }
+
+    /// Undoes a [`Then::StartThread`]. Returns the jobs that no thread is left to run.
+    pub(super) fn cancel_thread(&self) -> VecDeque<Runnable> {
+        let mut state = self.lock();
+        state.threads -= 1;
+        state.idle -= 1;
+        if state.threads == 0 { self.take_queue(&mut state) } else { VecDeque::new() }
+    }
+
+    /// A pool thread's loop. It ends when it has had no job for `keep_alive`.
+    pub(super) fn serve(&self, keep_alive: Duration, run: impl Fn(Runnable)) {
+        let mut state = self.lock();
+        loop {
+            let mut is_counted = false;
+            let must_wait = |state: &mut State| {
+                is_counted = !state.queue.is_empty() && self.try_count(0);
+                !is_counted && !state.closed
+            };
+            state = unpoisoned(self.work.wait_timeout_while(state, keep_alive, must_wait)).0;
+            state.idle -= 1;
+            let Some(job) = state.queue.pop_front_if(|_| is_counted) else { break };
+            self.queued.store(state.queue.len(), SeqCst);
+            state.started += 1;
+            drop(state);
+            run(job);
+            state = self.lock();
+            self.running.fetch_sub(1, SeqCst);
+            state.idle += 1;
+        }
+        state.threads -= 1;
+    }
+
+    pub(super) fn count_own_thread(&self, change: isize) {
+        let mut state = self.lock();
+        state.own_threads = state.own_threads.wrapping_add_signed(change);
+    }
+
+    /// Ends the idle threads, and returns the jobs that have not started.
+    pub(in crate::scheduler) fn close(&self) -> VecDeque<Runnable> {
+        let mut state = self.lock();
+        state.closed = true;
+        self.work.notify_all();
+        self.take_queue(&mut state)
+    }
+
+    fn take_queue(&self, state: &mut State) -> VecDeque<Runnable> {
+        self.queued.store(0, SeqCst);
+        std::mem::take(&mut state.queue)
+    }
+}

@@ -1,0 +1,64 @@
+//! How other threads reach the monitor, and how often shortages are reported.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
+
+use crate::driver::Moment;
+use crate::sys::{Parker, Stamp};
+
+/// The least time between two reports of one site, or of one shortage.
+pub(crate) const REPORT_GAP: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub(crate) struct MonitorSignal {
+    pub(crate) parker: Arc<Parker>,
+    /// The monitor has stopped looking at the workers every millisecond.
+    pub(super) dozing: AtomicBool,
+    /// Something has run since the last deadlock scan began.
+    pub(crate) scan_wanted: AtomicBool,
+}
+
+impl MonitorSignal {
+    /// Call it after a `SeqCst` change that the monitor must see: it checks again once it has said it dozes.
+    #[inline]
+    pub(crate) fn wake_if_dozing(&self) {
+        if self.dozing.load(SeqCst) {
+            self.wake();
+        }
+    }
+
+    #[cold]
+    fn wake(&self) {
+        // Nobody has kept the coarse time meanwhile.
+        Stamp::now();
+        if self.dozing.swap(false, SeqCst) {
+            self.parker.unpark();
+        }
+    }
+
+    /// Asks for a deadlock scan, after a change that the monitor would not see.
+    pub(crate) fn request_scan(&self) {
+        if !self.scan_wanted.load(Relaxed) && !self.scan_wanted.swap(true, SeqCst) {
+            self.parker.unpark();
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct ReportLimits {
+    pub(crate) no_stack: RateLimit,
+    pub(crate) no_thread: RateLimit,
+    pub(crate) starved_pool: RateLimit,
+}
+
+#[derive(Default)]
+pub(crate) struct RateLimit(AtomicU64);
+
+impl RateLimit {
+    pub(crate) fn allows(&self) -> bool {
+        let now = Moment::now();
+        self.0.fetch_update(Relaxed, Relaxed, |next| (now.0 >= next).then_some((now + REPORT_GAP).0)).is_ok()
+    }
+}

@@ -1,0 +1,159 @@
+//! What a worker does when it has nothing to run: steal, spin, sleep, and in the end exit.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use super::core::{Core, Life};
+use super::handle::Presence;
+use super::steal::PATIENCE;
+use super::upkeep;
+use crate::driver::{Moment, PollerGuard};
+use crate::scheduler::queue::Lane;
+use crate::scheduler::shared::Scheduler;
+use crate::task::context;
+
+/// A sleep and a wake-up cost about twice this, so work that comes sooner is worth spinning for.
+const SPIN: Duration = Duration::from_micros(20);
+/// A sleep that another thread ends within this would have been better spent spinning.
+const SHORT_SLEEP: Duration = Duration::from_micros(80);
+/// Pauses between two looks at the others' queues, about 1 µs. Each look costs them a cache miss.
+const PAUSES: u32 = 48;
+/// No receiver empties a channel faster than this for each value.
+const FASTEST_RECEIVE: Duration = Duration::from_nanos(30);
+
+/// Returns when there may be something to do, or the thread should end.
+#[inline(never)]
+pub(super) fn wait_for_work(scheduler: &Scheduler, mut core: Box<Core>) -> Box<Core> {
+    let start = Moment::now();
+    core.telemetry.on_upkeep(start);
+    core.pacing.measure(start, &core.worker.hints.turn_cost);
+    core.thief.review(start);
+    let (mut core, has_work) = upkeep::gather(core, start);
+    if has_work {
+        return core;
+    }
+    if core.life == Life::Dismissed {
+        return take_late_fiber(core);
+    }
+
+    core.worker.hints.idle.store(true, Relaxed);
+    let (now, may_exit) = if core.worker.has_permit() {
+        (search_and_sleep(scheduler, &mut core, start), false)
+    } else {
+        let exit_at = start + scheduler.config.keep_alive;
+        let now = sleep(&mut core, start, exit_at, None);
+        (now, now >= exit_at)
+    };
+    core.worker.hints.idle.store(false, Relaxed);
+    core.pacing.resume(now);
+    if may_exit && scheduler.table.try_exit(&core.worker) {
+        core.life = Life::Exiting;
+    }
+    upkeep::call_foreign_wakers(core)
+}
+
+fn take_late_fiber(mut core: Box<Core>) -> Box<Core> {
+    core.worker.timers.evict();
+    core.next = core.scheduler.late_fibers.lock().pop_front();
+    if core.next.is_none() {
+        core.scheduler.table.try_exit(&core.worker);
+        core.life = Life::Exiting;
+    }
+    core
+}
+
+/// Returns the time at which the search ended.
+fn search_and_sleep(scheduler: &Scheduler, core: &mut Core, start: Moment) -> Moment {
+    let (queues, me) = (&scheduler.queues, core.worker.index);
+    queues.find(
+        me,
+        &mut (core, start, None),
+        |(core, now, poller), searchers| {
+            // Events are dispatched while we count as searching, so that they wake at most one other worker.
+            let woke_tasks = poller.take().is_some_and(|poller| upkeep::dispatch_io(core, poller));
+            let may_spin = scheduler.config.may_spin && searchers <= queues.permits().div_ceil(2);
+            (woke_tasks || search(core, now, may_spin)).then_some(*now)
+        },
+        |(core, now, poller)| {
+            *poller = scheduler.poller.try_lock();
+            *now = sleep(core, *now, Moment::NEVER, poller.as_mut());
+        },
+    )
+}
+
+fn search(core: &mut Core, now: &mut Moment, may_spin: bool) -> bool {
+    let give_up = *now + SPIN;
+    if may_spin {
+        let_receiver_drain(core, now);
+    }
+    core.thief.forget_victim();
+    loop {
+        if core.worker.attention() != 0
+            || !core.worker.queue.load().is_empty()
+            || *now >= core.worker.timers.earliest()
+            || upkeep::take_injected(core)
+            || steal(core, *now, may_spin)
+        {
+            return true;
+        }
+        let expects_work = core.spinning_pays || core.thief.is_watching();
+        // Sleeping now would only make the spawner pay for a wake-up.
+        let is_backing_off = core.thief.is_backing_off(*now)
+            && core.scheduler.queues.holders().any(|peer| peer.queue.load().fresh() > 0);
+        if !may_spin || !(is_backing_off || (expects_work && *now < give_up)) {
+            return false;
+        }
+        (0..PAUSES).take_while(|_| core.worker.attention() == 0).for_each(|_| std::hint::spin_loop());
+        *now = Moment::now();
+    }
+}
+
+fn steal(core: &mut Core, now: Moment, may_wait: bool) -> bool {
+    let stolen = core.thief.steal(&core.scheduler.queues, now, may_wait, &mut core.batch);
+    let Some((victim, lane)) = stolen else { return false };
+    core.worker.counts.steals.add(1);
+    core.worker.counts.stolen.add(core.batch.len() as i64);
+    core.telemetry.on_steal(victim, core.batch.len());
+    // One is kept out of the queue, where the victim could steal it back.
+    core.next = if lane == Lane::Fresh { core.batch.pop() } else { Some(core.batch.remove(0)) };
+    core.push_batch(lane);
+    true
+}
+
+/// A sender that comes back for each free place costs its receiver on another core a wake-up and a
+/// cache miss a value. Waiting a little, while the receiver has plenty, makes those once a batch.
+fn let_receiver_drain(core: &Core, now: &mut Moment) {
+    let backlog = context::with(|context| context.backlog.take());
+    if backlog > 0 && core.spinning_pays {
+        let until = *now + (FASTEST_RECEIVE * backlog.into()).min(PATIENCE);
+        while *now < until {
+            std::hint::spin_loop();
+            *now = Moment::now();
+        }
+    }
+}
+
+/// Sleeps until `deadline` at most, in the poller if given that. Returns the time afterwards.
+fn sleep(core: &mut Core, now: Moment, deadline: Moment, poller: Option<&mut PollerGuard<'_>>) -> Moment {
+    let (worker, polls) = (&core.worker, poller.is_some());
+    let limit = worker.timers.earliest().min(deadline).limit_from(now);
+    worker.queue.shrink();
+    let called = !worker.may_sleep()
+        || match poller {
+            Some(poller) => worker.parker.park_elsewhere(|| poller.poll(limit)),
+            None => worker.parker.park(limit),
+        };
+    wake_up(core);
+    let woke = Moment::now();
+    core.spinning_pays = called && woke - now < SHORT_SLEEP;
+    if polls && !called {
+        core.pacing.io.done(woke);
+    }
+    woke
+}
+
+pub(super) fn wake_up(core: &mut Core) {
+    core.worker.set_presence(Presence::Awake);
+    core.scheduler.monitor.wake_if_dozing();
+    core.telemetry.follow_recorder();
+}

@@ -1,0 +1,135 @@
+//! What a worker does between tasks, however many are ready: messages, timers, I/O and the injector.
+
+use std::time::Duration;
+
+use super::core::{self, Core, Life};
+use super::handle::attention;
+use crate::driver::{Moment, PollerGuard};
+use crate::scheduler::queue::Lane;
+use crate::task;
+use crate::telemetry::Cause;
+
+/// Does what other threads have asked for.
+#[inline(never)]
+pub(super) fn attend(mut core: Box<Core>) -> Box<Core> {
+    let reasons = core.worker.take_attention();
+    core.telemetry.on_pause(Moment::now, reasons & attention::UPKEEP != 0);
+    if reasons & attention::PERMIT != 0 {
+        if !core.scheduler.table.check_in(&core.worker) {
+            core.life = Life::Dismissed;
+        }
+        if !core.worker.has_permit() {
+            // We may have been the one in the poller when the others went to sleep.
+            core.scheduler.queues.notify();
+        }
+    }
+    if reasons & attention::UPKEEP != 0 {
+        core = upkeep(core);
+    }
+    if reasons & attention::SCHEDULE != 0 {
+        let (schedule, next) = (core.scheduler.hooks.schedule.clone(), core.next.take());
+        (core, _) = core::lend(core, || {
+            let next = next.or_else(|| schedule?.next_task());
+            core::with(|core| core.map(|core| core.next = next))
+        });
+        if core.next.is_some() {
+            core.worker.remind(attention::SCHEDULE);
+        }
+    }
+    core
+}
+
+#[inline(never)]
+pub(super) fn upkeep(mut core: Box<Core>) -> Box<Core> {
+    let now = Moment::now();
+    core.telemetry.on_upkeep(now);
+    core.pacing.measure(now, &core.worker.hints.turn_cost);
+    core.pacing.rotate(now);
+    core.worker.queue.rotate(core.pacing.oldest_fresh.take(now));
+    gather(core, now).0
+}
+
+/// Takes in work from the timers, the poller and the injector. Returns whether there may be any.
+pub(super) fn gather(mut core: Box<Core>, now: Moment) -> (Box<Core>, bool) {
+    let mut any = false;
+    if core.worker.timers.earliest() <= now {
+        let worker = core.worker.clone();
+        (core, any) = wake_as(core, Cause::Timer, || worker.timers.fire(now));
+    }
+    if core.worker.has_permit() {
+        if core.scheduler.poller.has_sources() && core.pacing.io.take(now) {
+            any |= poll_io(&mut core);
+            core = call_foreign_wakers(core);
+        }
+        any |= take_injected(&mut core);
+    }
+    (core, any)
+}
+
+/// Takes the I/O events that there are, for a test's schedule. Returns whether any woke something.
+pub(crate) fn poll_io_now() -> bool {
+    let mut core = core::take().expect("the caller is a worker");
+    let any = poll_io(&mut core);
+    core::put(call_foreign_wakers(core));
+    any
+}
+
+fn poll_io(core: &mut Core) -> bool {
+    let Some(mut poller) = core.scheduler.poller.try_lock() else { return false };
+    poller.poll(Some(Duration::ZERO));
+    poller.collect(&mut core.wakers);
+    wake_tasks(core)
+}
+
+/// Wakes the tasks that the events concern, and returns whether there were any events.
+pub(super) fn dispatch_io(core: &mut Core, poller: PollerGuard<'_>) -> bool {
+    poller.collect(&mut core.wakers);
+    wake_tasks(core)
+}
+
+/// Leaves the wakers that are not those of tasks, since they may block.
+fn wake_tasks(core: &mut Core) -> bool {
+    let mut wakers = std::mem::take(&mut core.wakers);
+    let any = !wakers.is_empty();
+    let outer_cause = std::mem::replace(&mut core.wake_cause, Cause::Io);
+    for waker in wakers.extract_if(.., |waker| task::target(waker).is_some()) {
+        match task::try_wake(waker) {
+            Ok(Some(task)) if core.owns(&task) => core.push_woken(task),
+            Ok(Some(task)) => task.schedule(),
+            Ok(None) | Err(_) => {}
+        }
+    }
+    (core.wakers, core.wake_cause) = (wakers, outer_cause);
+    any
+}
+
+pub(super) fn call_foreign_wakers(mut core: Box<Core>) -> Box<Core> {
+    if !core.wakers.is_empty() {
+        let mut wakers = std::mem::take(&mut core.wakers);
+        (core, ()) = wake_as(core, Cause::Io, || wakers.drain(..).for_each(task::wake));
+        core.wakers = wakers;
+    }
+    core
+}
+
+/// Lends the core to wakers. None of them can switch, so the same core comes back.
+fn wake_as<R>(mut core: Box<Core>, cause: Cause, wake: impl FnOnce() -> R) -> (Box<Core>, R) {
+    let outer_cause = std::mem::replace(&mut core.wake_cause, cause);
+    let (mut core, result) = core::lend(core, wake);
+    core.wake_cause = outer_cause;
+    (core, result)
+}
+
+pub(super) fn take_injected(core: &mut Core) -> bool {
+    /// With more than this of its own, a worker takes just enough to keep the injector moving.
+    const BATCH: usize = 128;
+    let queues = &core.scheduler.queues;
+    if queues.injector.len() == 0 {
+        return false;
+    }
+    let most = BATCH.saturating_sub(core.worker.queue.load().woken()).max(1);
+    queues.injector.take(queues.permits(), most, &mut core.batch);
+    let any = !core.batch.is_empty();
+    core.push_batch(Lane::Woken);
+    any
+}

@@ -1,0 +1,83 @@
+//! The time by which locks keep their queues fair, and the rounds of their watchdog.
+//!
+//! They need time to pass while tasks are busy, when the virtual clock stands still. So each turn counts
+//! as a set span, which only they see.
+
+use std::mem;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use crate::sys::Lock;
+
+/// Short enough that tasks overtake a waiter, and long enough that a small test sees it get its turn.
+const TURN: Duration = Duration::from_micros(50);
+/// As long as a round of the real watchdog.
+const TURNS_A_ROUND: u32 = 100;
+
+/// Does a round for one queue, and returns whether it wants another.
+type Watch = Box<dyn FnMut() -> bool + Send>;
+
+pub(crate) struct LockTime {
+    turns: AtomicU64,
+    turns_in_round: AtomicU32,
+    /// `None` once the simulation is over.
+    watches: Lock<Option<Vec<Watch>>>,
+}
+
+impl Default for LockTime {
+    fn default() -> Self {
+        Self {
+            turns: AtomicU64::new(0),
+            turns_in_round: AtomicU32::new(0),
+            watches: Lock::new(Some(Vec::new())),
+        }
+    }
+}
+
+impl LockTime {
+    /// If the simulation ends first, `watch` is dropped while it still wants rounds.
+    pub(crate) fn watch(&self, watch: Watch) {
+        let mut watches = self.watches.lock();
+        if let Some(watches) = &mut *watches {
+            watches.push(watch);
+        }
+    }
+
+    /// What the turns so far count as.
+    pub(super) fn elapsed(&self) -> Duration {
+        Duration::from_nanos(TURN.as_nanos() as u64 * self.turns.load(Relaxed))
+    }
+
+    pub(super) fn count_turn(&self) {
+        self.turns.fetch_add(1, Relaxed);
+        self.turns_in_round.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn run_due_round(&self) {
+        if self.turns_in_round.load(Relaxed) >= TURNS_A_ROUND {
+            self.turns_in_round.store(0, Relaxed);
+            let watches = self.watches.lock().as_mut().map(mem::take);
+            for mut watch in watches.into_iter().flatten() {
+                if watch() {
+                    self.watch(watch);
+                }
+            }
+        }
+    }
+
+    /// If any queue is watched, makes a round due and returns true.
+    pub(super) fn skip_to_round(&self) -> bool {
+        let any = self.watches.lock().as_ref().is_some_and(|watches| !watches.is_empty());
+        if any {
+            self.turns.fetch_add(TURNS_A_ROUND.into(), Relaxed);
+            self.turns_in_round.store(TURNS_A_ROUND, Relaxed);
+        }
+        any
+    }
+
+    pub(super) fn close(&self) {
+        let _dropped_unlocked = self.watches.lock().take();
+    }
+}
