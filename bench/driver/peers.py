@@ -103,11 +103,12 @@ def rust(
 
 
 WEB = frozenset({"axum", "reqwest"})
-ALL = frozenset(map(name_of, WORKLOADS)) - WEB - JAVASCRIPT - {"dump"}
+ALL = frozenset(map(name_of, WORKLOADS)) - WEB - JAVASCRIPT - {"dump", "empty_blocking", "used_sleepers"}
 BASIC = frozenset({*CORE, "sleepers", "sleep_precision", "blocked", "hog", "http"})
 STALLS = frozenset(name for name in ALL if name.startswith(("blocked", "hog"))) | {"blocking_server"}
 CHANNELS = frozenset({"pingpong", "mpmc", "pipeline"})
 SCRIPTED = frozenset({"sleepers", "spawn", "blocked"})
+USED = frozenset({"used_sleepers"})
 RECORDING = {"HUELESS_RECORD": "on"}
 
 
@@ -120,7 +121,10 @@ def before(binary: str) -> Program:
 
 PEERS = {
     "hueless": rust("hueless", ALL | {"dump"}, feature="hueless"),
-    "hueless-fibers": rust("hueless-fibers", ALL | {"dump"}, feature="hueless"),
+    "hueless-fibers": rust("hueless-fibers", ALL | USED | {"dump", "empty_blocking"}, feature="hueless"),
+    "hueless-malloc": rust("hueless-malloc", USED, feature="hueless"),
+    "hueless-mimalloc": rust("hueless-mimalloc", USED, feature="hueless"),
+    "hueless-jemalloc": rust("hueless-jemalloc", USED, feature="jemalloc"),
     "hueless-recording": rust("hueless", BASIC, feature="hueless", env=RECORDING),
     "hueless-fibers-recording": rust("hueless-fibers", BASIC, feature="hueless", env=RECORDING),
     "hueless-before": before("hueless"),

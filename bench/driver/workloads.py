@@ -48,7 +48,12 @@ REQUESTS = {"value": Row("req/s", Better.HIGHER), "p99": Row("p99 ms"), "cpu_us"
 HTTP = {**REQUESTS, "busy_pct": Row("server CPU %", Better.NEITHER)}
 DUMP = Workload({"value": Row("ms with JSON"), "text": Row("ms as text"), "ns_per_task": Row("ns/task")})
 CROWD = Workload(
-    {"value": Row("CPU ns/task"), "peak_mib": Row("peak MiB"), "left_mib": Row("MiB left after 3 s")}
+    {
+        "value": Row("CPU ns/task"),
+        "peak_mib": Row("peak MiB"),
+        "left_mib": Row("MiB left after 3 s"),
+        "back_s": Row("s until 95% is back, if over 3", Better.NEITHER),
+    }
 )
 CONNECTIONS = Workload(
     {**REQUESTS, "idle_p99": Row("idle ones p99 ms"), "rss": Row("RSS B/connection")}, Method.CLIENT
@@ -74,8 +79,10 @@ WORKLOADS = {
     "sleepers_mixed:100000": Workload(
         {"value": Row("RSS B/task"), "settled": Row("settled RSS B/task"), **PTE, **ASLEEP}
     ),
+    "used_sleepers:10000": single("RSS B/fiber"),
     "many_tasks:10000": CROWD,
     "many_tasks:100000": CROWD,
+    "many_tasks:1000000": CROWD,
     "many_timers:10000": single("CPU ns/timer"),
     "many_timers:100000": single("CPU ns/timer"),
     "sleep_precision": Workload(MICROS),
@@ -89,6 +96,7 @@ WORKLOADS = {
     "hog_announced": STALL,
     "blocked_again": WAVES,
     "hog_again": WAVES,
+    "empty_blocking": single("ns/call"),
     "burst": single("ms"),
     "blocking_server": Workload(
         {

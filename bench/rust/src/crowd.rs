@@ -1,7 +1,7 @@
 //! What a crowd of tasks costs, and what it leaves behind.
 
 use crate::{cpu_seconds, report, scramble, status};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub struct Crowd {
     size: f64,
@@ -27,7 +27,14 @@ impl Crowd {
 
     pub fn report(self) {
         let [peak, left] = ["VmHWM", "VmRSS"].map(|field| (status(field) - self.base_rss) / 1_048_576.0);
-        report(self.cpu_seconds * 1e9 / self.size, "ns", &[("peak_mib", peak), ("left_mib", left)]);
+        let rested_at = Instant::now();
+        let is_back = || (status("VmRSS") - self.base_rss) / 1_048_576.0 <= peak / 20.0;
+        // It gives up after two minutes, or at once on a small crowd, whose memory an allocator may keep.
+        let waited = (0..if peak > 100.0 { 1200 } else { 0 }).take_while(|_| !is_back());
+        waited.for_each(|_| std::thread::sleep(Duration::from_millis(100)));
+        let mut extra = vec![("peak_mib", peak), ("left_mib", left)];
+        extra.extend(is_back().then(|| ("back_s", (Self::REST + rested_at.elapsed()).as_secs_f64())));
+        report(self.cpu_seconds * 1e9 / self.size, "ns", &extra);
     }
 }
 

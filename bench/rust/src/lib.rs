@@ -3,6 +3,10 @@
 mod crowd;
 #[cfg(feature = "hueless")]
 pub mod dump;
+#[cfg(feature = "hueless")]
+pub mod empty_blocking;
+#[cfg(feature = "hueless")]
+pub mod fiber_memory;
 mod load;
 mod procfs;
 mod report;

@@ -16,7 +16,7 @@ use hyper::{Response, StatusCode, Version};
 use tower::Layer;
 
 use crate::http::{Checkpoint, Client, Server, VERSIONS, listen, runtime, text};
-use crate::support::{FOR_EVER, Reports, eventually, run_with, waits_block};
+use crate::support::{FOR_EVER, Reports, eventually, run_with};
 
 fn label() -> String {
     let label = hueless::set_label(None);
@@ -112,31 +112,21 @@ fn a_handler_that_blocks_is_reported_by_route_while_others_answer() {
 }
 
 #[test]
-fn a_route_that_has_blocked_is_kept_from_other_routes_fibers() {
-    if waits_block() {
-        return;
-    }
+fn a_handler_that_waits_goes_on_while_another_blocks_its_thread() {
     for version in VERSIONS {
         let reports = Reports::default();
         run_with(reports.attach(runtime()), move || {
             let (barrier, checkpoint) = (Arc::new(Barrier::new(2)), Checkpoint::new());
-            let server = Server::start(app_that_blocks(barrier.clone()));
-            let mut client = server.client(version);
-            let first = client.begin("/users/1/block");
-            reports.wait_for(is_stall_of_the_route);
-            barrier.wait();
-            first.wait().unwrap().unwrap();
-
-            let in_fiber = checkpoint.clone();
-            let fiber =
-                hueless::go(move || in_fiber.pass().then(|| format!("{:?}", std::thread::current().id())));
+            let server = Server::start(app_that_blocks(barrier.clone()).merge(checkpoint.app()));
+            let (mut first, mut second) = (server.client(version), server.client(version));
+            let waits = first.begin("/wait");
             checkpoint.await_arrival();
-            let mut client = server.client(version);
-            let second = client.begin("/users/2/block");
-            barrier.wait();
-            let blocked_thread = second.wait().unwrap().unwrap();
+            let blocks = second.begin("/users/1/block");
+            reports.wait_for(is_stall_of_the_route);
             checkpoint.let_one_pass();
-            assert_ne!(fiber.wait().unwrap().unwrap(), blocked_thread);
+            assert_eq!(waits.wait().unwrap().unwrap(), "passed");
+            barrier.wait();
+            blocks.wait().unwrap().unwrap();
         });
     }
 }

@@ -14,4 +14,6 @@ mod handlers;
 mod server_limits;
 mod server_shutdown;
 mod spans;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod thread_crates;
 mod tokio_bridge;

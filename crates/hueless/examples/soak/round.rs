@@ -22,7 +22,8 @@ const HANG_SECONDS: u32 = 60;
 pub struct Plan {
     workers: usize,
     wait_mode: WaitMode,
-    max_threads: usize,
+    /// `None` for the default.
+    max_threads: Option<usize>,
     keep_alive: Duration,
     /// A short one makes the runtime look for deadlocks often.
     long_wait_threshold: Duration,
@@ -38,16 +39,18 @@ impl Plan {
     pub fn new(seed: u64) -> Self {
         let random = Random::new(seed);
         let workers = random.within(1..=random.pick(&[2, 4, 16]));
+        let scenarios: Vec<_> = (0..random.within(1..=8)).map(|_| random.pick(SCENARIOS)).collect();
+        let cap = random.pick(&[Some(workers), Some(workers + 2), Some(512), None]);
         Self {
             workers,
             wait_mode: random.pick(&[WaitMode::Switch, WaitMode::Switch, WaitMode::Block]),
-            max_threads: random.pick(&[workers, workers + 2, 512, 512]),
+            max_threads: cap.filter(|_| !scenarios.iter().any(Scenario::needs_threads)),
             keep_alive: random.pick(&[1, 10_000].map(Duration::from_millis)),
             long_wait_threshold: random.pick(&[80, 10_000].map(Duration::from_millis)),
             takes_dumps: random.one_in(2),
             records: random.one_in(4),
             cut_short_after: random.one_in(5).then(|| random.delay() * 20),
-            scenarios: (0..random.within(1..=8)).map(|_| random.pick(SCENARIOS)).collect(),
+            scenarios,
             seed,
         }
     }
@@ -77,10 +80,9 @@ impl Plan {
     }
 
     fn builder(&self, in_hook: Arc<()>) -> Builder {
-        Runtime::builder()
+        (self.max_threads.into_iter().fold(Runtime::builder(), Builder::max_threads))
             .workers(self.workers)
             .wait_mode(self.wait_mode)
-            .max_threads(self.max_threads)
             .thread_keep_alive(self.keep_alive)
             .long_wait_threshold(self.long_wait_threshold)
             .stall_threshold(Duration::from_millis(10))

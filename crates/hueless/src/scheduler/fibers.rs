@@ -48,13 +48,16 @@ impl Fibers {
         if self.state.load(Relaxed) != OFF {
             return Ok(());
         }
-        let checked = fiber::check();
-        self.state.store(if checked.is_ok() { ON } else { NEVER }, Relaxed);
-        checked
+        // First, so that no more waits begin on threads' own stacks while the self-test runs.
+        let _ = self.state.compare_exchange(OFF, ON, Relaxed, Relaxed);
+        fiber::check().inspect_err(|_| self.state.store(NEVER, Relaxed))
     }
 
-    /// At least one new fiber. Batches grow with the number there are, since a burst usually goes on.
+    /// New fibers, or none if the self-test fails. Batches grow with the number there are, since a burst usually goes on.
     pub(super) fn make(&self) -> io::Result<Vec<Suspended>> {
+        if fiber::check().is_err() {
+            return Ok(Vec::new());
+        }
         fiber::make(&self.stacks, (self.stacks.taken() / 4).clamp(1, LARGEST_BATCH), self.entry)
     }
 }

@@ -21,3 +21,4 @@ mod writer;
 pub(crate) use outside::Telemetry;
 pub(crate) use record::Cause;
 pub(crate) use worker::WorkerTelemetry;
+pub(crate) use writer::WorkerStatus;

@@ -9,7 +9,7 @@ use super::delays::Delays;
 use super::outside::Telemetry;
 use super::record::{Cause, Record};
 use super::sampler::Sampler;
-use super::writer::Writer;
+use super::writer::{WorkerStatus, Writer};
 use crate::driver::Moment;
 use crate::task::{Header, Runnable};
 
@@ -27,9 +27,8 @@ pub(crate) struct WorkerTelemetry {
 }
 
 impl WorkerTelemetry {
-    /// `is_overdue` tells whether the monitor has asked for the worker's upkeep during the last turn.
-    pub(crate) fn new(shared: Arc<Telemetry>, worker: u32, is_overdue: Box<dyn Fn() -> bool>) -> Self {
-        let writer = Writer::new(shared.clone(), worker, is_overdue);
+    pub(crate) fn new(shared: Arc<Telemetry>, worker: u32, status: Arc<dyn WorkerStatus>) -> Self {
+        let writer = Writer::new(shared.clone(), worker, status);
         Self { countdown: 0, floor: 0, sampler: Sampler::new(RARITY), writer, shared }
     }
 

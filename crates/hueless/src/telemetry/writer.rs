@@ -20,6 +20,13 @@ const RUN: usize = 128;
 /// A stamp, a name, a label and an event, which are kept on one page.
 const LONGEST_GROUP: usize = 2 * MOST_PER_TEXT + 2;
 
+/// What a writer needs to know of its worker.
+pub(crate) trait WorkerStatus {
+    fn is_in_turn(&self) -> bool;
+    /// Whether the monitor has asked for its upkeep during the last turn.
+    fn is_overdue(&self) -> bool;
+}
+
 pub(super) struct Writer {
     /// The number of the recording that it writes for; zero for none.
     recording: u16,
@@ -28,14 +35,14 @@ pub(super) struct Writer {
     credit: u64,
     stamped_at: Moment,
     worker: u32,
-    is_overdue: Box<dyn Fn() -> bool>,
+    status: Arc<dyn WorkerStatus>,
     shared: Arc<Telemetry>,
 }
 
 impl Writer {
-    pub(super) fn new(shared: Arc<Telemetry>, worker: u32, is_overdue: Box<dyn Fn() -> bool>) -> Self {
+    pub(super) fn new(shared: Arc<Telemetry>, worker: u32, status: Arc<dyn WorkerStatus>) -> Self {
         let (recording, cursor, credit, stamped_at) = Default::default();
-        Self { recording, cursor, credit, stamped_at, worker, is_overdue, shared }
+        Self { recording, cursor, credit, stamped_at, worker, status, shared }
     }
 
     #[inline(always)]
@@ -96,7 +103,7 @@ impl Writer {
             let now = Moment::now();
             let unstamped = self.pay_for_stamp(now);
             self.cursor.allow(1 + needed + unstamped);
-            self.cursor.write([Record::stamp(now, (self.is_overdue)())]);
+            self.cursor.write([Record::stamp(now, self.status.is_overdue())]);
         }
         has_room
     }
@@ -124,7 +131,7 @@ impl Writer {
         let current = context::with(|context| {
             context.task().map(|task| (task.tags(), Record::resume(task.id, task.site)))
         });
-        if let Some((tags, resume)) = current.filter(|_| is_on) {
+        if let Some((tags, resume)) = current.filter(|_| is_on && self.status.is_in_turn()) {
             self.cursor.allow(LONGEST_GROUP);
             self.cursor.write(Record::tags(&tags).chain([resume]));
         }

@@ -119,16 +119,15 @@ fn cancelled_operations_spend_the_budget() {
 }
 
 #[test]
-fn the_budget_never_causes_a_first_switch() {
+fn a_closure_that_never_has_to_wait_still_lets_others_run() {
     run_with(one_thread(), || {
         let busy = go(|| {
             let neighbour = spawn(async {});
-            for _ in 0..10_000 {
+            while !neighbour.is_finished() {
                 sleep(Duration::ZERO).wait().unwrap();
             }
-            neighbour.is_finished()
         });
-        assert!(!busy.wait().unwrap());
+        busy.wait().unwrap();
     });
 }
 

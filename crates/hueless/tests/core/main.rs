@@ -7,7 +7,6 @@ mod cancel;
 mod default_runtime;
 mod eager;
 mod fairness;
-mod fibers;
 mod intervals;
 mod join;
 mod panics;

@@ -99,7 +99,7 @@ fn the_last_guard_to_go_ends_the_run() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn an_idle_loop_and_its_watchdog_never_wake() {
+fn an_idle_loop_and_the_monitor_never_wake() {
     use crate::support::{alone, eventually, process};
     alone(&[], || {
         let (sender, receiver) = mpsc::channel();
@@ -118,7 +118,7 @@ fn an_idle_loop_and_its_watchdog_never_wake() {
         let threads = process::threads();
         drop(alive);
         thread.unwrap().join().unwrap().unwrap();
-        eventually(|| process::threads() == threads - 2);
+        eventually(|| process::threads() == threads - 1);
     });
 }
 

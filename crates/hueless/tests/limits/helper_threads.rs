@@ -29,6 +29,11 @@ fn contended_locks_work_without_their_watchdog() {
     }
     alone(&[], || {
         run_with(switching(2).on_report(|_| ()), || {
+            // Making a fiber takes a thread for a moment, so enough are made first.
+            let release = Gate::new();
+            let fibers: Vec<_> = (0..80).map(|_| COLOURS[1].park(release.opened())).collect();
+            release.open();
+            join_all(fibers);
             allow_threads(0);
             let counter = Arc::new(Mutex::new(0));
             join_all((0..8).map(|number| COLOURS[number % 2].start(count(counter.clone()))));
@@ -88,17 +93,11 @@ fn a_waker_may_sleep_on_a_monitor_that_can_have_no_successor() {
 }
 
 #[test]
-fn an_event_loop_without_its_watchdog_is_an_error_unless_it_wants_none() {
+fn an_event_loop_needs_no_thread_but_its_own() {
     alone(&[], || {
         run(1, || {
-            let before = descriptors();
             allow_threads(0);
-            assert_eq!(EventLoop::new().unwrap_err().raw_os_error(), Some(libc::EAGAIN));
-            eventually(|| descriptors() <= before);
-            assert_eq!(
-                EventLoop::builder().stall_threshold(None).build().unwrap().block_on(sleep(MS)),
-                Ok(())
-            );
+            assert_eq!(EventLoop::new().unwrap().block_on(sleep(MS)), Ok(()));
         });
     });
 }

@@ -94,7 +94,8 @@ fn run(specimen: &str, variables: &[(&str, &str)]) -> (bool, String) {
         child.env_remove(variable);
     }
     let output = child.envs(variables.iter().copied()).output().unwrap();
-    let printed = String::from_utf8(output.stdout).unwrap();
+    // The harness captures nothing that a fiber prints.
+    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert!(printed.contains("running 1 test"), "{printed}");
     (output.status.success(), printed)
 }

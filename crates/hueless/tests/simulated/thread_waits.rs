@@ -52,13 +52,15 @@ fn many_blocked_threads_wake_at_their_exact_times() {
 }
 
 #[test]
-fn a_wait_that_strands_the_fiber_it_needs_fails_and_says_so() {
-    let test: Test = impatient().runtime(switching(1).grace_period(MS));
-    let outcome = test.check(|| {
+fn a_wait_that_blocks_its_thread_may_need_a_fiber() {
+    let body = || {
         let (sender, receiver) = channel::bounded(1);
         hueless::go_now(move || sleep(SECOND).wait().map(|()| sender.try_send(())));
         let _ = without_switching(|| receiver.recv().wait());
-    });
-    let failure = expect(FailureKind::Deadlock, outcome);
-    assert!(failure.to_string().contains("keeping ready fibers from their thread"), "{failure}");
+    };
+    impatient().runtime(switching(1)).check(body).unwrap();
+
+    let with_one_thread: Test = impatient().runtime(switching(1).max_threads(1).grace_period(MS));
+    let failure = expect(FailureKind::Deadlock, with_one_thread.check(body));
+    assert!(failure.to_string().contains("`max_threads`"), "{failure}");
 }

@@ -5,7 +5,6 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-mod learning;
 mod offender;
 mod pool;
 mod reports;

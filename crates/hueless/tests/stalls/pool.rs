@@ -19,15 +19,15 @@ fn both<T: Send + 'static, F: FnOnce() -> T + Send + 'static>(job: impl Fn() -> 
 }
 
 #[test]
-fn blocking_borrows_and_runs_on_another_thread() {
+fn blocking_borrows() {
     run(1, || {
         let call = || async {
             let mut words = vec!["lent"];
-            let (first, thread) = blocking(|| {
+            let first = blocking(|| {
                 words.push("changed");
-                (&words[..1], thread_id())
+                &words[..1]
             });
-            assert!(first == ["lent"] && thread != thread_id());
+            assert_eq!(first, ["lent"]);
             assert_eq!(words, ["lent", "changed"]);
         };
         call().wait();
@@ -100,7 +100,7 @@ fn blocking_outlasts_an_abort_and_a_deadline_since_it_borrows() {
 }
 
 #[test]
-fn blocking_on_a_pool_thread_is_a_plain_call_even_at_the_cap() {
+fn blocking_inside_blocking_is_a_plain_call_even_at_the_cap() {
     run_with(Runtime::builder().workers(1).max_blocking_threads(1), || {
         assert!(blocking(|| thread_id() == blocking(thread_id)));
     });
@@ -133,7 +133,7 @@ fn the_pool_grows_to_meet_a_burst() {
         };
         let first: HashSet<_> = join_all(std::iter::repeat_n(together, 100).map(meet)).into_iter().collect();
         assert_eq!(first.len(), 100);
-        let later = (0..20).map(|_| blocking(thread_id));
+        let later = (0..20).map(|_| spawn_blocking(thread_id).wait().unwrap());
         assert!(later.filter(|thread| first.contains(thread)).count() > 0, "idle threads are used again");
     });
 }
@@ -178,7 +178,10 @@ fn an_abort_drops_a_closure_that_is_still_queued() {
 fn no_job_is_lost_to_a_thread_that_is_retiring() {
     for keep_alive in [0, 20, 200].map(std::time::Duration::from_micros) {
         run_with(Runtime::builder().workers(1).max_blocking_threads(1).thread_keep_alive(keep_alive), || {
-            assert_eq!((0..300).map(|number| blocking(|| number)).sum::<u32>(), 44_850);
+            assert_eq!(
+                (0..300).map(|number| spawn_blocking(move || number).wait().unwrap()).sum::<u32>(),
+                44_850
+            );
         });
     }
 }

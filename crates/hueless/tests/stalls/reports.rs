@@ -1,34 +1,28 @@
 //! What a stall report says, and when there is none.
 
-use std::sync::{Arc, Mutex};
-
-use hueless::report::{Report, StallKind, WaitKind};
+use hueless::report::{Report, StallKind};
 use hueless::time::sleep;
 use hueless::{Runtime, TaskBuilder, blocking, go, prelude::*, spawn, spawn_blocking, without_switching};
 
 use crate::offender::{KINDS, Offence, stall_of};
-use crate::support::tasks::{COLOURS, Colour, Gate, join_all};
-use crate::support::{FOR_EVER, HANG, MS, Reports, alone, one_thread, run_with};
+use crate::support::tasks::{COLOURS, join_all};
+use crate::support::{HANG, MS, Reports, one_thread, run_with};
 
 fn stalls(reports: &Reports) -> Vec<Report> {
     reports.all().into_iter().filter(|report| matches!(report, Report::Stall { .. })).collect()
 }
 
 #[test]
-fn a_report_gives_the_task_the_kind_the_length_and_the_fibers_behind() {
+fn a_report_gives_the_task_the_kind_and_the_length() {
     for expected in KINDS {
         let reports = Reports::default();
         run_with(reports.attach(one_thread().stall_threshold(30 * MS)), move || {
-            let neighbours =
-                [Colour::Plain, Colour::Async, Colour::Plain].map(|colour| colour.park(sleep(FOR_EVER)));
             let offence = Offence::new(expected);
             let (offender, line) = (TaskBuilder::new().name("resize").go(offence.job()), line!());
             let report = reports.wait_for(stall_of(offender.id()));
             offence.release();
 
-            let Report::Stall { task, kind, system_call, duration, fibers_behind, .. } = &report else {
-                unreachable!()
-            };
+            let Report::Stall { task, kind, system_call, duration, .. } = &report else { unreachable!() };
             assert_eq!(
                 (task.name.as_deref(), task.site.file(), task.site.line()),
                 (Some("resize"), file!(), line)
@@ -36,11 +30,7 @@ fn a_report_gives_the_task_the_kind_the_length_and_the_fibers_behind() {
             assert!(*kind == expected && *duration >= 30 * MS, "{report}");
             let is_told = expected == StallKind::Blocked && std::fs::read("/proc/self/syscall").is_ok();
             assert_eq!(system_call.as_deref(), is_told.then_some("futex"));
-            let behind: Vec<_> = fibers_behind.iter().map(|fiber| (fiber.id, fiber.waits_for)).collect();
-            assert_eq!(behind, [0, 2].map(|place| (neighbours[place].id(), Some(WaitKind::Sleep))));
-            for part in
-                ["\"resize\"", &format!("{}:{line}", file!()), "2 fibers behind it", "hueless::blocking"]
-            {
+            for part in ["\"resize\"", &format!("{}:{line}", file!()), "hueless::blocking"] {
                 assert!(report.to_string().contains(part), "no {part} in {report}");
             }
         });
@@ -113,29 +103,4 @@ fn a_hook_that_blocks_does_not_stop_the_rescues() {
             in_hook.release();
         },
     );
-}
-
-#[test]
-fn a_std_mutex_held_across_a_wait_is_reported_with_both_fibers() {
-    // The two are deadlocked for good, so they get a process to take with them.
-    alone(&[], || {
-        let reports = Reports::default();
-        run_with(reports.attach(one_thread().grace_period(MS)), move || {
-            let (mutex, locked) = (Arc::new(Mutex::new(())), Gate::new());
-            let (shared, holds) = (mutex.clone(), locked.open_when_pending(sleep(FOR_EVER)));
-            let a = TaskBuilder::new().name("A").go(move || {
-                let _guard = shared.lock();
-                holds.wait()
-            });
-            locked.opened().wait();
-            let b = TaskBuilder::new().name("B").go(move || drop(mutex.lock()));
-
-            let report = reports.wait_for(stall_of(b.id()));
-            let Report::Stall { fibers_behind, .. } = &report else { unreachable!() };
-            assert!(matches!(&fibers_behind[..], [fiber] if fiber.id == a.id()), "{report}");
-            let text = report.to_string();
-            assert!(text.contains("\"A\"") && text.contains("\"B\""), "{text}");
-            assert!(text.contains("deadlock") || std::fs::read("/proc/self/syscall").is_err(), "{text}");
-        });
-    });
 }

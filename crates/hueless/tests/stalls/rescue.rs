@@ -7,7 +7,7 @@ use futures::StreamExt;
 use hueless::net::TcpListener;
 use hueless::report::Report;
 use hueless::time::{interval, sleep};
-use hueless::{Builder, Runtime, go, prelude::*, spawn, yield_now};
+use hueless::{Builder, Runtime, go, prelude::*, spawn};
 
 use crate::offender::{KINDS, Offence};
 use crate::support::tasks::{COLOURS, Colour, Count, Gate, join_all, waker};
@@ -48,8 +48,7 @@ fn assert_others_go_on_beside_offenders(workers: usize, offenders: usize, with_t
             };
             let start = |_| (colour.start(wakes_and_offends(Box::new(offence.job()))), line!());
             let (tasks, lines): (Vec<_>, Vec<_>) = (0..offenders).map(start).unzip();
-            // Fibers may share a thread, and then the second waits for the first.
-            offence.wait_for_offenders(if colour == Colour::Async { offenders } else { 1 });
+            offence.wait_for_offenders(offenders);
 
             let so_far = ticks.get();
             (0..10).for_each(|_| ask());
@@ -157,19 +156,17 @@ fn more_spinners_than_workers_all_get_threads() {
 }
 
 #[test]
-fn a_fiber_behind_a_stall_runs_when_that_ends() {
+fn a_fiber_behind_a_stall_is_rescued() {
     run_with(switching(1).on_report(|_| ()), || {
         let (offence, wake) = (Offence::blocking(), Gate::new());
-        let (job, woken) = (offence.job(), wake.opened());
+        let (job, woken, releaser) = (offence.job(), wake.opened(), offence.clone());
         let offender = go(|| {
-            let neighbour = hueless::go_now(|| woken.wait());
+            let neighbour = hueless::go_now(move || (woken.wait(), releaser.release()));
             job();
             neighbour
         });
         offence.wait_for_offenders(1);
         wake.open();
-        spawn(yield_now()).wait().unwrap();
-        offence.release();
         offender.wait().unwrap().wait().unwrap();
     });
 }

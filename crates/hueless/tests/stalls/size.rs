@@ -12,9 +12,9 @@ use hueless::{Builder, Runtime, go, prelude::*, spawn, spawn_blocking, spawn_thr
 use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::offender::{KINDS, Offence};
+use crate::offender::Offence;
 use crate::support::process::{switches_if_asleep, threads};
-use crate::support::tasks::{COLOURS, Colour, join_all, thread_id};
+use crate::support::tasks::{COLOURS, Colour, join_all, kernel_thread};
 use crate::support::{FOR_EVER, MS, alone, eventually, run_with, switching};
 
 /// Runs `test`, and then sees the runtime return to the threads that it began with.
@@ -45,25 +45,6 @@ fn a_flood_of_blockers_keeps_to_the_cap_and_the_threads_retire() {
     });
 }
 
-#[test]
-fn the_first_worker_has_its_seat_back_after_a_stall() {
-    returns_to_size(Runtime::builder().workers(1), || {
-        let worker = || spawn(async { thread_id() }).wait().unwrap();
-        let first = std::iter::repeat_with(|| spawn(async { std::thread::current() }).wait().unwrap())
-            .find(|thread| thread.name() == Some("hueless-0"))
-            .unwrap();
-        for kind in KINDS {
-            let offence = Offence::new(kind);
-            let offender = hueless::TaskBuilder::new().label(format!("{kind:?}")).go(offence.job());
-            offence.wait_for_offenders(1);
-            worker();
-            offence.release();
-            offender.wait().unwrap();
-            eventually(|| worker() == first.id());
-        }
-    });
-}
-
 /// Runs `meanwhile` while the only worker is stuck.
 fn during_a_stall<T>(meanwhile: impl FnOnce() -> T) -> T {
     let offence = Offence::blocking();
@@ -84,10 +65,11 @@ fn a_long_timer_does_not_keep_a_spare_thread() {
 }
 
 #[test]
-fn a_spare_thread_stays_for_its_fiber_and_then_retires() {
+fn a_spare_thread_retires_though_a_fiber_has_begun_there() {
     returns_to_size(switching(1), || {
+        let before = threads();
         let fiber = during_a_stall(|| Colour::Plain.park(async { (sleep(FOR_EVER).await, sleep(MS).await) }));
-        sleep(150 * MS).wait().unwrap();
+        eventually(|| threads() == before);
         fiber.cancel();
         fiber.wait().unwrap().0.unwrap_err();
     });
@@ -110,7 +92,7 @@ fn assert_that_load_is_not_blocking(workers: usize) {
         let used = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
         let end = used() + 2 * MS;
         while used() < end {}
-        thread_id()
+        kernel_thread()
     };
     let used = run_with(Runtime::builder().workers(workers), move || join_all((0..500).map(|_| go(job))));
     let used = used.into_iter().collect::<HashSet<_>>().len();
@@ -139,7 +121,7 @@ fn an_idle_runtime_makes_no_wake_ups() {
         let listener = TcpListener::bind("127.0.0.1:0").wait().unwrap();
         Colour::Async.park(async move { listener.accept().await });
         let sleepers: Vec<_> = (0..100).map(|number| COLOURS[number % 2].park(sleep(FOR_EVER))).collect();
-        // It leaves a mark to fade, a spare to retire and idle stacks to free.
+        // It leaves a spare to retire and idle stacks to free.
         go(|| std::thread::sleep(30 * MS)).wait().unwrap();
         join_all((0..100).map(|_| go(|| sleep(5 * MS).wait())));
         eventually(|| {

@@ -176,3 +176,25 @@ pub fn join_all<T>(tasks: impl IntoIterator<Item = JoinHandle<T>>) -> Vec<T> {
 pub fn thread_id() -> std::thread::ThreadId {
     std::thread::current().id()
 }
+
+/// Unlike [`thread_id`], it changes when a fiber moves.
+#[cfg(target_os = "linux")]
+pub fn kernel_thread() -> rustix::thread::Pid {
+    rustix::thread::gettid()
+}
+
+/// Waits until the calling fiber is on another kernel thread. A task blocks the present one meanwhile.
+#[cfg(target_os = "linux")]
+pub fn change_thread() {
+    let (before, moved) = (kernel_thread(), Gate::new());
+    while kernel_thread() == before {
+        let moved = moved.clone();
+        hueless::spawn(async move {
+            if kernel_thread() == before {
+                moved.block_until_open();
+            }
+        });
+        hueless::yield_now().wait();
+    }
+    moved.open();
+}

@@ -6,11 +6,10 @@ use futures::future::{join, join_all};
 use futures::{FutureExt, poll};
 use hueless::cancel::Reason;
 use hueless::prelude::*;
-use hueless::report::Report;
 use hueless::sync::{Event, MappedMutexGuard, Mutex, MutexGuard, OwnedMutexGuard};
-use hueless::{Cancelled, Runtime, WaitMode, go, spawn, yield_now};
+use hueless::{Cancelled, go, spawn, yield_now};
 
-use crate::support::{MS, Reports, guarded, run, run_with};
+use crate::support::{guarded, run, run_with};
 use crate::tools::{PARTIES, in_every_colour, outlast_patience, parked, spawn_parked};
 
 #[test]
@@ -225,7 +224,7 @@ fn a_plain_thread_joins_a_wait_with_a_sync_call_on_the_same_lock() {
 }
 
 #[test]
-fn a_destructor_that_waits_for_a_neighbour_while_unwinding_gets_an_error() {
+fn a_destructor_that_runs_during_a_panic_gets_the_lock_from_a_neighbour() {
     static MUTEX: Mutex<()> = Mutex::new(());
     static LET_GO: Event = Event::new();
 
@@ -247,21 +246,11 @@ fn a_destructor_that_waits_for_a_neighbour_while_unwinding_gets_an_error() {
         std::panic::resume_unwind(Box::new("on purpose"));
     }
 
-    let reports = Reports::default();
-    let builder = Runtime::builder().workers(1).wait_mode(WaitMode::Switch).grace_period(50 * MS);
     let (tell, outcome) = mpsc::channel();
-    let unwinder = run_with(reports.attach(builder), || {
-        let unwinder = go(|| unwind_beside_a_holder(tell));
-        let id = unwinder.id();
-        assert!(unwinder.wait().unwrap_err().is_panic());
-        // The holder goes on once it has its thread back.
-        drop(MUTEX.lock().wait().unwrap());
-        id
+    run_with(crate::support::one_thread(), || {
+        assert!(go(|| unwind_beside_a_holder(tell)).wait().unwrap_err().is_panic())
     });
-    assert_eq!(outcome.recv().unwrap().unwrap_err().reason(), Reason::Stranded);
-    let report = reports.wait_for(|report| matches!(report, Report::Stranded { .. }));
-    let Report::Stranded { task, site, fibers_behind, .. } = report else { unreachable!() };
-    assert_eq!((task.unwrap().id, site.file(), fibers_behind.len()), (unwinder, file!(), 1));
+    assert_eq!(outcome.recv(), Ok(Ok(())));
 }
 
 #[test]

@@ -100,10 +100,10 @@ fn ready_fibers_are_counted() {
             })
         };
         let fibers: Vec<_> = (0..6).map(|_| spin(done.clone())).collect();
-        eventually(|| metrics().queues.fibers == 6);
+        eventually(|| metrics().stacks.fibers == 6 && metrics().queues.woken == 5);
         done.set();
         join_all(fibers);
-        eventually(|| metrics().queues.fibers == 0);
+        eventually(|| metrics().queues.woken == 0);
     });
 }
 
@@ -118,7 +118,7 @@ fn a_wedged_worker_is_stuck_and_the_work_behind_it_is_counted() {
         let late = [(); 4].map(|()| spawn(async {}));
 
         let Metrics { queues, handoffs, threads, .. } = metrics();
-        assert_eq!((queues.fibers, queues.injected, threads.running), (2, 4, 0));
+        assert_eq!((queues.injected, threads.running), (6, 0));
         assert!(handoffs >= 1);
         drop(wedge);
         join_all(fibers.into_iter().chain(late));

@@ -66,7 +66,6 @@ fn arrows_come_from_the_task_or_thread_that_spawned_or_woke() {
         assert_eq!(trace.story("child"), [("spawn", "waker")]);
         let pieces = trace.named("sleeper");
         assert_eq!(trace.source(pieces[2]).unwrap().thread, "outsider");
-        assert!(colour == Colour::Async || pieces.iter().all(|piece| piece.thread == pieces[0].thread));
         assert!(!trace.text.contains("estimated") && !trace.text.contains("running"), "{}", trace.text);
     }
 }
@@ -97,8 +96,8 @@ fn a_piece_is_on_the_thread_that_ran_it() {
     let trace = record(switching(2), move || {
         let tasks = (0..30).map(|number| {
             let (task, sender) = (TaskBuilder::new().name(number.to_string()), sender.clone());
-            let body =
-                move || sender.send((number, std::thread::current().name().unwrap().to_owned())).unwrap();
+            let name = || hueless::blocking(|| std::thread::current().name().unwrap().to_owned());
+            let body = move || sender.send((number, hueless::without_switching(name))).unwrap();
             match number % 10 {
                 0 => task.spawn_blocking(body),
                 1 => task.spawn_thread(body),

@@ -18,6 +18,7 @@ fn run(driver: fn()) {
 fn main() {
     match workload().as_str() {
         "start_stop" => report_start_stop(|| run(|| {})),
+        "used_sleepers" => fiber_memory::used_sleepers(),
         "dump" => dump::dump(|| drop(hueless::go(|| hueless::cancel::cancelled().wait()))),
         _ => run(driver),
     }
@@ -30,6 +31,7 @@ fn driver() {
         "blocked_channel" | "hog_channel" => stalls::channel(offend),
         "blocked_announced" | "hog_announced" => basic::stall(move || hueless::blocking(offend)),
         "blocked_again" | "hog_again" => stalls::again(offend),
+        "empty_blocking" => empty_blocking::empty_blocking(),
         "rendezvous" => coordination::rendezvous(),
         "select" => coordination::select(),
         "semaphore" => coordination::semaphore(),

@@ -7,6 +7,7 @@ mod locks;
 mod loops;
 mod sockets;
 mod tasks;
+mod threads;
 mod timers;
 
 use std::fmt;
@@ -17,6 +18,13 @@ use crate::harness::Harness;
 pub struct Scenario {
     pub name: &'static str,
     pub run: fn(&Harness),
+}
+
+impl Scenario {
+    /// Whether its tasks block their threads until other tasks have run.
+    pub fn needs_threads(&self) -> bool {
+        self.name.starts_with("threads")
+    }
 }
 
 impl fmt::Debug for Scenario {
@@ -44,6 +52,8 @@ pub const SCENARIOS: &[Scenario] = scenarios![
     tasks::scopes,
     tasks::groups,
     tasks::maps,
+    threads::std_locks,
+    threads::unwinding,
     timers::timers,
     loops::callbacks,
     sockets::conversations,

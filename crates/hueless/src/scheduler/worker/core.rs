@@ -10,7 +10,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::handle::{Worker, attention};
+use super::handle::Worker;
 use super::pacing::{Class, Pacing};
 use super::steal::Thief;
 use crate::driver::Moment;
@@ -166,10 +166,8 @@ pub fn set_label(label: Option<Arc<str>>) -> Option<Arc<str>> {
 impl Core {
     pub(super) fn new(scheduler: Arc<Scheduler>, index: u32) -> Box<Self> {
         let worker = scheduler.queues.worker(index).clone();
-        let watched = worker.clone();
-        let is_overdue = Box::new(move || watched.attention() & attention::UPKEEP != 0);
         Box::new(Self {
-            telemetry: WorkerTelemetry::new(scheduler.telemetry.clone(), index, is_overdue),
+            telemetry: WorkerTelemetry::new(scheduler.telemetry.clone(), index, worker.clone()),
             scheduler,
             worker,
             life: Life::Working,

@@ -12,6 +12,7 @@ use crate::scheduler::queue::{Load, Member, RunQueue};
 use crate::sys::probe::Probe;
 use crate::sys::{Lock, Parker};
 use crate::task::Runnable;
+use crate::telemetry::WorkerStatus;
 
 /// Things that a worker must see to before its next task, one bit each.
 pub(crate) mod attention {
@@ -176,6 +177,16 @@ impl Worker {
         const LONG_TURN_NANOS: u64 = 20_000;
         let (woken, cost) = (load.woken() as u64, self.hints.turn_cost.get());
         woken > 0 && (cost >= LONG_TURN_NANOS || woken * cost >= WORTH_A_WAKE_NANOS)
+    }
+}
+
+impl WorkerStatus for Worker {
+    fn is_in_turn(&self) -> bool {
+        self.activity.tick().is_in_task()
+    }
+
+    fn is_overdue(&self) -> bool {
+        self.attention() & attention::UPKEEP != 0
     }
 }
 

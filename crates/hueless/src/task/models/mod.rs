@@ -1,4 +1,5 @@
 //! Models of a task's life.
 
 mod cell;
+mod fiber;
 mod state;

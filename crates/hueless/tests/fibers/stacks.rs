@@ -1,63 +1,12 @@
-//! Where fibers live, and their stacks.
+//! Fibers' stacks.
 
-use std::collections::HashMap;
 use std::hint::black_box;
 use std::os::unix::process::ExitStatusExt;
-use std::rc::Rc;
 
 use hueless::{TaskBuilder, go, prelude::*, spawn, yield_now};
 
-use crate::support::tasks::{Colour, Count, Gate, join_all, thread_id};
-use crate::support::{eventually, in_child, one_thread, run_with, switching};
-
-#[test]
-fn no_fiber_changes_thread() {
-    const FIBERS: usize = if cfg!(debug_assertions) { 2000 } else { 10_000 };
-    thread_local!(static SHARED: Rc<()> = Rc::new(()));
-    run_with(switching(4), || {
-        let fiber = || {
-            let (home, mine) = (thread_id(), SHARED.with(Rc::clone));
-            for _ in 0..100 {
-                let again = SHARED.with(Rc::clone);
-                yield_now().wait();
-                assert!(thread_id() == home && Rc::ptr_eq(&mine, &again));
-            }
-        };
-        join_all((0..FIBERS).map(|_| go(fiber)));
-    });
-}
-
-type Job = Box<dyn FnOnce() + Send>;
-
-/// Starts fibers that park at once, and returns how many of them the fullest thread has.
-fn most_on_one_thread(fibers: usize, start: fn(Job)) -> usize {
-    let (release, parked, (tell, homes)) = (Gate::new(), Count::default(), std::sync::mpsc::channel());
-    let (released, count) = (release.clone(), parked.clone());
-    start(Box::new(move || {
-        for _ in 0..fibers {
-            let (released, count, tell) = (released.opened(), count.clone(), tell.clone());
-            go(move || {
-                tell.send(thread_id()).unwrap();
-                count.add();
-                released.wait();
-            });
-        }
-    }));
-    eventually(|| parked.get() == fibers);
-    release.open();
-    let mut residents = HashMap::new();
-    homes.try_iter().for_each(|home| *residents.entry(home).or_insert(0) += 1);
-    residents.into_values().max().unwrap()
-}
-
-#[test]
-fn fibers_that_park_first_are_spread_over_the_workers() {
-    let starts: [fn(Job); 2] = [|parent| parent(), |parent| drop(go(parent))];
-    for start in starts {
-        let most = run_with(switching(2).max_threads(2), move || most_on_one_thread(1000, start));
-        assert!(most <= 800, "one of two workers has {most} of 1000 fibers");
-    }
-}
+use crate::support::tasks::{Colour, Gate, join_all};
+use crate::support::{in_child, one_thread, run_with, switching};
 
 #[test]
 fn a_task_that_has_waited_goes_on_as_an_async_one() {
@@ -98,6 +47,16 @@ fn a_parked_fibers_stack_is_its_own() {
 fn recurse(frames: usize) -> usize {
     let frame = black_box([1u8; 1024]);
     if frames == 0 { 0 } else { recurse(frames - 1) + usize::from(black_box(&frame)[0]) }
+}
+
+#[test]
+fn the_default_stack_holds_what_a_std_thread_does() {
+    const FRAMES: usize = if cfg!(debug_assertions) { 700 } else { 1400 };
+    assert_eq!(std::thread::spawn(|| recurse(FRAMES)).join().unwrap(), FRAMES);
+    run_with(switching(1), || {
+        assert_eq!(spawn(async { recurse(FRAMES) }).wait().unwrap(), FRAMES);
+        assert_eq!(go(|| (yield_now().wait(), recurse(FRAMES)).1).wait().unwrap(), FRAMES);
+    });
 }
 
 #[test]
