@@ -12,6 +12,8 @@ use super::record::Record;
 use super::switch::Call;
 
 /// Runs `body` on the current stack, with the carrier's thread-locals. On a plain thread it is a plain call.
+///
+/// Code that asks for its thread's stack, as `stacker` does, is told of the carrier's. It needs [`on_carrier_stack`].
 #[inline]
 pub(crate) fn as_carrier<T: Send>(body: impl FnOnce() -> T + Send) -> T {
     match Record::current_carrier() {

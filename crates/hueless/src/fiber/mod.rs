@@ -11,7 +11,9 @@
 //! ```
 //!
 //! What belongs to the kernel's thread stays with the carrier: the signal mask, the signal stack, affinity,
-//! namespaces and the floating-point environment. This module knows no scheduler.
+//! namespaces and the floating-point environment. Calls that hand a fiber's thread id to the kernel fail.
+//!
+//! This module knows no scheduler.
 
 pub mod alloc;
 mod carrier;

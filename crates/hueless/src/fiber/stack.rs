@@ -77,8 +77,8 @@ impl Stacks {
         self.taken.load(Relaxed)
     }
 
-    /// A stack with no resident pages, and `reserve` more bytes for the C library. Every call gives the same
-    /// `reserve`. The error says which limit was met.
+    /// A stack with no resident pages, and `reserve` more bytes for the C library. Every call on one source
+    /// gives the same `reserve`. The error says which limit was met.
     pub(super) fn take(self: &Arc<Self>, reserve: usize) -> io::Result<Stack> {
         let mut slabs = unpoisoned(self.slabs.lock());
         let key = match slabs.with_room.first() {

@@ -38,9 +38,9 @@ pub(super) fn make(
     count: usize,
     entry: Entry,
 ) -> io::Result<Vec<Suspended>> {
-    let mut failure = None;
+    let (reserve, mut failure) = (layout.reserve_for(stacks.size()), None);
     // All stacks come first: changing the address space is dearer while other threads run in it.
-    let births: Vec<Birth> = iter::repeat_with(|| stacks.take(layout.reserve))
+    let births: Vec<Birth> = iter::repeat_with(|| stacks.take(reserve))
         .take(count)
         .map_while(|stack| stack.map_err(|error| failure = Some(error)).ok())
         .map(|stack| Birth {

@@ -20,7 +20,9 @@ const UNKNOWN: Failure = Failure::Unsupported("this C library does not lay out i
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     /// What the descriptor, the thread-locals and the first frames take from the top of a stack.
-    pub(super) reserve: usize,
+    reserve: usize,
+    /// glibc refuses a smaller stack. On aarch64 it is 128 KiB.
+    least_stack: usize,
     id_offset: isize,
     rseq_offset: Option<isize>,
 }
@@ -36,9 +38,16 @@ impl Layout {
         let (Some(word), None) = (common.next(), common.next()) else { return Err(UNKNOWN) };
         Ok(Self {
             reserve: first.stack.end - first.frame + MARGIN,
+            // SAFETY: the call only reads a setting.
+            least_stack: unsafe { libc::sysconf(libc::_SC_THREAD_STACK_MIN) }.max(0) as usize,
             id_offset: (first.descriptor + word * 4).wrapping_sub(first.thread_pointer) as isize,
             rseq_offset: rseq_offset(),
         })
+    }
+
+    /// What to add to a stack so that `size` bytes are left for frames, and glibc accepts it.
+    pub(super) fn reserve_for(self, size: usize) -> usize {
+        self.reserve.max(self.least_stack.saturating_sub(size))
     }
 
     /// The word that holds the id of the identity with this thread pointer.

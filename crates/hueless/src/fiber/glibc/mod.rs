@@ -9,7 +9,7 @@
 //!  retirement   clone -> restores the registers -> live returns -> start_thread runs the destructors and exits
 //! ```
 //!
-//! Beyond glibc's interface, this rests on four facts. The self-test proves all but the last.
+//! Beyond glibc's interface, this rests on four facts. The self-test proves 1 and 3, and finds the handler for 2.
 //!
 //! 1. One word of the descriptor holds the thread id, and locks know their owner by it.
 //! 2. `setuid` and its kin reach other threads with signal 33.
