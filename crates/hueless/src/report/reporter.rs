@@ -32,11 +32,16 @@ pub(crate) struct Reporter {
 impl Reporter {
     /// Never unwinds. A report whose hook or subscriber panics goes to standard error instead.
     pub(crate) fn deliver(&self, report: &Report) {
-        if catch_unwind(AssertUnwindSafe(|| self.offer(report))).map_err(std::mem::forget) != Ok(true) {
+        let exits =
+            self.panic_policy == PanicPolicy::Exit && matches!(report, Report::UnobservedPanic { .. });
+        let is_taken =
+            catch_unwind(AssertUnwindSafe(|| self.offer(report))).map_err(std::mem::forget) == Ok(true);
+        // A subscriber may keep the event in a buffer, which the exit would lose.
+        if !is_taken || (exits && self.hook.is_none()) {
             // One write keeps the lines together. With standard error closed there is nobody to tell.
             let _ = std::io::stderr().write_all(format!("hueless: {report}\n").as_bytes());
         }
-        if self.panic_policy == PanicPolicy::Exit && matches!(report, Report::UnobservedPanic { .. }) {
+        if exits {
             std::process::exit(101);
         }
     }

@@ -1,32 +1,37 @@
 //! A report as a `tracing` event.
 
-use tracing::{Level, event, event_enabled};
+use std::cell::Cell;
+use std::fmt;
+
+use tracing::{Level, event};
 
 use crate::report::{Report, TaskInfo};
 
-/// Returns false if no subscriber wants it.
+/// Returns whether anybody read its text. That a subscriber enables an event proves less: it may have no layer
+/// that records events, or per-layer filters that all refuse this one.
 pub(super) fn emit(report: &Report) -> bool {
     let (kind, task) = subject(report);
+    let was_read = Cell::new(false);
+    let text = fmt::from_fn(|f| {
+        was_read.set(true);
+        write!(f, "{report}")
+    });
     // A level is part of an event's static description, so each needs its own expansion.
     macro_rules! emit_at {
-        ($level:expr) => {{
-            let wanted = event_enabled!(target: "hueless", $level);
-            if wanted {
-                // The span that this thread is in may have nothing to do with the report.
-                event!(
-                    target: "hueless",
-                    parent: None,
-                    $level,
-                    kind,
-                    task.id = task.map(|task| task.id.0.get()),
-                    task.name = task.and_then(|task| task.name.as_deref()),
-                    task.label = task.and_then(|task| task.label.as_deref()),
-                    task.site = task.map(|task| tracing::field::display(task.site)),
-                    "{report}",
-                );
-            }
-            wanted
-        }};
+        ($level:expr) => {
+            // The span that this thread is in may have nothing to do with the report.
+            event!(
+                target: "hueless",
+                parent: None,
+                $level,
+                kind,
+                task.id = task.map(|task| task.id.0.get()),
+                task.name = task.and_then(|task| task.name.as_deref()),
+                task.label = task.and_then(|task| task.label.as_deref()),
+                task.site = task.map(|task| tracing::field::display(task.site)),
+                "{text}",
+            )
+        };
     }
     match report {
         Report::UnobservedPanic { .. }
@@ -36,6 +41,7 @@ pub(super) fn emit(report: &Report) -> bool {
         | Report::AllAsleep { .. } => emit_at!(Level::ERROR),
         _ => emit_at!(Level::WARN),
     }
+    was_read.get()
 }
 
 fn subject(report: &Report) -> (&'static str, Option<&TaskInfo>) {
