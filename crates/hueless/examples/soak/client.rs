@@ -74,7 +74,7 @@ impl Client {
         Ok(())
     }
 
-    /// One in eight is longer than the stall threshold, so that the runtime marks its site.
+    /// One in eight is longer than the stall threshold, so that it is reported.
     fn stall(&self) -> Duration {
         if self.random.one_in(8) { Duration::from_millis(13) } else { self.random.delay() }
     }

@@ -18,28 +18,28 @@ pub(crate) fn model(body: impl Fn() + Send + Sync + 'static) {
 }
 
 #[derive(Default)]
-struct Bell {
-    rung: Mutex<bool>,
+struct Signal {
+    woken: Mutex<bool>,
     changed: Condvar,
 }
 
-impl Wake for Bell {
+impl Wake for Signal {
     fn wake(self: Arc<Self>) {
-        *self.rung.lock().unwrap() = true;
+        *self.woken.lock().unwrap() = true;
         self.changed.notify_one();
     }
 }
 
 pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
-    let bell = Arc::new(Bell::default());
-    let (waker, mut future) = (Waker::from(bell.clone()), pin!(future));
+    let signal = Arc::new(Signal::default());
+    let (waker, mut future) = (Waker::from(signal.clone()), pin!(future));
     loop {
         if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
             return output;
         }
-        let mut rung = bell.rung.lock().unwrap();
-        while !std::mem::take(&mut *rung) {
-            rung = bell.changed.wait(rung).unwrap();
+        let mut woken = signal.woken.lock().unwrap();
+        while !std::mem::take(&mut *woken) {
+            woken = signal.changed.wait(woken).unwrap();
         }
     }
 }

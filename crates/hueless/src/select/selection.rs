@@ -86,7 +86,7 @@ impl Rules {
         }
         if self.has_yielded {
             // It yields only once, so this pass needs a whole budget.
-            context::with(context::Context::lift_ration);
+            context::with(context::Context::lift_budget_limit);
         }
         for next in 0..arms.len() {
             if !self.biased {

@@ -49,9 +49,9 @@ fn step() -> impl Strategy<Value = Step> {
 #[derive(Default)]
 struct Woken(Mutex<Vec<usize>>, Condvar);
 
-struct Bell(Arc<Woken>, usize);
+struct Signal(Arc<Woken>, usize);
 
-impl Wake for Bell {
+impl Wake for Signal {
     fn wake(self: Arc<Self>) {
         self.0.0.lock().unwrap().push(self.1);
         self.0.1.notify_one();
@@ -127,7 +127,7 @@ impl<'a> Model<'a> {
 
     fn poll(&mut self, mut request: Request<'a>) {
         self.woken.0.lock().unwrap().retain(|&id| id != request.id);
-        let waker = Waker::from(Arc::new(Bell(self.woken.clone(), request.id)));
+        let waker = Waker::from(Arc::new(Signal(self.woken.clone(), request.id)));
         let cancelled = request.scope.reason().is_some();
         let poll = || request.future.as_mut().poll(&mut Context::from_waker(&waker));
         match context::in_scope(&request.scope, poll) {
@@ -163,8 +163,8 @@ impl<'a> Model<'a> {
                 || !(self.requests.is_empty() || self.requests.iter().any(is_explained))
         };
         // The watchdog may have taken a waiter from the queue, and be about to wake it.
-        let Woken(woken, rung) = &*self.woken;
-        let waited = rung.wait_timeout_while(woken.lock().unwrap(), Duration::from_secs(60), is_lost);
+        let Woken(woken, woken) = &*self.woken;
+        let waited = woken.wait_timeout_while(woken.lock().unwrap(), Duration::from_secs(60), is_lost);
         let timed_out = waited.unwrap().1.timed_out();
         assert!(!timed_out, "a wake-up is lost");
     }

@@ -42,7 +42,7 @@ pub(crate) struct Context {
     pub(crate) may_switch: Cell<bool>,
     budget: Cell<u8>,
     /// The budget that a turn begins with. Only a test's schedule lowers it.
-    allowance: Cell<u8>,
+    turn_budget: Cell<u8>,
     /// The state of the generator that orders a select's arms.
     pub(crate) random: Cell<u64>,
     /// Set when an operation returns `Pending` only because the budget ran out.
@@ -73,7 +73,7 @@ thread_local! {
             expiry: Cell::new(NO_EXPIRY),
             may_switch: Cell::new(false),
             budget: Cell::new(BUDGET),
-            allowance: Cell::new(BUDGET),
+            turn_budget: Cell::new(BUDGET),
             random: Cell::new(0),
             preempted: Cell::new(false),
             backlog: Cell::new(0),
@@ -101,7 +101,7 @@ pub(crate) struct ThreadState {
     last_id: u64,
     random: u64,
     backlog: u16,
-    allowance: u8,
+    turn_budget: u8,
     thread_number: u8,
 }
 
@@ -256,27 +256,27 @@ impl Context {
     }
 
     /// Gives this turn, and the thread's later ones, less than the usual budget; with `None`, the usual.
-    pub(crate) fn ration(&self, operations: Option<u8>) {
-        self.allowance.set(operations.map_or(BUDGET, |operations| operations.min(BUDGET - 1)));
-        self.budget.set(self.allowance.get());
+    pub(crate) fn limit_budget(&self, operations: Option<u8>) {
+        self.turn_budget.set(operations.map_or(BUDGET, |operations| operations.min(BUDGET - 1)));
+        self.budget.set(self.turn_budget.get());
     }
 
     /// Whether a spent budget is a test's choice to switch tasks here, and not a matter of fairness.
     #[inline]
-    pub(crate) fn is_rationed(&self) -> bool {
-        self.allowance.get() != BUDGET
+    pub(crate) fn has_limited_budget(&self) -> bool {
+        self.turn_budget.get() != BUDGET
     }
 
-    /// Gives the rest of this turn the usual budget, if it has been rationed.
-    pub(crate) fn lift_ration(&self) {
-        if self.is_rationed() {
+    /// Gives the rest of this turn the usual budget, if a test has limited it.
+    pub(crate) fn lift_budget_limit(&self) {
+        if self.has_limited_budget() {
             self.budget.set(BUDGET);
         }
     }
 
     #[inline]
     pub(crate) fn refill_budget(&self) {
-        self.budget.set(self.allowance.get());
+        self.budget.set(self.turn_budget.get());
     }
 
     #[inline]
@@ -296,7 +296,7 @@ impl Context {
             last_id: self.last_id.get(),
             random: self.random.get(),
             backlog: self.backlog.get(),
-            allowance: self.allowance.get(),
+            turn_budget: self.turn_budget.get(),
             thread_number: self.thread_number.get(),
         }
     }
@@ -306,7 +306,7 @@ impl Context {
         self.last_id.set(state.last_id);
         self.random.set(state.random);
         self.backlog.set(state.backlog);
-        self.allowance.set(state.allowance);
+        self.turn_budget.set(state.turn_budget);
         self.thread_number.set(state.thread_number);
     }
 
@@ -397,8 +397,8 @@ pub(crate) fn unbudgeted<R>(poll: impl FnOnce() -> R) -> R {
 
 /// Runs a first turn that is promised the usual budget, even in a test.
 #[inline]
-pub(crate) fn unrationed<R>(turn: impl FnOnce() -> R) -> R {
-    with(|context| holding(&context.allowance, BUDGET, turn))
+pub(crate) fn with_full_budget<R>(turn: impl FnOnce() -> R) -> R {
+    with(|context| holding(&context.turn_budget, BUDGET, turn))
 }
 
 /// Runs `body` with `locals` in place of the current task-local values.

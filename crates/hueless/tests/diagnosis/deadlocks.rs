@@ -60,7 +60,7 @@ fn many_like_deadlocks_are_one_report() {
         let _rings: Vec<_> = (0..20).map(|_| ring(&[Colour::Async; 2])).collect();
         dump_when(|dump| dump.deadlocks.iter().filter(|deadlock| deadlock.doubt.is_none()).count() == 20);
         proved(&reports);
-        // Its report comes from a later patrol than the one that found them.
+        // Its report comes from a later scan than the one that found them.
         let (sender, _receiver) = channel::bounded(0);
         hueless::spawn(async move { sender.send(()).await });
         reports.wait_for(|report| matches!(report, Report::LongWait { tasks, .. } if tasks.waits_for == Some(WaitKind::Send)));

@@ -7,5 +7,5 @@ mod deadlocks;
 mod dumps;
 mod formats;
 mod innocent;
-mod patrols;
+mod scans;
 mod tools;

@@ -10,7 +10,7 @@ use crate::support::{Reports, eventually};
 
 pub const THRESHOLD: Duration = Duration::from_millis(80);
 
-/// A runtime that patrols every 20 ms.
+/// A runtime that scans every 20 ms.
 pub fn watchful(reports: &Reports) -> Builder {
     // A loaded machine stalls threads, and that is not what these tests are about.
     let builder = Runtime::builder().workers(2).stall_threshold(Duration::MAX);

@@ -88,7 +88,7 @@ fn a_deadlock_among_local_tasks_is_reported_though_no_worker_has_run() {
         for first in 0..2 {
             let (locks, both_hold_one) = (locks.clone(), both_hold_one.clone());
             event_loop.spawn(async move {
-                // Past the patrol that the runtime's start has asked for.
+                // Past the scan that the runtime's start has asked for.
                 sleep(200 * MS).await.unwrap();
                 let _first = locks[first].lock().await;
                 both_hold_one.arrive().await.unwrap();

@@ -131,15 +131,10 @@ fn a_piece_is_called_by_name_label_or_site_and_text_stays_text() {
 
 #[test]
 fn an_eager_child_splits_its_parents_piece() {
-    // A parent that has lost its seat queues its child.
-    let (trace, _) = std::iter::repeat_with(|| {
-        run_with(one_thread().record(1 << 20), || {
-            start(Colour::Async, "parent", async { drop(spawn_now(async {})) }).wait().unwrap();
-            (Reading::take(), metrics().handoffs)
-        })
-    })
-    .find(|(_, handoffs)| *handoffs == 0)
-    .unwrap();
+    let trace = run_with(one_thread().record(1 << 20), || {
+        start(Colour::Async, "parent", async { drop(spawn_now(async {})) }).wait().unwrap();
+        Reading::take()
+    });
     let [before, after] = trace.named("parent")[..] else { panic!("{}", trace.text) };
     let child = trace.slices.iter().find(|slice| slice.name.starts_with(file!())).unwrap();
     assert_eq!((before.end, child.end), (child.start, after.start));

@@ -9,6 +9,8 @@ use futures_io::{AsyncRead, AsyncWrite};
 use hyper::rt::{Read, ReadBuf, ReadBufCursor, Write};
 use pin_project_lite::pin_project;
 
+use crate::fiber;
+
 pin_project! {
     /// Gives a `futures-io` stream hyper's I/O traits, or one of hyper's, such as an upgraded connection,
     /// the traits of `futures-io`.
@@ -49,10 +51,11 @@ fn with_scratch<R>(limit: usize, read: impl FnOnce(&mut [u8]) -> R) -> R {
     const SIZE: usize = 64 * 1024;
     thread_local!(static SCRATCH: Cell<Option<Box<[u8]>>> = const { Cell::new(None) });
 
-    // Taken, not borrowed: the read may wait, and another fiber on this thread may read meanwhile.
-    let mut scratch = SCRATCH.try_with(Cell::take).ok().flatten().unwrap_or_else(|| vec![0; SIZE].into());
+    // It is the worker's, or every fiber would come to have one. It is taken, not borrowed, since the read may wait.
+    let spare = fiber::as_carrier(|| SCRATCH.try_with(Cell::take).ok().flatten());
+    let mut scratch = spare.unwrap_or_else(|| vec![0; SIZE].into());
     let result = read(&mut scratch[..limit.min(SIZE)]);
-    let _ = SCRATCH.try_with(|slot| slot.set(Some(scratch)));
+    let _ = fiber::as_carrier(|| SCRATCH.try_with(|slot| slot.set(Some(scratch))));
     result
 }
 

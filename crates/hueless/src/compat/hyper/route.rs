@@ -1,6 +1,6 @@
 //! Labels the task that handles a request.
 //!
-//! A label is also the key under which the scheduler remembers stalls, so `/users/17` and `/users/18`
+//! A label is also what dumps and reports group by, so `/users/17` and `/users/18`
 //! should share one. Nothing is kept for a path, so endless different ones cost no memory.
 
 use std::sync::Arc;

@@ -36,7 +36,7 @@ impl Metrics {
         single(out, "turns_total", "Times that a worker polled or resumed a task.", tasks.turns)?;
         single(out, "steals_total", "Times that a worker took tasks from another.", self.steals)?;
         single(out, "stolen_tasks_total", "Tasks moved by steals.", self.stolen_tasks)?;
-        single(out, "handoffs_total", "Times that a stuck worker gave up its seat.", self.handoffs)?;
+        single(out, "handoffs_total", "Times that a stuck worker gave up its permit.", self.handoffs)?;
         single(out, "fibers", "Tasks that hold a stack.", stacks.fibers)?;
         single(out, "stacks", "Stacks in use or kept for reuse.", stacks.allocated)?;
         single(out, "stack_size_bytes", "The size of each stack.", stacks.size_bytes)?;

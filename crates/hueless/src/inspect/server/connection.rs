@@ -27,9 +27,9 @@ const MOST_IGNORED: usize = 1024 * 1024;
 const TRACE_BYTES: usize = 48 * 1024 * 1024;
 
 /// What a connection needs of its server.
-pub(super) struct Desk<'a> {
+pub(super) struct ServerContext<'a> {
     pub(super) subject: &'a dyn Subject,
-    pub(super) bell: &'a Arc<Waker>,
+    pub(super) waker: &'a Arc<Waker>,
     pub(super) is_tcp: bool,
     pub(super) may_record: bool,
 }
@@ -94,9 +94,9 @@ impl Connection {
     }
 
     /// Goes as far as it can without waiting. Returns whether the connection is still needed.
-    pub(super) fn advance(&mut self, desk: &Desk<'_>) -> bool {
+    pub(super) fn advance(&mut self, server: &ServerContext<'_>) -> bool {
         loop {
-            match self.step(desk) {
+            match self.step(server) {
                 Ok(()) => {}
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) if error.kind() != ErrorKind::WouldBlock => return false,
@@ -104,16 +104,16 @@ impl Connection {
                 Err(_) => match self.stage {
                     Stage::Asking(_) => {
                         let limit = format!("a request must arrive within {} s", TIME_TO_ASK.as_secs());
-                        self.answer(Response::refusal(Status::TooSlow, limit), Delivery::Plain, desk);
+                        self.answer(Response::refusal(Status::TooSlow, limit), Delivery::Plain, server);
                     }
-                    Stage::Recording { .. } => self.end_recording(desk),
+                    Stage::Recording { .. } => self.end_recording(server),
                     Stage::Taking { .. } | Stage::Closing => return false,
                 },
             }
         }
     }
 
-    fn step(&mut self, desk: &Desk<'_>) -> io::Result<()> {
+    fn step(&mut self, server: &ServerContext<'_>) -> io::Result<()> {
         let mut buffer = [0; 4096];
         match &mut self.stage {
             Stage::Asking(head) => {
@@ -122,9 +122,9 @@ impl Connection {
                     0 => return Err(ErrorKind::UnexpectedEof.into()),
                     count => head.extend_from_slice(&buffer[..count]),
                 }
-                match request::parse(head, desk.is_tcp) {
-                    Some(Ok(request)) => self.serve(&request, desk),
-                    Some(Err(refusal)) => self.answer(refusal, Delivery::Plain, desk),
+                match request::parse(head, server.is_tcp) {
+                    Some(Ok(request)) => self.serve(&request, server),
+                    Some(Err(refusal)) => self.answer(refusal, Delivery::Plain, server),
                     None => {}
                 }
             }
@@ -143,7 +143,7 @@ impl Connection {
             },
             Stage::Recording { .. } | Stage::Closing => match self.socket.read(&mut buffer)? {
                 // The client has gone, or has closed only its own half and still gets what there is.
-                0 if self.is_recording() => self.end_recording(desk),
+                0 if self.is_recording() => self.end_recording(server),
                 count if count > 0 && self.ignored < MOST_IGNORED => self.ignored += count,
                 _ => return Err(ErrorKind::ConnectionAborted.into()),
             },
@@ -151,9 +151,9 @@ impl Connection {
         Ok(())
     }
 
-    fn serve(&mut self, &Request { ref target, delivery }: &Request, desk: &Desk<'_>) {
-        match routes::route(target, desk.subject, desk.may_record) {
-            Outcome::Answer(response) => self.answer(response, delivery, desk),
+    fn serve(&mut self, &Request { ref target, delivery }: &Request, server: &ServerContext<'_>) {
+        match routes::route(target, server.subject, server.may_record) {
+            Outcome::Answer(response) => self.answer(response, delivery, server),
             Outcome::Record(recording, span) => {
                 (self.stage, self.deadline) =
                     (Stage::Recording { recording, delivery }, Instant::now() + span);
@@ -161,18 +161,18 @@ impl Connection {
         }
     }
 
-    fn end_recording(&mut self, desk: &Desk<'_>) {
+    fn end_recording(&mut self, server: &ServerContext<'_>) {
         if let Stage::Recording { recording, delivery } = mem::replace(&mut self.stage, Stage::Closing) {
-            self.answer(routes::finish(recording), delivery, desk);
+            self.answer(routes::finish(recording), delivery, server);
         }
     }
 
-    fn answer(&mut self, response: Response, delivery: Delivery, desk: &Desk<'_>) {
+    fn answer(&mut self, response: Response, delivery: Delivery, server: &ServerContext<'_>) {
         let (answer, trace) = response.into_parts(delivery);
         self.stage = Stage::Taking {
             answer,
             sent: 0,
-            more: trace.map(|trace| stream::start(trace, delivery == Delivery::MayBeChunked, desk.bell)),
+            more: trace.map(|trace| stream::start(trace, delivery == Delivery::MayBeChunked, server.waker)),
         };
         self.deadline = Instant::now() + TIME_TO_TAKE;
     }

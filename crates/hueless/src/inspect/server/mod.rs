@@ -21,7 +21,7 @@ use std::time::Duration;
 
 pub(crate) use address::Address;
 use listener::Listener;
-use serve::Switchboard;
+use serve::EventLoop;
 use socket_file::SocketFile;
 
 use super::{Dump, Metrics, Trace};
@@ -51,7 +51,7 @@ pub(crate) struct Server {
     address: Address,
     file: Option<SocketFile>,
     stopping: Arc<AtomicBool>,
-    bell: Arc<mio::Waker>,
+    waker: Arc<mio::Waker>,
     thread: JoinHandle<()>,
     /// Disconnects when the thread has closed its sockets.
     ended: Receiver<()>,
@@ -60,15 +60,15 @@ pub(crate) struct Server {
 impl Server {
     pub(crate) fn start(address: &Address, subject: impl Subject) -> io::Result<Self> {
         let (listener, address, file) = Listener::open(address)?;
-        let switchboard = Switchboard::new(listener, Box::new(subject))?;
-        let (bell, stopping) = (switchboard.bell.clone(), Arc::new(AtomicBool::new(false)));
+        let event_loop = EventLoop::new(listener, Box::new(subject))?;
+        let (waker, stopping) = (event_loop.waker.clone(), Arc::new(AtomicBool::new(false)));
         let told = stopping.clone();
         let (running, ended) = mpsc::channel();
         let thread = std::thread::Builder::new().name("hueless-inspect".into()).spawn(move || {
             let _running = running;
-            switchboard.run(&told);
+            event_loop.run(&told);
         })?;
-        Ok(Self { address, file, stopping, bell, thread, ended })
+        Ok(Self { address, file, stopping, waker, thread, ended })
     }
 
     /// With the port that the system chose, or the whole path.
@@ -80,7 +80,7 @@ impl Server {
         // While the socket is still open, nobody can have taken the file for stale and put theirs there.
         drop(self.file);
         self.stopping.store(true, SeqCst);
-        _ = self.bell.wake();
+        _ = self.waker.wake();
         if self.ended.recv_timeout(STOP_PATIENCE) == Err(RecvTimeoutError::Disconnected) {
             _ = self.thread.join();
         }

@@ -11,7 +11,7 @@ use mio::{Events, Interest, Poll, Token, Waker};
 use socket2::Socket;
 
 use super::Subject;
-use super::connection::{Connection, Desk};
+use super::connection::{Connection, ServerContext};
 use super::listener::Listener;
 
 const MOST_CLIENTS: usize = 32;
@@ -25,21 +25,21 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// There are so few sockets that every one is tried after any event.
 const ANY: Token = Token(0);
 
-pub(super) struct Switchboard {
+pub(super) struct EventLoop {
     poll: Poll,
     /// Has `run` look at everything again.
-    pub(super) bell: Arc<Waker>,
+    pub(super) waker: Arc<Waker>,
     listener: Listener,
     subject: Box<dyn Subject>,
     clients: Vec<Connection>,
 }
 
-impl Switchboard {
+impl EventLoop {
     pub(super) fn new(listener: Listener, subject: Box<dyn Subject>) -> io::Result<Self> {
         let poll = Poll::new()?;
         poll.registry().register(&mut SourceFd(&listener.socket.as_raw_fd()), ANY, Interest::READABLE)?;
-        let bell = Arc::new(Waker::new(poll.registry(), ANY)?);
-        Ok(Self { poll, bell, listener, subject, clients: Vec::new() })
+        let waker = Arc::new(Waker::new(poll.registry(), ANY)?);
+        Ok(Self { poll, waker, listener, subject, clients: Vec::new() })
     }
 
     pub(super) fn run(mut self, stopping: &AtomicBool) {
@@ -82,9 +82,13 @@ impl Switchboard {
     /// Puts `client` at the end of the list, if it is still needed.
     fn attend(&mut self, mut client: Connection) {
         let may_record = !self.clients.iter().any(Connection::is_recording);
-        let desk =
-            Desk { subject: &*self.subject, bell: &self.bell, is_tcp: self.listener.is_tcp, may_record };
-        if client.advance(&desk) {
+        let server = ServerContext {
+            subject: &*self.subject,
+            waker: &self.waker,
+            is_tcp: self.listener.is_tcp,
+            may_record,
+        };
+        if client.advance(&server) {
             self.make_room(client.bytes_held());
             self.clients.push(client);
         }

@@ -14,14 +14,14 @@ const PIECES_AHEAD: usize = 4;
 
 pub(super) type Pieces = Receiver<Vec<u8>>;
 
-/// `bell` rings after each piece, and at the end. The thread that writes them ends when they are dropped.
-pub(super) fn start(trace: Trace, chunked: bool, bell: &Arc<Waker>) -> Pieces {
+/// `waker` is woken after each piece, and at the end. The thread that writes them ends when they are dropped.
+pub(super) fn start(trace: Trace, chunked: bool, waker: &Arc<Waker>) -> Pieces {
     let (trace, (sender, pieces)) = (Arc::new(trace), mpsc::sync_channel(PIECES_AHEAD));
-    let (bell, shared) = (bell.clone(), trace.clone());
+    let (waker, shared) = (waker.clone(), trace.clone());
     let writer = std::thread::Builder::new().name("hueless-trace".into()).spawn(move || {
-        _ = write(&shared, chunked, |piece| sender.send(piece).is_ok() && bell.wake().is_ok());
+        _ = write(&shared, chunked, |piece| sender.send(piece).is_ok() && waker.wake().is_ok());
         drop(sender);
-        _ = bell.wake();
+        _ = waker.wake();
     });
     if writer.is_ok() {
         return pieces;

@@ -46,7 +46,7 @@ impl MemoryTrimmer {
         is_busy: bool,
         is_idle: bool,
     ) -> Moment {
-        // A thread that came and went would make a test's verdict depend on real time.
+        // A thread that came and went would make a test's outcome depend on real time.
         if scheduler.schedule().is_some() {
             return Moment::NEVER;
         }

@@ -27,7 +27,8 @@ pub(crate) fn park(level: u8, site: Site) -> bool {
             return false;
         };
         // A spent budget is worth a stack only once the monitor has seen the turn last.
-        let may_go_on = !(task.is_fiber() || context.is_rationed() || (is_wanted && fiber::is_fiber()));
+        let may_go_on =
+            !(task.is_fiber() || context.has_limited_budget() || (is_wanted && fiber::is_fiber()));
         if context.preempted.replace(false) && may_go_on {
             task.note.take_self_wake(level);
             task.note.clear();

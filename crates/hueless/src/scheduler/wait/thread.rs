@@ -133,7 +133,7 @@ fn block_worker(
 /// Whether a spent budget makes a wait that blocks its thread give up a test's turn. Only where all waits
 /// block: elsewhere such a wait may be holding a std lock, which the next task would block on.
 fn is_preempted_by_schedule() -> bool {
-    context::with(context::Context::is_rationed)
+    context::with(context::Context::has_limited_budget)
         && Scheduler::with_current(|scheduler| {
             scheduler.is_some_and(|scheduler| scheduler.fibers.are_ruled_out())
         })

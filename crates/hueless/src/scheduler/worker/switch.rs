@@ -132,13 +132,12 @@ pub(in crate::scheduler) fn start_eagerly(task: Runnable) {
     turn_fibers_on(&core.scheduler);
     let is_allowed = context::with(|context| context.may_switch.get() && context.task().is_some())
         && core.stacks.eager_parents.len() < MOST_DEPTH
-        && core.worker.has_permit()
         && core.scheduler.fibers.are_on();
     match is_allowed.then(|| idle_or_new_fiber(&mut core)).flatten() {
         Some(fiber) => {
             core.telemetry.on_eager_start(&task);
             core.next = Some(task);
-            core = context::unrationed(|| switch(core, fiber, Leaving::EagerParent));
+            core = context::with_full_budget(|| switch(core, fiber, Leaving::EagerParent));
             context::with(|context| context.task().map(|parent| core.telemetry.on_eager_return(&parent)));
         }
         None => core.push_new(task),

@@ -15,9 +15,9 @@ use crate::park::{Place, Waiter, Wakes};
 const A_WHILE: Duration = Duration::from_millis(2);
 
 #[derive(Default)]
-struct Bell(AtomicBool);
+struct Signal(AtomicBool);
 
-impl Wake for Bell {
+impl Wake for Signal {
     fn wake(self: Arc<Self>) {
         self.0.store(true, Relaxed);
     }
@@ -26,19 +26,19 @@ impl Wake for Bell {
 struct Sleeper {
     wanted: usize,
     place: Place,
-    bell: Arc<Bell>,
+    signal: Arc<Signal>,
 }
 
 impl Sleeper {
     fn new(queue: &mut Queue, wanted: usize) -> Self {
-        let mut sleeper = Self { wanted, place: Place::default(), bell: Arc::default() };
+        let mut sleeper = Self { wanted, place: Place::default(), signal: Arc::default() };
         sleeper.wait(queue);
         sleeper
     }
 
     fn wait(&mut self, queue: &mut Queue) {
-        self.bell.0.store(false, Relaxed);
-        let waiter = Waiter::new(&Waker::from(self.bell.clone()));
+        self.signal.0.store(false, Relaxed);
+        let waiter = Waiter::new(&Waker::from(self.signal.clone()));
         queue.wait(&mut self.place, self.wanted, waiter, &mut Wakes::default());
     }
 
@@ -47,7 +47,7 @@ impl Sleeper {
     }
 
     fn is_notified(&self) -> bool {
-        self.bell.0.load(Relaxed)
+        self.signal.0.load(Relaxed)
     }
 }
 

@@ -95,7 +95,7 @@ impl<'a> Runner<'a> {
                 waker.take_call();
             });
         }
-        context::with(|context| context.ration(None));
+        context::with(|context| context.limit_budget(None));
         false
     }
 
@@ -149,7 +149,7 @@ impl<'a> Runner<'a> {
         };
         let operations = |turn: &Turn| if simulation.rules.preempt { turn.operations } else { u8::MAX };
         context::with(|context| {
-            context.ration(turn.as_ref().map(operations));
+            context.limit_budget(turn.as_ref().map(operations));
             turn.as_ref().inspect(|turn| context.random.set(turn.select_seed));
         });
         if turn.is_some() {
