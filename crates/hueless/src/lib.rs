@@ -46,9 +46,9 @@
 //! |---|---|---|
 //! | `macros` | On | `#[hueless::main]` and `#[hueless::test]` |
 //! | `inspect` | On | `Builder::inspect`, serde's traits, and dumps, traces and profiles as files |
+//! | `tracing` | On | Spans on any number of fibers, and reports as events |
 //! | `hyper` | Off | `compat::hyper`: an HTTP server for tower services, and adapters for hyper |
 //! | `tokio` | Off | A tokio context on every thread, for crates that need one |
-//! | `tracing` | Off | Spans that follow fibers, and reports as events |
 #![deny(unsafe_code)]
 
 // Each group uses only the groups above it.

@@ -14,6 +14,7 @@ mod handlers;
 mod server_limits;
 mod server_shutdown;
 mod spans;
+mod spans_at_scale;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod thread_crates;
 mod tokio_bridge;

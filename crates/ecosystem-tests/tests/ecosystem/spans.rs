@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::sync::{Arc, Mutex, Once};
 
+use hueless::report::PanicPolicy;
 use hueless::{Runtime, TaskBuilder, channel, prelude::*};
 use tracing::field::Field;
 use tracing::{Event, Instrument, Span, Subscriber, info_span};
-use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::filter::{LevelFilter, dynamic_filter_fn};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::{LookupSpan, Registry};
 
-use crate::support::{Reports, in_child, run};
+use crate::support::{Reports, alone, in_child, run};
 
 fn keep_spans() {
     static INSTALL: Once = Once::new();
@@ -74,7 +75,7 @@ fn instrumented_async_code_keeps_its_span_through_a_sync_wait() {
 }
 
 #[test]
-fn a_span_entered_twice_is_restored_twice() {
+fn a_span_entered_twice_stays_until_its_last_exit() {
     keep_spans();
     let test = || {
         let (twice, between) = (info_span!("twice"), info_span!("between"));
@@ -137,13 +138,7 @@ impl<S: Subscriber> Layer<S> for Events {
     }
 }
 
-/// Returns the events that a panic nobody joins gives rise to.
-fn events_of_a_lost_panic(
-    filter: LevelFilter,
-    builder: hueless::Builder,
-) -> Vec<BTreeMap<&'static str, String>> {
-    let events = Events::default();
-    tracing::subscriber::set_global_default(Registry::default().with(events.clone()).with(filter)).unwrap();
+fn lose_a_panic(builder: hueless::Builder) {
     builder.build().unwrap().run(|| {
         let (started, has_started) = channel::bounded(1);
         TaskBuilder::new().label("upload").go(move || {
@@ -152,6 +147,16 @@ fn events_of_a_lost_panic(
         });
         has_started.recv().wait().unwrap();
     });
+}
+
+/// Returns the events that a panic nobody joins gives rise to.
+fn events_of_a_lost_panic(
+    filter: LevelFilter,
+    builder: hueless::Builder,
+) -> Vec<BTreeMap<&'static str, String>> {
+    let events = Events::default();
+    tracing::subscriber::set_global_default(Registry::default().with(events.clone()).with(filter)).unwrap();
+    lose_a_panic(builder);
     let events = events.0.lock().unwrap();
     events.iter().filter(|event| event["kind"] == r#""unobserved_panic""#).cloned().collect()
 }
@@ -188,4 +193,53 @@ fn a_hook_takes_the_place_of_events() {
         assert!(events_of_a_lost_panic(LevelFilter::WARN, reports.attach(Runtime::builder())).is_empty());
         assert!(!reports.all().is_empty());
     })));
+}
+
+#[test]
+fn a_report_that_every_layer_refuses_is_printed() {
+    assert!(was_printed(in_child(&[], || {
+        let layer = Events::default().with_filter(dynamic_filter_fn(|_, _| false));
+        tracing::subscriber::set_global_default(Registry::default().with(layer)).unwrap();
+        lose_a_panic(Runtime::builder());
+    })));
+}
+
+#[test]
+fn a_report_that_no_layer_reads_is_printed() {
+    assert!(was_printed(in_child(&[], || {
+        keep_spans();
+        lose_a_panic(Runtime::builder());
+    })));
+}
+
+#[test]
+fn the_report_that_ends_the_process_is_printed_whoever_takes_it() {
+    let child = in_child(&[], || {
+        events_of_a_lost_panic(LevelFilter::WARN, Runtime::builder().panic_policy(PanicPolicy::Exit));
+    });
+    assert_eq!(child.status.code(), Some(101));
+    assert!(String::from_utf8_lossy(&child.stderr).contains("panicked and nobody joined it"));
+}
+
+#[test]
+fn without_a_global_subscriber_events_still_go_to_log() {
+    struct Lines(Mutex<Vec<String>>);
+    impl log::Log for Lines {
+        fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+            true
+        }
+        fn log(&self, record: &log::Record<'_>) {
+            self.0.lock().unwrap().push(record.args().to_string());
+        }
+        fn flush(&self) {}
+    }
+    static LINES: Lines = Lines(Mutex::new(Vec::new()));
+    alone(&[], || {
+        log::set_logger(&LINES).unwrap();
+        log::set_max_level(log::LevelFilter::Info);
+        // One that exists raises tracing's level, though it is nobody's default.
+        let _unused = tracing::Dispatch::new(Registry::default());
+        run(1, || hueless::go(|| hueless::blocking(|| tracing::info!("hello"))).wait().unwrap());
+        assert!(LINES.0.lock().unwrap().contains(&"hello".to_owned()));
+    });
 }

@@ -1,10 +1,10 @@
-//! Working with hyper, tokio and tracing. Each has a feature of its name, which is off by default.
+//! Working with hyper, tokio and tracing. Each has a feature of its name. Only `tracing` is on by default.
 //!
 //! | Feature | What it does |
 //! |---|---|
 //! | `hyper` | Adds the module `hyper`: an HTTP server for tower services, and adapters |
 //! | `tokio` | Every thread of a runtime enters a tokio runtime, so tokio-based crates work unchanged |
-//! | `tracing` | Spans follow a fiber across its waits, and reports become events |
+//! | `tracing` | Spans work with any number of fibers, and reports become events |
 //!
 //! ```
 //! # #[cfg(feature = "tokio")] {

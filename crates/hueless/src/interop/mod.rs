@@ -2,3 +2,7 @@
 
 #[cfg(feature = "tokio")]
 pub(crate) mod tokio;
+
+#[cfg_attr(feature = "tracing", path = "tracing/mod.rs")]
+#[cfg_attr(not(feature = "tracing"), path = "tracing/absent.rs")]
+pub(crate) mod tracing;

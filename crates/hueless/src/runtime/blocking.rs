@@ -37,6 +37,7 @@ pub fn blocking<T: Send>(closure: impl FnOnce() -> T + Send) -> T {
     if on_blocking_thread() {
         return closure();
     }
+    let closure = crate::interop::tracing::in_current_spans(closure);
     current::with(|scheduler| match InPlace::try_begin(scheduler) {
         Some(counted) => {
             let (output, is_worker_wanted) = with_timeouts_as_cancels(|| in_place::run(closure));

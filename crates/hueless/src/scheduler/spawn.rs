@@ -147,6 +147,9 @@ impl<T> NewTask<'_, T> {
                 if self.is_closure {
                     switch::turn_fibers_on(self.scheduler);
                 }
+                if self.scheduler.fibers.are_on() {
+                    crate::interop::tracing::install();
+                }
                 start_task(self.scheduler, self.runnable, start == Start::Now);
             }
             Start::Pool => blocking::run_on_pool(self.scheduler, count_job(self.scheduler, self.runnable)),

@@ -43,6 +43,7 @@ pub(crate) fn park(level: u8, site: Site) -> bool {
         task.note.suggest_site(site);
         // SAFETY: all checked above.
         unsafe { switch::park(task, level) };
+        crate::interop::tracing::install_on_fiber();
         true
     })
 }

@@ -135,6 +135,7 @@ fn next_task(scheduler: &Scheduler, mut core: Box<Core>) -> (Box<Core>, Option<R
 /// Polls a task, `in_loop` or as part of its parent's turn. The core that comes back may be another worker's.
 #[inline(always)]
 fn poll(core: Box<Core>, task: Runnable, in_loop: bool) -> Box<Core> {
+    crate::interop::tracing::install_on_fiber();
     let (mut core, ran) = core::lend(core, || task.run(switch::give_up_stack));
     match ran {
         Ran::Parked => {}
