@@ -155,11 +155,11 @@ fn on_a_plain_thread_both_calls_are_plain() {
 #[test]
 fn a_panic_as_the_carrier_comes_out_on_the_fiber() {
     on_a_fiber(|| {
-        let unwind = || panic::resume_unwind(Box::new(7));
+        let unwind: fn() = || panic::resume_unwind(Box::new(7));
         for outcome in
             [panic::catch_unwind(|| as_carrier(unwind)), panic::catch_unwind(|| on_carrier_stack(unwind))]
         {
-            assert_eq!(outcome.map(|()| ()).unwrap_err().downcast_ref(), Some(&7));
+            assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&7));
         }
         assert!(is_fiber() && !thread::panicking() && !as_carrier(thread::panicking));
     });
