@@ -4,8 +4,6 @@
 use std::io;
 use std::ops::Range;
 
-pub(crate) const CACHE_LINE: usize = 64;
-
 pub(crate) fn page_size() -> usize {
     rustix::param::page_size()
 }
@@ -115,19 +113,6 @@ pub(crate) fn mapping_limit() -> Option<usize> {
     const USUAL: usize = 65_530;
     let setting = || std::fs::read_to_string("/proc/sys/vm/max_map_count").ok()?.trim().parse().ok();
     cfg!(target_os = "linux").then(|| setting().unwrap_or(USUAL))
-}
-
-/// Asks the processor to start loading these bytes. The addresses need not be valid.
-#[inline(always)]
-pub(crate) fn prefetch(start: usize, length: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for line in (start..start + length).step_by(CACHE_LINE) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 processor has the instruction, and it never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(line)) };
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = (start, length);
 }
 
 #[cfg(all(test, not(hueless_loom)))]

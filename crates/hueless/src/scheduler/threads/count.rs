@@ -46,12 +46,13 @@ impl ThreadCount {
 
         *unpoisoned(self.0.alive.lock()) += 1;
         let counted = Counted(self.0.clone());
-        std::thread::Builder::new().name(name.into()).stack_size(stack_size.max(LEAST_STACK)).spawn(
-            move || {
-                COUNTED.with(|slot| _ = slot.set(counted));
-                body();
-            },
-        )?;
+        let thread = std::thread::Builder::new().name(name.into()).stack_size(stack_size.max(LEAST_STACK));
+        let counted_body = move || {
+            COUNTED.with(|slot| _ = slot.set(counted));
+            body();
+        };
+        // A thread inherits from its maker, and one that a fiber made would have no rseq.
+        fiber::on_carrier_stack(|| thread.spawn(counted_body).map(drop))?;
         Ok(())
     }
 
