@@ -25,16 +25,43 @@ impl Crowd {
         report(self.cpu_seconds * 1e9 / self.size, "ns", &[]);
     }
 
+    /// The runtime may wait to be idle before it gives memory back, so the caller sleeps between looks.
+    pub fn watch_memory(self) -> Leftover {
+        let [peak, left] = ["VmHWM", "VmRSS"].map(|field| self.mebibytes(field));
+        Leftover { crowd: self, peak, left, rested_at: Instant::now() }
+    }
+
+    fn mebibytes(&self, field: &str) -> f64 {
+        (status(field) - self.base_rss) / 1_048_576.0
+    }
+}
+
+/// A crowd's memory, in MiB: at its peak, and after the rest.
+pub struct Leftover {
+    crowd: Crowd,
+    peak: f64,
+    left: f64,
+    rested_at: Instant,
+}
+
+impl Leftover {
+    pub const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
+
+    fn is_back(&self) -> bool {
+        self.crowd.mebibytes("VmRSS") <= self.peak / 20.0
+    }
+
+    /// It gives up after two minutes, or at once on a small crowd, whose memory an allocator may keep.
+    pub fn may_yet_fall(&self) -> bool {
+        self.peak > 100.0 && self.rested_at.elapsed().as_secs() < 120 && !self.is_back()
+    }
+
     pub fn report(self) {
-        let [peak, left] = ["VmHWM", "VmRSS"].map(|field| (status(field) - self.base_rss) / 1_048_576.0);
-        let rested_at = Instant::now();
-        let is_back = || (status("VmRSS") - self.base_rss) / 1_048_576.0 <= peak / 20.0;
-        // It gives up after two minutes, or at once on a small crowd, whose memory an allocator may keep.
-        let waited = (0..if peak > 100.0 { 1200 } else { 0 }).take_while(|_| !is_back());
-        waited.for_each(|_| std::thread::sleep(Duration::from_millis(100)));
-        let mut extra = vec![("peak_mib", peak), ("left_mib", left)];
-        extra.extend(is_back().then(|| ("back_s", (Self::REST + rested_at.elapsed()).as_secs_f64())));
-        report(self.cpu_seconds * 1e9 / self.size, "ns", &extra);
+        let mut extra = vec![("peak_mib", self.peak), ("left_mib", self.left)];
+        extra.extend(
+            self.is_back().then(|| ("back_s", (Crowd::REST + self.rested_at.elapsed()).as_secs_f64())),
+        );
+        report(self.crowd.cpu_seconds * 1e9 / self.crowd.size, "ns", &extra);
     }
 }
 

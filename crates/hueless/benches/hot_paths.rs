@@ -115,26 +115,33 @@ paths! {
 /// A worker paces its chores by the clock, so a slow run would count more of them.
 #[cfg(target_os = "linux")]
 mod clock {
-    use std::cell::Cell;
+    use std::sync::atomic::Ordering::Relaxed;
+    use std::sync::atomic::{AtomicI32, AtomicI64};
 
-    thread_local!(static STOPPED_AT: Cell<Option<libc::timespec>> = const { Cell::new(None) });
+    use rustix::thread::gettid;
+
+    /// The kernel's thread whose clock is stopped. A thread-local would not do, since each fiber has its own.
+    static THREAD: AtomicI32 = AtomicI32::new(0);
+    static STOPPED_AT: [AtomicI64; 2] = [AtomicI64::new(0), AtomicI64::new(0)];
 
     /// Stops the calling thread's clock, or starts it again. The count finds the worker by this name.
     #[inline(never)]
     pub fn set_stopped(stopped: bool) {
         let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         clock_gettime(libc::CLOCK_MONOTONIC, &mut now);
-        STOPPED_AT.set(stopped.then_some(now));
+        STOPPED_AT[0].store(now.tv_sec, Relaxed);
+        STOPPED_AT[1].store(now.tv_nsec, Relaxed);
+        THREAD.store(if stopped { gettid().as_raw_pid() } else { 0 }, Relaxed);
     }
 
     // SAFETY: it takes the place of the C library's function, and keeps its contract.
     #[unsafe(no_mangle)]
     extern "C" fn clock_gettime(clock: libc::clockid_t, time: &mut libc::timespec) -> libc::c_int {
-        match STOPPED_AT.get().filter(|_| clock == libc::CLOCK_MONOTONIC) {
-            Some(stopped_at) => *time = stopped_at,
+        if clock != libc::CLOCK_MONOTONIC || THREAD.load(Relaxed) != gettid().as_raw_pid() {
             // SAFETY: the call writes only `time`.
-            None => return unsafe { libc::syscall(libc::SYS_clock_gettime, clock, time) } as libc::c_int,
+            return unsafe { libc::syscall(libc::SYS_clock_gettime, clock, time) } as libc::c_int;
         }
+        (time.tv_sec, time.tv_nsec) = (STOPPED_AT[0].load(Relaxed), STOPPED_AT[1].load(Relaxed));
         0
     }
 }
@@ -149,7 +156,8 @@ fn main() {
     let [name, count] = &arguments[..] else { return PATHS.iter().for_each(|(name, _)| println!("{name}")) };
     let &(_, path) = PATHS.iter().find(|(known, _)| known == name).expect("no path has that name");
     let count = count.parse().expect("the count is a number");
-    let runtime = Runtime::builder().workers(1).build().unwrap();
+    // With one thread, fibers are on from the start, and all the work is counted in one place.
+    let runtime = Runtime::builder().workers(1).max_threads(1).on_report(|_| ()).build().unwrap();
     let task = runtime.spawn(async move {
         clock::set_stopped(true);
         path(count).await;

@@ -27,7 +27,11 @@ pub async fn tasks(n: u64) {
     drop(gate);
     let crowd = crowd.end();
     _ = rt::sleep(Crowd::REST).await;
-    crowd.report();
+    let leftover = crowd.watch_memory();
+    while leftover.may_yet_fall() {
+        _ = rt::sleep(Leftover::BETWEEN_LOOKS).await;
+    }
+    leftover.report();
 }
 
 pub async fn timers(n: u64) {

@@ -18,3 +18,7 @@ mod spans_at_scale;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod thread_crates;
 mod tokio_bridge;
+
+#[global_allocator]
+static ALLOCATOR: hueless::alloc::PerWorker<mimalloc::MiMalloc> =
+    hueless::alloc::PerWorker::new(mimalloc::MiMalloc);

@@ -171,7 +171,7 @@ pub(super) fn no_address_space(error: io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("no address space for more stacks: {error}; {advice}"))
 }
 
-/// One stack. Dropping it leaks its memory, which only [`free`] gives back.
+/// One stack. Only [`free`] gives its memory back. One that is dropped stays mapped until its source goes.
 pub(super) struct Stack {
     source: Arc<Stacks>,
     floor: usize,

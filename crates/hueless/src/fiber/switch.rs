@@ -25,13 +25,13 @@ pub(crate) struct Suspended(NonNull<Record>);
 unsafe impl Send for Suspended {}
 
 impl Suspended {
-    #[inline(always)]
+    #[cfg(test)]
     pub(crate) fn into_raw(self) -> NonNull<()> {
         self.0.cast()
     }
 
     /// # Safety
-    /// `raw` came from [`Self::into_raw`], and is used only once.
+    /// `raw` is the record of a suspended identity, to which there is no other right.
     #[inline(always)]
     pub(crate) unsafe fn from_raw(raw: NonNull<()>) -> Self {
         Self(raw.cast())

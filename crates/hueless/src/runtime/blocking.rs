@@ -20,7 +20,8 @@ use crate::task::context::{self, NO_EXPIRY};
 ///
 /// It runs at once on the caller's kernel thread, with that thread's own stack and thread-locals. If it
 /// lasts, another thread takes over the worker's tasks, and no stall is reported. At the
-/// [cap](crate::Builder::max_blocking_threads) the caller waits, and a thread of the pool runs it.
+/// [cap](crate::Builder::max_blocking_threads), and in the first turn of an [eager](crate::spawn_now) task,
+/// the caller waits and a thread of the pool runs it.
 ///
 /// It shares the caller's cancel scope, and its panic is the caller's. A cancel does not end the call.
 ///
@@ -38,7 +39,7 @@ pub fn blocking<T: Send>(closure: impl FnOnce() -> T + Send) -> T {
         return closure();
     }
     let closure = crate::interop::tracing::in_current_spans(closure);
-    current::with(|scheduler| match InPlace::try_begin(scheduler) {
+    current::with(|scheduler| match in_place::is_allowed().then(|| InPlace::try_begin(scheduler)).flatten() {
         Some(counted) => {
             let (output, is_worker_wanted) = with_timeouts_as_cancels(|| in_place::run(closure));
             drop(counted);

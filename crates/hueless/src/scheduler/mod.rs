@@ -13,6 +13,7 @@
 mod config;
 mod fibers;
 pub(crate) mod hooks;
+mod late;
 mod queue;
 mod shared;
 mod shutdown;

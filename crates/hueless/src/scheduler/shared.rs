@@ -1,7 +1,6 @@
 //! All that a runtime's threads share.
 #![allow(unsafe_code)]
 
-use std::collections::VecDeque;
 use std::io;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::SeqCst;
@@ -13,6 +12,7 @@ use crossbeam_utils::CachePadded;
 use super::config::Config;
 use super::fibers::Fibers;
 use super::hooks::{Hooks, Schedule};
+use super::late::LateFibers;
 use super::queue::QueueSet;
 use super::threads::count::ThreadCount;
 use super::threads::event_loops::EventLoops;
@@ -22,7 +22,6 @@ use super::threads::table::ThreadTable;
 use super::worker::handle::Worker;
 use crate::driver::{Moment, Poller, Timers};
 use crate::report::Report;
-use crate::sys::Lock;
 use crate::sys::sync::unpoisoned;
 use crate::task::{Owner, Ran, Runnable, context};
 use crate::telemetry::Telemetry;
@@ -49,8 +48,7 @@ pub(crate) struct Scheduler {
     pub(crate) hooks: Hooks,
     /// Set when the threads are told to stop, and before the timers and the poller are closed.
     pub(super) stopped: AtomicBool,
-    /// Fibers that are ready after that. Unlike futures they cannot be dropped, so workers are started for them.
-    pub(super) late_fibers: Lock<VecDeque<Runnable>>,
+    pub(super) late_fibers: LateFibers,
     pub(super) outside: CachePadded<OutsideCounts>,
 }
 
@@ -153,16 +151,7 @@ impl Scheduler {
     /// Runs a task once the runtime has stopped, when all are aborted.
     #[cold]
     pub(super) fn run_late(&self, task: Runnable) {
-        if !task.is_fiber() {
-            return self.run_here(task);
-        }
-        let mut late = self.late_fibers.lock();
-        late.push_back(task);
-        // Otherwise a worker is on its way, and it empties the queue before it ends.
-        if late.len() == 1 {
-            drop(late);
-            self.table.start_late_worker();
-        }
+        if task.is_fiber() { self.late_fibers.push(task, &self.table) } else { self.run_here(task) }
     }
 
     /// Runs a task that is not a fiber on the calling thread, with waits that block the thread.

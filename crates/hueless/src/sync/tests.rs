@@ -163,8 +163,8 @@ impl<'a> Model<'a> {
                 || !(self.requests.is_empty() || self.requests.iter().any(is_explained))
         };
         // The watchdog may have taken a waiter from the queue, and be about to wake it.
-        let Woken(woken, woken) = &*self.woken;
-        let waited = woken.wait_timeout_while(woken.lock().unwrap(), Duration::from_secs(60), is_lost);
+        let Woken(woken, changed) = &*self.woken;
+        let waited = changed.wait_timeout_while(woken.lock().unwrap(), Duration::from_secs(60), is_lost);
         let timed_out = waited.unwrap().1.timed_out();
         assert!(!timed_out, "a wake-up is lost");
     }

@@ -290,10 +290,11 @@ impl Context {
         self.task.set(outer.0);
     }
 
+    /// The ids are taken away, or a destructor that spawns when this identity ends would use them again.
     #[inline]
-    pub(crate) fn thread_state(&self) -> ThreadState {
+    pub(crate) fn take_thread_state(&self) -> ThreadState {
         ThreadState {
-            last_id: self.last_id.get(),
+            last_id: self.last_id.take(),
             random: self.random.get(),
             backlog: self.backlog.get(),
             turn_budget: self.turn_budget.get(),

@@ -80,7 +80,7 @@ impl Runnable {
     /// Polls the task once, or drops its future if it is aborted. Never unwinds.
     ///
     /// `before_release` runs after the last of the task's own code, while nobody else can run it yet.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run(self, before_release: impl FnOnce(Running<'_>)) -> Ran {
         assert!(!self.is_fiber(), "a fiber is resumed, not polled");
         // SAFETY: we hold the right to run, and the task stays incomplete while `task` is used.

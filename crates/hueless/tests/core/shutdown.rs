@@ -11,7 +11,9 @@ use hueless::{
     Cancelled, JoinHandle, Runtime, go, prelude::*, spawn, spawn_blocking, spawn_thread, yield_now,
 };
 
-use crate::support::tasks::{COLOURS, Colour, Count, Flag, Gate, hold_for_ever, on_drop, own_waker};
+use crate::support::tasks::{
+    COLOURS, Colour, Count, Flag, Gate, hold_for_ever, join_all, on_drop, own_waker,
+};
 use crate::support::{FOR_EVER, HANG, MS, Reports, eventually, guarded, one_thread, run, run_with};
 
 fn patient() -> hueless::Builder {
@@ -105,6 +107,35 @@ fn a_fiber_that_outstays_the_grace_period_is_leaked_whole_and_can_still_end() {
     release.open();
     assert_eq!(guarded(|| fiber.wait().unwrap()), (Reason::Shutdown, true));
     assert_eq!(drops.get(), 1);
+}
+
+#[test]
+fn a_leaked_fiber_may_block_on_another() {
+    let (release, second_ran) = (Gate::new(), Gate::new());
+    let (first, second) = (release.opened(), release.opened());
+    let (awaited, opened) = (second_ran.clone(), second_ran.clone());
+    let (fibers, _) = left_by(|| {
+        let first = Colour::Plain.park(async move { (first.await, awaited.block_until_open()).1 });
+        [first, Colour::Plain.park(async move { (second.await, opened.open()).1 })]
+    });
+    release.open();
+    guarded(|| join_all(fibers));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_leaked_fiber_that_yields_starts_no_threads() {
+    let release = Gate::new();
+    let released = release.opened();
+    let (fiber, _) = left_by(|| {
+        Colour::Plain.park(async move {
+            released.await;
+            let threads = (0..200).map(|_| (yield_now().wait(), crate::support::tasks::kernel_thread()).1);
+            threads.collect::<std::collections::HashSet<_>>().len()
+        })
+    });
+    release.open();
+    assert!(guarded(|| fiber.wait().unwrap()) <= 3);
 }
 
 #[test]

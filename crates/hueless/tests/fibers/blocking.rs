@@ -4,13 +4,15 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::task::Context;
 
 use hueless::report::Report;
 use hueless::time::sleep;
 use hueless::{Handle, blocking, go, prelude::*, spawn_blocking};
 
-use crate::support::tasks::{Flag, Gate, join_all, kernel_thread};
-use crate::support::{MS, Reports, eventually, one_thread, run_with, switching};
+use crate::support::process::switches_if_asleep;
+use crate::support::tasks::{Flag, Gate, join_all, kernel_thread, waker};
+use crate::support::{MS, Reports, alone, eventually, one_thread, run_with, switching};
 
 #[test]
 fn it_runs_on_the_callers_kernel_thread_with_that_threads_own_locals() {
@@ -100,5 +102,57 @@ fn a_dump_shows_the_caller_as_blocking() {
         use hueless::inspect::{TaskKind, TaskState};
         assert_eq!((group.kind, group.state), (TaskKind::Blocking, TaskState::Running));
         release.open();
+    });
+}
+
+#[test]
+fn in_an_eager_task_it_lets_the_parent_go_on() {
+    run_with(switching(1), || {
+        let parent = go(|| {
+            let release = Gate::new();
+            let released = release.clone();
+            let child = hueless::go_now(move || blocking(|| released.block_until_open()));
+            release.open();
+            child.wait().unwrap();
+        });
+        parent.wait().unwrap();
+    });
+}
+
+#[test]
+fn in_a_timers_waker_it_does_not_hold_up_other_tasks() {
+    run_with(switching(1), || {
+        let (inside, release) = (Flag::default(), Gate::new());
+        let (entered, released) = (inside.clone(), release.clone());
+        let waker = waker(move || blocking(|| (entered.set(), released.block_until_open()).1));
+        let _armed = go(move || {
+            let mut timer = Box::pin(sleep(20 * MS));
+            if timer.as_mut().poll(&mut Context::from_waker(&waker)).is_ready() {
+                waker.wake();
+            }
+            timer
+        });
+        eventually(|| inside.is_set());
+        go(move || release.open()).wait().unwrap();
+    });
+}
+
+#[test]
+fn a_long_call_leaves_the_runtime_asleep_and_a_stall_after_it_is_reported() {
+    alone(&[], || {
+        let reports = Reports::default();
+        run_with(reports.attach(switching(1).stall_threshold(20 * MS)), move || {
+            let (end_call, end_stall) = (Gate::new(), Gate::new());
+            let (call_ends, stall_ends) = (end_call.clone(), end_stall.clone());
+            go(move || (blocking(|| call_ends.block_until_open()), stall_ends.block_until_open()));
+            eventually(|| {
+                let switches = switches_if_asleep();
+                std::thread::sleep(200 * MS);
+                switches.is_some() && switches == switches_if_asleep()
+            });
+            end_call.open();
+            reports.wait_for(|report| matches!(report, Report::Stall { .. }));
+            end_stall.open();
+        });
     });
 }

@@ -7,11 +7,11 @@ use std::process::Command;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 
-use hueless::blocking;
+use hueless::{blocking, go, prelude::*};
 
 use crate::moving::side_by_side;
-use crate::support::alone;
 use crate::support::tasks::change_thread;
+use crate::support::{alone, run_with, switching};
 
 #[test]
 fn errno_is_a_fibers_own() {
@@ -89,6 +89,25 @@ fn setuid_and_its_kin_return() {
             assert_eq!(libc::setuid(libc::getuid()), 0);
             assert_eq!(std::thread::spawn(|| libc::setgid(libc::getgid())).join().unwrap(), 0);
         });
+    });
+}
+
+/// A second call would be made as root, and so would change all three ids.
+#[test]
+fn setuid_takes_effect_once() {
+    alone(&[], || unsafe {
+        if libc::setresuid(1, 1, 0) != 0 {
+            return eprintln!("only root can take another user's id");
+        }
+        let ids = run_with(switching(1), || {
+            let fiber = go(|| {
+                assert_eq!((libc::setuid(2), *libc::__errno_location()), (-1, libc::EPERM));
+                assert_eq!(libc::setuid(0), 0);
+                (libc::getuid(), libc::geteuid())
+            });
+            fiber.wait().unwrap()
+        });
+        assert_eq!(ids, (1, 0));
     });
 }
 

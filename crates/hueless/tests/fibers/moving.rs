@@ -45,7 +45,7 @@ fn fibers_are_stolen_with_their_thread_locals() {
             while moves.get() < 100 {
                 let (before, again) = (kernel_thread(), OWN.with(Rc::clone));
                 // Now and then a worker's queue grows long, and the others steal.
-                if Rc::as_ptr(&mine).addr() % 3 == 0 {
+                if Rc::as_ptr(&mine).addr().is_multiple_of(3) {
                     _ = sleep(MS).wait()
                 } else {
                     yield_now().wait()

@@ -60,7 +60,7 @@ fn an_eager_start_from_a_threads_own_stack_may_wait_for_its_parent() {
         let parent = Colour::Async.start(async {
             let (began, release) = (Gate::new(), Gate::new());
             let (begins, released) = (began.clone(), release.opened());
-            let child = spawn_now(async move { (blocking(|| begins.open()), released.wait()) });
+            let child = spawn_now(async move { (begins.open(), released.wait()) });
             assert!(began.is_open());
             release.open();
             child.await.unwrap();

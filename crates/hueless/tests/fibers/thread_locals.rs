@@ -1,7 +1,9 @@
 //! No task sees the thread-locals of one that waits.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
 use hueless::{go, go_now, prelude::*, spawn, yield_now};
 
@@ -121,4 +123,40 @@ fn idle_fibers_are_retired_after_a_burst_and_their_thread_locals_dropped() {
         leave_thread_locals(600, &drops);
         eventually(|| drops.get() > 450 && hueless::Handle::current().metrics().stacks.allocated < 150);
     });
+}
+
+/// Runs `destructor` when a fiber is retired, while the runtime goes on.
+fn at_retirement<T: Send + 'static>(destructor: impl FnOnce() -> T + Send + Clone + 'static) -> Vec<T> {
+    let (results, all_alive) = (Arc::new(Mutex::new(Vec::new())), Arc::new(hueless::sync::Barrier::new(200)));
+    let kept = results.clone();
+    let fiber = move || {
+        spawn(async {});
+        let destructor = Box::new(move || kept.lock().unwrap().push(destructor()));
+        KEPT.with_borrow_mut(|kept| kept.push(on_drop(destructor)));
+        all_alive.arrive().wait().unwrap();
+    };
+    join_all(std::iter::repeat_n(fiber, 200).map(go));
+    eventually(|| results.lock().unwrap().len() >= 100);
+    std::mem::take(&mut results.lock().unwrap())
+}
+
+#[test]
+fn tasks_that_destructors_spawn_get_ids_of_their_own() {
+    run_with(switching(1), || {
+        let handle = hueless::Handle::current();
+        let spawned = at_retirement(move || handle.spawn(async {}).id());
+        let later = go(|| (0..2000).map(|_| spawn(async {}).id()).collect::<Vec<_>>()).wait().unwrap();
+        let distinct: HashSet<_> = spawned.iter().chain(&later).collect();
+        assert_eq!(distinct.len(), spawned.len() + later.len());
+    });
+}
+
+#[test]
+fn destructors_run_with_the_programs_signal_mask() {
+    let blocked = || {
+        let status = std::fs::read_to_string("/proc/thread-self/status").unwrap();
+        status.lines().find(|line| line.starts_with("SigBlk")).unwrap().to_owned()
+    };
+    let (usual, seen) = (blocked(), run_with(switching(1), move || at_retirement(blocked)));
+    assert!(seen.iter().all(|mask| *mask == usual), "{seen:?}");
 }

@@ -41,11 +41,23 @@ pub fn with_descriptors<T>(most: u64, body: impl FnOnce() -> T) -> T {
 
 /// Makes the kernel look older than Linux 5.3, to this thread and to those that it starts.
 pub fn refuse_pidfd() {
+    refuse(libc::SYS_pidfd_open, None);
+}
+
+/// Fails the fibers' self-test as a strict sandbox would, for this thread and those that it starts.
+pub fn refuse_handler_for_set_id() {
+    refuse(libc::SYS_rt_sigaction, Some(33));
+}
+
+fn refuse(call: libc::c_long, first_argument: Option<u32>) {
     let step =
         |code: u32, skip_if_false, k| libc::sock_filter { code: code as u16, jt: 0, jf: skip_if_false, k };
+    let (comparison, argument) = first_argument.map_or((libc::BPF_JGE, 0), |value| (libc::BPF_JEQ, value));
     let mut steps = [
         step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, 1, libc::SYS_pidfd_open as u32),
+        step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, 3, call as u32),
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 16),
+        step(libc::BPF_JMP | comparison | libc::BPF_K, 1, argument),
         step(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
         step(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
     ];

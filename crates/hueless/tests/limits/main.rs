@@ -13,6 +13,7 @@ mod descriptors;
 mod helper_threads;
 mod interruptions;
 mod mappings;
+mod no_fibers;
 mod no_proc;
 mod panics;
 mod shutdown;

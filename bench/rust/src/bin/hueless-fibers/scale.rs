@@ -29,7 +29,11 @@ pub fn tasks(n: u64) {
     drop(gate);
     let crowd = crowd.end();
     sleep(Crowd::REST).wait().unwrap();
-    crowd.report();
+    let leftover = crowd.watch_memory();
+    while leftover.may_yet_fall() {
+        sleep(Leftover::BETWEEN_LOOKS).wait().unwrap();
+    }
+    leftover.report();
 }
 
 pub fn timers(n: u64) {

@@ -28,6 +28,8 @@ struct Birth {
     entry: Entry,
     stack: Stack,
     id: u32,
+    /// The maker's, which a thread would have inherited.
+    signal_mask: u64,
     record: AtomicPtr<Record>,
     running: Running,
 }
@@ -39,6 +41,7 @@ pub(super) fn make(
     entry: Entry,
 ) -> io::Result<Vec<Suspended>> {
     let (reserve, mut failure) = (layout.reserve_for(stacks.size()), None);
+    let signal_mask = thread::signal_mask();
     // All stacks come first: changing the address space is dearer while other threads run in it.
     let births: Vec<Birth> = iter::repeat_with(|| stacks.take(reserve))
         .take(count)
@@ -48,6 +51,7 @@ pub(super) fn make(
             entry,
             stack,
             id: ids::take(),
+            signal_mask,
             record: AtomicPtr::default(),
             running: Running::new(),
         })
@@ -101,16 +105,19 @@ impl Birth {
 /// The pthread's start routine. Its frame stays on the fiber's stack, so the work is in other functions.
 extern "C" fn live(birth: *mut c_void) -> *mut c_void {
     // SAFETY: the maker keeps the birth in place until this kernel thread is gone.
-    let (entry, robust_list) = prepare_to_exit(unsafe { &*birth.cast::<Birth>() });
+    let birth = unsafe { &*birth.cast::<Birth>() };
+    let (entry, signal_mask, robust_list) = (birth.entry, birth.signal_mask, prepare_to_exit(birth));
     // SAFETY: signals are blocked, and `setuid` can no longer name this thread.
     unsafe { arch::exit_until_retired(Record::current(), entry) };
     register_robust_list(robust_list);
+    // A thread or a process that a destructor starts inherits this.
+    thread::set_signal_mask(signal_mask);
     ptr::null_mut()
 }
 
-/// Step 1. Returns the entry, and the head of the identity's list of robust mutexes.
+/// Step 1. Returns the head of the identity's list of robust mutexes.
 #[inline(never)]
-fn prepare_to_exit(birth: &Birth) -> (Entry, usize) {
+fn prepare_to_exit(birth: &Birth) -> usize {
     birth.record.store(ptr::from_ref(Record::current()).cast_mut(), Release);
     let (mut robust_list, mut size) = (0usize, 0usize);
     // SAFETY: `running` outlives the kernel thread, and the other words are this thread's to write.
@@ -120,7 +127,7 @@ fn prepare_to_exit(birth: &Birth) -> (Entry, usize) {
         AtomicU32::from_ptr(birth.layout.id_word(arch::thread_pointer())).store(birth.id, SeqCst);
     }
     set_id::wait_for_any_in_progress();
-    (birth.entry, robust_list)
+    robust_list
 }
 
 /// The kernel keeps the list's address for each kernel thread, and the one that retires a fiber is new.

@@ -21,10 +21,10 @@ mod allocators;
 #[cfg_attr(target_arch = "x86_64", path = "arch/x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "arch/aarch64.rs")]
 pub(super) mod arch;
-mod attributes;
 mod birth;
 mod descriptor;
 mod ids;
+mod overrides;
 mod retirement;
 mod self_test;
 mod set_id;

@@ -65,6 +65,30 @@ pub(super) fn with_signals_blocked<T>(body: impl FnOnce() -> T) -> T {
     body()
 }
 
+/// The calling kernel thread's blocked signals.
+pub(super) fn signal_mask() -> u64 {
+    let mut mask = 0u64;
+    // SAFETY: the call only writes `mask`.
+    unsafe {
+        libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_BLOCK, ptr::null::<u64>(), &raw mut mask, 8usize)
+    };
+    mask
+}
+
+#[inline(never)]
+pub(super) fn set_signal_mask(mask: u64) {
+    // SAFETY: the call only reads `mask`.
+    unsafe {
+        libc::syscall(
+            libc::SYS_rt_sigprocmask,
+            libc::SIG_SETMASK,
+            &raw const mask,
+            ptr::null::<u64>(),
+            8usize,
+        )
+    };
+}
+
 /// A word that the kernel clears once a thread has left its stack for good.
 pub(super) struct Running(AtomicU32);
 

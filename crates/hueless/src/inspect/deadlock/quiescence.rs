@@ -33,7 +33,7 @@ pub(crate) fn others_at_rest(scheduler: &Scheduler) -> Option<u64> {
     let at_rest = others().all(|sleep| sleep.is_deep)
         && !pool.has_job_to_start()
         // A call of `blocking` in place is on a worker, or else on an outside thread.
-        && waiting + hosts >= pool.busy + pool.own_threads;
+        && waiting + hosts == pool.busy + pool.own_threads;
     let loops = event_loops
         .iter()
         .try_fold(0u64, |sum, event_loop| Some(sum.wrapping_add(event_loop.sleep_count()?)))?;

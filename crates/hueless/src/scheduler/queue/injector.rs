@@ -34,6 +34,11 @@ impl<T> Injector<T> {
         self.len.load(Relaxed)
     }
 
+    /// Whether it holds a task that has run before.
+    pub(crate) fn has_started(&self) -> bool {
+        !self.lanes.lock().started.is_empty()
+    }
+
     fn change<R>(&self, change: impl FnOnce(&mut Lanes<T>) -> R) -> R {
         let mut lanes = self.lanes.lock();
         let result = change(&mut lanes);

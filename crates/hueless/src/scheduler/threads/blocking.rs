@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::pool::{Then, as_blocking_thread};
+use super::pool::{Dispatch, as_job_thread};
 use crate::report::Report;
 use crate::scheduler::shared::Scheduler;
 use crate::task::Runnable;
@@ -36,17 +36,17 @@ pub(in crate::scheduler) fn run_on_pool(scheduler: &Scheduler, job: Runnable) {
 /// As [`run_on_pool`], whatever a test's schedule says.
 pub(crate) fn send_to_pool(scheduler: &Scheduler, job: Runnable) {
     match scheduler.pool.push(job) {
-        Ok(then) => follow_up(scheduler, then),
+        Ok(dispatch) => follow_up(scheduler, dispatch),
         Err(job) => scheduler.run_here(job),
     }
 }
 
 #[inline]
-fn follow_up(scheduler: &Scheduler, then: Then) {
-    match then {
-        Then::Nothing => {}
-        Then::StartThread => start_pool_thread(scheduler),
-        Then::WatchForStarvation => scheduler.monitor.request_scan(),
+fn follow_up(scheduler: &Scheduler, dispatch: Dispatch) {
+    match dispatch {
+        Dispatch::Nothing => {}
+        Dispatch::StartThread => start_pool_thread(scheduler),
+        Dispatch::WatchForStarvation => scheduler.monitor.request_scan(),
     }
 }
 
@@ -75,7 +75,7 @@ fn run_job(scheduler: &Scheduler, job: Runnable) {
     // No worker shows the job as running, so the registry must.
     job.note_thread();
     job.enrol();
-    as_blocking_thread(|| scheduler.run_here(job));
+    as_job_thread(|| scheduler.run_here(job));
     // Its end may leave everything else asleep.
     scheduler.monitor.request_scan();
 }

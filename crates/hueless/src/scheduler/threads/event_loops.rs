@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, fence};
 use std::sync::{Arc, Weak};
 
-use super::pool::on_blocking_thread;
+use super::pool::on_job_thread;
 use super::signal::MonitorSignal;
 use crate::driver::Moment;
 use crate::inspect::Thread;
@@ -38,7 +38,7 @@ impl EventLoops {
     /// Call it on the loop's thread.
     pub(crate) fn add(&self, event_loop: Weak<dyn EventLoopHandle>) {
         self.all.push(event_loop.clone());
-        if on_blocking_thread() {
+        if on_job_thread() {
             self.on_blocking_threads.push(event_loop);
         }
     }

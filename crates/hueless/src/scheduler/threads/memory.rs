@@ -14,8 +14,8 @@ use crate::sys::{Stamp, memory};
 const PERIOD: Duration = Duration::from_secs(1);
 /// With this few fibers, trimming their stacks is not worth a system call.
 pub(in crate::scheduler) const FEW_FIBERS: usize = 256;
-/// This many idle fibers are kept for good, so that an idle runtime has no reason to wake.
-const KEPT_IDLE: usize = 32;
+/// With this few idle fibers none is retired, so that an idle runtime has no reason to wake.
+const FEW_IDLE: usize = 32;
 /// The gap between two trims of the stacks is at least this many times what one took.
 const DUTY: u32 = 20;
 
@@ -58,7 +58,7 @@ impl MemoryTrimmer {
     }
 
     fn retire_idle_fibers(&mut self, scheduler: &Scheduler, now: Moment) -> Moment {
-        if self.retiring.is_due(now, || scheduler.fibers.idle.len() > KEPT_IDLE) {
+        if self.retiring.is_due(now, || scheduler.fibers.idle.len() > FEW_IDLE) {
             self.retiring.start(scheduler, |scheduler| {
                 scheduler.fibers.idle.retire_unused();
                 PERIOD

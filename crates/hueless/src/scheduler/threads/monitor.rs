@@ -36,7 +36,7 @@ thread_local!(static MONITORED: RefCell<Option<Arc<Scheduler>>> = const { RefCel
 pub(in crate::scheduler) fn start(scheduler: &Scheduler) -> io::Result<()> {
     scheduler.start_thread("hueless-monitor", |scheduler| {
         MONITORED.set(Some(scheduler.to_arc()));
-        Monitor::new(scheduler).run();
+        let _ = Monitor::new(scheduler).run();
         MONITORED.take();
     })
 }
@@ -53,6 +53,13 @@ pub(in crate::scheduler) fn step_down() -> Option<Duration> {
     let scheduler = MONITORED.try_with(|slot| slot.borrow().clone()).ok()??;
     scheduler.timers.fire(Moment::now());
     Some(PERIOD)
+}
+
+/// Any waker or report may make this thread step down, and the parker is then its successor's.
+struct SteppedDown;
+
+fn still_monitor() -> Result<(), SteppedDown> {
+    if is_this_thread() { Ok(()) } else { Err(SteppedDown) }
 }
 
 struct Monitor<'a> {
@@ -72,7 +79,7 @@ struct Monitor<'a> {
 
 /// What the workers are doing, the most active first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Load {
+enum Busyness {
     Working,
     /// Those that are awake have lost their permits.
     Stuck,
@@ -96,10 +103,8 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    /// Any waker or report may make this thread step down, and the parker is then its successor's.
-    fn run(mut self) -> Option<()> {
+    fn run(mut self) -> Result<(), SteppedDown> {
         let scheduler = self.scheduler;
-        let still_monitor = || is_this_thread().then_some(());
         while !scheduler.is_stopped() {
             let now = Moment::now();
             Stamp::now();
@@ -113,7 +118,7 @@ impl<'a> Monitor<'a> {
             still_monitor()?;
             self.sleep(now, trim_at.min(observe_at));
         }
-        Some(())
+        Ok(())
     }
 
     fn sleep(&mut self, now: Moment, deadline: Moment) {
@@ -129,16 +134,16 @@ impl<'a> Monitor<'a> {
     }
 
     /// Looks at the workers, and plans the next look. Returns whether they have worked lately.
-    fn look(&mut self, now: Moment) -> Option<bool> {
+    fn look(&mut self, now: Moment) -> Result<bool, SteppedDown> {
         let dozing = &self.scheduler.monitor.dozing;
         // Said before the look, so that a worker which wakes is either seen or wakes us.
         let may_doze = now - self.worked_at >= LINGER;
         dozing.store(may_doze, SeqCst);
         fence(SeqCst);
-        let load = self.look_at_workers(now)?;
+        let busyness = self.look_at_workers(now)?;
         let is_working =
-            self.shortage.check(self.scheduler, now) | self.keep_polling() | (load == Load::Working);
-        is_this_thread().then_some(())?;
+            self.shortage.check(self.scheduler, now) | self.keep_polling() | (busyness == Busyness::Working);
+        still_monitor()?;
         if is_working {
             self.worked_at = now;
         }
@@ -146,17 +151,17 @@ impl<'a> Monitor<'a> {
         self.look_at = if is_busy {
             dozing.store(false, SeqCst);
             now + if self.stalls.is_alert(now) { ALERT_PERIOD } else { PERIOD }
-        } else if load == Load::Stuck {
+        } else if busyness == Busyness::Stuck {
             now + SLOW_PERIOD
         } else {
             self.scheduler.hooks.observer.on_idle(now);
             Moment::NEVER
         };
-        Some(is_busy)
+        Ok(is_busy)
     }
 
-    fn look_at_workers(&mut self, now: Moment) -> Option<Load> {
-        let mut load = Load::Idle;
+    fn look_at_workers(&mut self, now: Moment) -> Result<Busyness, SteppedDown> {
+        let mut busyness = Busyness::Idle;
         self.next_timer = Moment::NEVER;
         for worker in self.scheduler.workers() {
             let fires_own_timers = match worker.presence() {
@@ -167,19 +172,28 @@ impl<'a> Monitor<'a> {
                     self.stalls.excuse(worker);
                     false
                 }
+                // There is nothing more to do about it, and it wakes us when the call ends.
+                Presence::Awake if !worker.has_permit() && worker.activity.is_in_blocking() => {
+                    self.stalls.excuse(worker);
+                    false
+                }
                 Presence::Awake => {
                     let progress = self.stalls.examine(self.scheduler, worker, now);
-                    load = load.min(if progress == Progress::Stuck { Load::Stuck } else { Load::Working });
+                    busyness = busyness.min(if progress == Progress::Stuck {
+                        Busyness::Stuck
+                    } else {
+                        Busyness::Working
+                    });
                     progress == Progress::Turning
                 }
             };
             if !fires_own_timers {
                 worker.timers.fire(now);
-                is_this_thread().then_some(())?;
+                still_monitor()?;
                 self.next_timer = self.next_timer.min(worker.timers.earliest());
             }
         }
-        Some(load)
+        Ok(busyness)
     }
 
     /// Sees that somebody takes I/O events. Returns whether it has had to send a worker.

@@ -15,7 +15,19 @@ use crate::scheduler::queue::in_batches;
 use crate::sys::sync::unpoisoned;
 use crate::task::{Runnable, context};
 
-thread_local!(static MAY_BLOCK: Cell<bool> = const { Cell::new(false) });
+thread_local! {
+    static MAY_BLOCK: Cell<bool> = const { Cell::new(false) };
+    static RUNS_JOB: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether the caller is in a job, on a thread of the pool or on the task's own.
+pub(in crate::scheduler) fn on_job_thread() -> bool {
+    RUNS_JOB.get()
+}
+
+pub(super) fn as_job_thread(job: impl FnOnce()) {
+    RUNS_JOB.with(|flag| context::holding(flag, true, || as_blocking_thread(job)));
+}
 
 /// Whether the caller is in a closure that was said to block.
 pub(crate) fn on_blocking_thread() -> bool {
@@ -53,7 +65,7 @@ struct State {
 
 /// What the caller must do for the jobs in the queue.
 #[must_use]
-pub(super) enum Then {
+pub(super) enum Dispatch {
     Nothing,
     /// The thread has been counted.
     StartThread,
@@ -119,13 +131,13 @@ impl BlockingPool {
     }
 
     #[inline]
-    pub(super) fn end_in_place(&self) -> Then {
+    pub(super) fn end_in_place(&self) -> Dispatch {
         self.running.fetch_sub(1, SeqCst);
-        if self.queued.load(SeqCst) == 0 { Then::Nothing } else { self.dispatch(self.lock()) }
+        if self.queued.load(SeqCst) == 0 { Dispatch::Nothing } else { self.dispatch(self.lock()) }
     }
 
     /// Gives the job back once the pool is closed.
-    pub(super) fn push(&self, job: Runnable) -> Result<Then, Runnable> {
+    pub(super) fn push(&self, job: Runnable) -> Result<Dispatch, Runnable> {
         let mut state = self.lock();
         if state.closed {
             return Err(job);
@@ -136,22 +148,22 @@ impl BlockingPool {
     }
 
     /// Finds a thread for one more job, if one may start.
-    fn dispatch(&self, mut state: MutexGuard<'_, State>) -> Then {
+    fn dispatch(&self, mut state: MutexGuard<'_, State>) -> Dispatch {
         let startable = state.queue.len().min(self.cap.saturating_sub(self.running.load(SeqCst)));
         if startable > state.idle && state.threads < self.cap {
             state.threads += 1;
             state.idle += 1;
-            return Then::StartThread;
+            return Dispatch::StartThread;
         }
         let some_must_wait = startable < state.queue.len();
         drop(state);
         if startable > 0 {
             self.work.notify_one();
         }
-        if some_must_wait { Then::WatchForStarvation } else { Then::Nothing }
+        if some_must_wait { Dispatch::WatchForStarvation } else { Dispatch::Nothing }
     }
 
-    /// Undoes a [`Then::StartThread`]. Returns the jobs that no thread is left to run.
+    /// Undoes a [`Dispatch::StartThread`]. Returns the jobs that no thread is left to run.
     pub(super) fn cancel_thread(&self) -> VecDeque<Runnable> {
         let mut state = self.lock();
         state.threads -= 1;

@@ -18,6 +18,8 @@ pub(super) const ALERT_PERIOD: Duration = Duration::from_micros(80);
 const ALERT_TIME: Duration = Duration::from_millis(1);
 /// A turn that computes for this long loses its permit, if that lets something else run.
 const LONGEST_COMPUTATION: Duration = Duration::from_millis(10);
+/// While woken tasks wait behind it, time without a core counts too, once the turn has computed for this long.
+const LEAST_COMPUTATION: Duration = Duration::from_millis(2);
 
 #[derive(Default)]
 pub(super) struct StallDetector {
@@ -50,7 +52,7 @@ impl StallDetector {
         now < self.alert_until
     }
 
-    /// Time that a worker spends in one of our own waits is no stall.
+    /// Time that a worker spends in one of our own waits, or in `blocking`, is no stall.
     pub(super) fn excuse(&mut self, worker: &Worker) {
         *watch_of(&mut self.watches, worker) = Watch::default();
     }
@@ -59,7 +61,7 @@ impl StallDetector {
         let Some(probe) = *worker.probe.lock() else { return Progress::Turning };
         let (tick, has_permit) = (worker.activity.tick(), worker.has_permit());
         let watch = watch_of(&mut self.watches, worker);
-        worker.remind(attention::UPKEEP);
+        worker.request(attention::UPKEEP);
         let is_same_turn = watch.is_same_turn(tick, probe, now);
         let is_in_long_call = watch.is_same_blocking_call(worker.activity.blocking_edges(), now);
         if !is_same_turn {
@@ -85,7 +87,11 @@ impl StallDetector {
         // A second thread would make a test's schedule depend on how fast the machine is.
         if has_permit && scheduler.schedule().is_none() {
             // A thread that computes is using its permit. It loses it only if no other worker is idle.
-            if blocked || ((computes || is_in_long_call) && !scheduler.queues.has_sleepers()) {
+            let delays_others = duration >= LONGEST_COMPUTATION
+                && watch.computed() >= LEAST_COMPUTATION
+                && (worker.queue.load().woken() > 0 || scheduler.queues.injector.has_started());
+            if blocked || ((computes || delays_others || is_in_long_call) && !scheduler.queues.has_sleepers())
+            {
                 scheduler.table.hand_off(worker);
                 self.alert_until = now + ALERT_TIME;
             } else if !worker.queue.load().is_empty() {

@@ -106,7 +106,7 @@ impl ThreadTable {
         let mut state = self.lock();
         state.closed = true;
         self.queues.workers().for_each(|worker| _ = self.revoke(&mut state, worker));
-        self.queues.workers().for_each(|worker| worker.call(attention::PERMIT));
+        self.queues.workers().for_each(|worker| worker.request_and_wake(attention::PERMIT));
     }
 
     /// The handoff: gives a stuck worker's permit and tasks to another thread.
@@ -172,9 +172,9 @@ impl ThreadTable {
         self.lock().exempts_waiting = true;
     }
 
-    /// Starts a worker after the table has closed. Without one, the fibers that it was for stay leaked.
-    pub(in crate::scheduler) fn start_late_worker(&self) {
-        let _ = self.start_worker(&mut self.lock());
+    /// Starts a worker after the table has closed.
+    pub(in crate::scheduler) fn start_late_worker(&self) -> io::Result<()> {
+        self.start_worker(&mut self.lock()).map(drop)
     }
 
     pub(crate) fn handoffs(&self) -> u64 {
@@ -206,7 +206,7 @@ impl ThreadTable {
             state.set(index, WorkerState::Active(permit));
             worker.set_has_permit(true);
             self.queues.grant(permit, index);
-            worker.call(attention::PERMIT);
+            worker.request_and_wake(attention::PERMIT);
             // A spare fires its own timers, and a waker may be waiting there. It has then not seen the call.
             if worker.presence() == Presence::Waiting {
                 self.revoke(state, worker);
@@ -220,7 +220,7 @@ impl ThreadTable {
         let WorkerState::Active(permit) = state.workers[worker.index as usize] else { return None };
         state.set(worker.index, WorkerState::Stuck);
         worker.set_has_permit(false);
-        worker.call(attention::PERMIT);
+        worker.request_and_wake(attention::PERMIT);
         self.queues.revoke(permit);
         Some(permit)
     }
@@ -230,7 +230,10 @@ impl ThreadTable {
         let mut counted = state.in_use().saturating_sub(waiting);
         if counted >= state.cap {
             // These have a cap of their own.
-            let is_exempt = |worker: &&Worker| worker.activity.is_in_blocking() && !worker.has_permit();
+            let is_exempt = |worker: &&Worker| {
+                let is_left_out = state.exempts_waiting && worker.presence() == Presence::Waiting;
+                worker.activity.is_in_blocking() && !worker.has_permit() && !is_left_out
+            };
             counted = counted.saturating_sub(self.queues.workers().filter(is_exempt).count());
         }
         if counted < state.cap {

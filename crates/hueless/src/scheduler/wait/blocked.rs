@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use crate::fiber;
 use crate::report::TaskId;
 use crate::scheduler::shared::Scheduler;
-use crate::scheduler::threads::pool::on_blocking_thread;
+use crate::scheduler::threads::pool::on_job_thread;
 use crate::scheduler::worker::core::on_worker;
 use crate::sys::{Lock, Parker, Stamp, WeakList};
 use crate::task::{Noted, TaskSnapshot, context};
@@ -154,7 +154,7 @@ impl Registration {
     pub(super) fn new(parker: &Arc<Parker>) -> Self {
         let role = match on_worker() {
             true => Role::Worker,
-            false if on_blocking_thread() => Role::Blocking,
+            false if on_job_thread() => Role::Blocking,
             false => Role::Outside,
         };
         let (note, (id, handovers)) = context::with(|context| {

@@ -136,13 +136,13 @@ impl Worker {
     }
 
     /// Asks for attention, which a sleeping worker gives when it next wakes.
-    pub(crate) fn remind(&self, reason: u8) {
+    pub(crate) fn request(&self, reason: u8) {
         self.status.attention.fetch_or(reason, SeqCst);
     }
 
     /// Asks for attention now. It sees the worker asleep, or the worker sees it in `may_sleep`.
-    pub(crate) fn call(&self, reason: u8) {
-        self.remind(reason);
+    pub(crate) fn request_and_wake(&self, reason: u8) {
+        self.request(reason);
         if self.presence() == Presence::Asleep {
             self.unpark();
         }

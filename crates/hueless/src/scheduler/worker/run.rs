@@ -31,8 +31,9 @@ pub(in crate::scheduler) fn thread_main(scheduler: &Scheduler, index: u32) {
     *core.worker.probe.lock() = Some(Probe::current());
     let _signal_stack = SignalStack::install();
     search::wake_up(&mut core);
+    scheduler.late_fibers.on_worker_start();
     let follows_schedule = if scheduler.schedule().is_some() { attention::SCHEDULE } else { 0 };
-    core.worker.remind(attention::PERMIT | follows_schedule);
+    core.worker.request(attention::PERMIT | follows_schedule);
 
     let serve = || {
         while core.life != Life::Exiting {
@@ -136,7 +137,11 @@ fn next_task(scheduler: &Scheduler, mut core: Box<Core>) -> (Box<Core>, Option<R
 #[inline(always)]
 fn poll(core: Box<Core>, task: Runnable, in_loop: bool) -> Box<Core> {
     crate::interop::tracing::install_on_fiber();
-    let (mut core, ran) = core::lend(core, || task.run(switch::give_up_stack));
+    let (mut core, ran) = core::lend(
+        core,
+        #[inline(always)]
+        || task.run(switch::give_up_stack),
+    );
     match ran {
         Ran::Parked => {}
         Ran::Finished => core.worker.counts.finished.add(1),

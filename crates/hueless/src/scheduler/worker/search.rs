@@ -54,7 +54,7 @@ pub(super) fn wait_for_work(scheduler: &Scheduler, mut core: Box<Core>) -> Box<C
 
 fn take_late_fiber(mut core: Box<Core>) -> Box<Core> {
     core.worker.timers.evict();
-    core.next = core.scheduler.late_fibers.lock().pop_front();
+    core.next = core.scheduler.late_fibers.pop(&core.scheduler.table);
     if core.next.is_none() {
         core.scheduler.table.try_exit(&core.worker);
         core.life = Life::Exiting;
@@ -62,19 +62,27 @@ fn take_late_fiber(mut core: Box<Core>) -> Box<Core> {
     core
 }
 
+/// What the two steps of a search share.
+struct Search<'a> {
+    core: &'a mut Core,
+    now: Moment,
+    /// Held from a sleep in the poller until its events have been dispatched.
+    poller: Option<PollerGuard<'a>>,
+}
+
 /// Returns the time at which the search ended.
 fn search_and_sleep(scheduler: &Scheduler, core: &mut Core, start: Moment) -> Moment {
     let (queues, me) = (&scheduler.queues, core.worker.index);
     queues.find(
         me,
-        &mut (core, start, None),
-        |(core, now, poller), searchers| {
+        &mut Search { core, now: start, poller: None },
+        |Search { core, now, poller }, searchers| {
             // Events are dispatched while we count as searching, so that they wake at most one other worker.
             let woke_tasks = poller.take().is_some_and(|poller| upkeep::dispatch_io(core, poller));
             let may_spin = scheduler.config.may_spin && searchers <= queues.permits().div_ceil(2);
             (woke_tasks || search(core, now, may_spin)).then_some(*now)
         },
-        |(core, now, poller)| {
+        |Search { core, now, poller }| {
             *poller = scheduler.poller.try_lock();
             *now = sleep(core, *now, Moment::NEVER, poller.as_mut());
         },

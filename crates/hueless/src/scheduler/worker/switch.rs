@@ -21,7 +21,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::core::{self, Core, Leaving};
+use super::core::{self, Core, Leaving, Life};
 use crate::driver::Moment;
 use crate::fiber::{self, Idle, Suspended};
 use crate::report::Report;
@@ -34,7 +34,7 @@ use crate::task::context::{self, Context, Running};
 #[inline(always)]
 pub(super) fn switch(mut core: Box<Core>, to: Suspended, leaving: Leaving) -> Box<Core> {
     core.stacks.leaving = leaving;
-    core.stacks.thread_state = context::with(Context::thread_state);
+    core.stacks.thread_state = context::with(Context::take_thread_state);
     // SAFETY: rules 1 and 2.
     unsafe {
         let (from, message) = fiber::switch(to, NonNull::from(Box::leak(core)).cast());
@@ -58,8 +58,12 @@ pub(super) unsafe fn arrive(mut from: Suspended, message: NonNull<()>) -> Box<Co
             if trim {
                 from.trim();
             }
-            if let Some(task) = task.commit(Some(from)) {
-                core.push_yielded(task);
+            match task.commit(Some(from)) {
+                Some(task) if core.life == Life::Dismissed => {
+                    core.scheduler.late_fibers.push_before_pop(task)
+                }
+                Some(task) => core.push_yielded(task),
+                None => {}
             }
         }
     }

@@ -27,13 +27,13 @@ pub(super) fn attend(mut core: Box<Core>) -> Box<Core> {
         core = upkeep(core);
     }
     if reasons & attention::SCHEDULE != 0 {
-        let (schedule, next) = (core.scheduler.hooks.schedule.clone(), core.next.take());
-        (core, _) = core::lend(core, || {
-            let next = next.or_else(|| schedule?.next_task());
-            core::with(|core| core.map(|core| core.next = next))
-        });
+        if let Some(schedule) = core.scheduler.hooks.schedule.clone().filter(|_| core.next.is_none()) {
+            let next;
+            (core, next) = core::lend(core, || schedule.next_task());
+            core.next = next;
+        }
         if core.next.is_some() {
-            core.worker.remind(attention::SCHEDULE);
+            core.worker.request(attention::SCHEDULE);
         }
     }
     core
