@@ -38,6 +38,7 @@
 //! | Reach the system | [`net`], [`fs`], [`io`], [`process`], [`signal`] |
 //! | Run what is not `Send` | [`event_loop`] |
 //! | Find out what is wrong | [`report`], [`inspect`], [`testing`] |
+//! | Use mimalloc or jemalloc | [`alloc`] |
 //! | Use hyper, axum or tokio's libraries | [`compat`] |
 //!
 //! # Features

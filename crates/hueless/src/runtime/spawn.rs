@@ -39,9 +39,9 @@ pub fn go<T: Send + 'static>(closure: impl FnOnce() -> T + Send + 'static) -> Jo
 
 /// As [`spawn`], but runs the future here and now, up to its first wait, as C# and JavaScript do.
 ///
-/// It has a stack of its own, so a `.wait()` in it does not hold up the caller. It is queued like any
-/// other task where the caller cannot switch stacks (outside a task, for one), or under
-/// 32 such starts. A stall in that first stretch counts as the caller's.
+/// It has a stack of its own, so a `.wait()` in it does not hold up the caller, unless that wait blocks its thread.
+/// It is queued like any other task where the caller cannot switch stacks (outside a task, for one), or
+/// under 32 such starts. A stall in that first stretch counts as the caller's.
 #[track_caller]
 pub fn spawn_now<F>(future: F) -> JoinHandle<F::Output>
 where

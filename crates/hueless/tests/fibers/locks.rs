@@ -60,8 +60,12 @@ fn a_lazy_lock_may_wait_while_neighbours_need_it() {
 fn a_std_channel_joins_two_fibers_of_one_worker() {
     run_with(switching(1).on_report(|_| ()), || {
         let (sender, receiver) = mpsc::sync_channel(0);
-        let send = move |number| (yield_now().wait(), sender.send(number).unwrap());
-        go(move || (0..10).map(send).count());
+        go(move || {
+            for number in 0..10 {
+                yield_now().wait();
+                sender.send(number).unwrap();
+            }
+        });
         assert_eq!(
             go(move || receiver.iter().inspect(|_| yield_now().wait()).sum::<u32>()).wait().unwrap(),
             45
