@@ -106,7 +106,7 @@ fn live_fibers_have_distinct_ids_that_the_kernel_never_gives() {
 }
 
 #[test]
-fn destructors_run_at_retirement_on_a_real_thread_with_signals_blocked() {
+fn destructors_run_at_retirement_on_a_real_thread_with_the_makers_signal_mask() {
     let (sender, seen) = mpsc::channel();
     let coroutine = Coroutine::new(|| {
         at_exit(move || {
@@ -121,7 +121,7 @@ fn destructors_run_at_retirement_on_a_real_thread_with_signals_blocked() {
     let fiber = coroutine.into_finished_fiber();
     assert!(seen.try_recv().is_err());
     retire_all(vec![fiber]);
-    assert_eq!(seen.try_recv(), Ok((false, 0, true)));
+    assert_eq!(seen.try_recv(), Ok((false, 0, false)));
     assert!(!is_blocked(libc::SIGTERM));
 }
 
