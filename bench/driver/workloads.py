@@ -79,7 +79,7 @@ WORKLOADS = {
     "sleepers_mixed:100000": Workload(
         {"value": Row("RSS B/task"), "settled": Row("settled RSS B/task"), **PTE, **ASLEEP}
     ),
-    "used_sleepers:10000": single("RSS B/fiber"),
+    "used_sleepers:100000": single("RSS B/fiber"),
     "many_tasks:10000": CROWD,
     "many_tasks:100000": CROWD,
     "many_tasks:1000000": CROWD,

@@ -53,7 +53,8 @@ impl Suspended {
     pub(crate) fn trim(&mut self) {
         let Some((stack, saved)) = self.saved_in_own_stack() else { return };
         let end = saved - saved % memory::page_size();
-        if stack.start < end {
+        // A stack is used from the top down, and asking about one page is cheaper than walking them all.
+        if stack.start < end && memory::is_resident(end - memory::page_size()) {
             // SAFETY: the stack is ours and is not running. It stopped in a call, so it has no red zone.
             unsafe { memory::discard(stack.start..end) };
         }

@@ -97,6 +97,22 @@ pub(crate) unsafe fn discard(pages: Range<usize>) {
     unsafe { libc::madvise(pointer(&pages), pages.len(), advice) };
 }
 
+/// Makes `pages` resident in one call, which is cheaper than a fault for each. Kernels before 5.14 refuse.
+#[cfg(target_os = "linux")]
+#[allow(dead_code, reason = "only where there are fibers")]
+pub(crate) fn populate(pages: Range<usize>) {
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(pointer(&pages), pages.len(), libc::MADV_POPULATE_WRITE) };
+}
+
+/// Whether the page that starts at `address` is in memory. It says yes if the system does not tell.
+pub(crate) fn is_resident(address: usize) -> bool {
+    let mut state = 1;
+    // SAFETY: the call writes one byte for the one page.
+    unsafe { libc::mincore(std::ptr::with_exposed_provenance_mut(address), 1, &raw mut state) };
+    state & 1 == 1
+}
+
 /// Has glibc give back the free pages inside its heaps. By itself it gives back only those at their ends, so one
 /// block that stays would keep a whole burst resident. Other allocators need no telling.
 pub(crate) fn trim_heap() {

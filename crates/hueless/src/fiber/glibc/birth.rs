@@ -20,7 +20,7 @@ use super::{arch, ids, set_id};
 use crate::fiber::record::{Fiber, Record};
 use crate::fiber::stack::{self, Stack};
 use crate::fiber::{Entry, Stacks, Suspended};
-use crate::sys::abort_on_unwind;
+use crate::sys::{abort_on_unwind, memory};
 
 /// What the maker shares with one new thread.
 struct Birth {
@@ -46,6 +46,7 @@ pub(super) fn make(
     let births: Vec<Birth> = iter::repeat_with(|| stacks.take(reserve))
         .take(count)
         .map_while(|stack| stack.map_err(|error| failure = Some(error)).ok())
+        .inspect(|stack| memory::populate(layout.first_pages(stack.bounds().addresses().end)))
         .map(|stack| Birth {
             layout,
             entry,

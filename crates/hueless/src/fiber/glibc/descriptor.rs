@@ -7,7 +7,7 @@ use std::{io, ptr};
 
 use super::{Failure, arch, thread};
 use crate::fiber::stack::no_address_space;
-use crate::sys::memory::Mapping;
+use crate::sys::memory::{self, Mapping};
 
 /// How much of a descriptor is searched. All known ones are longer, and have the id in this part.
 const SEARCHED: usize = 1024;
@@ -48,6 +48,11 @@ impl Layout {
     /// What to add to a stack so that `size` bytes are left for frames, and glibc accepts it.
     pub(super) fn reserve_for(self, size: usize) -> usize {
         self.reserve.max(self.least_stack.saturating_sub(size))
+    }
+
+    /// The pages of a stack that ends at `top` which a new thread is sure to write.
+    pub(super) fn first_pages(self, top: usize) -> Range<usize> {
+        top - (self.reserve - MARGIN).next_multiple_of(memory::page_size())..top
     }
 
     /// The word that holds the id of the identity with this thread pointer.
