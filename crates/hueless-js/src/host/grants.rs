@@ -1,10 +1,11 @@
 //! The files and addresses that a script may reach.
 
 use std::net::IpAddr;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use rquickjs::Ctx;
 
+use super::target::{Target, real_path};
 use super::{current, throw};
 use crate::{Error, ErrorKind};
 
@@ -21,7 +22,8 @@ impl Grants {
         let refuse = |message| Error::new(ErrorKind::Setup, message);
         let paths = |paths: &[PathBuf]| -> Result<_, Error> {
             let real = |path: &PathBuf| {
-                real_path(path).ok_or_else(|| refuse(format!("cannot grant {path:?}: it leads nowhere")))
+                real_path(path, &|_| true)
+                    .ok_or_else(|| refuse(format!("cannot grant {path:?}: it leads nowhere")))
             };
             paths.iter().map(real).collect()
         };
@@ -35,19 +37,6 @@ impl Grants {
             net: net.iter().map(address).collect::<Result<_, _>>()?,
         })
     }
-}
-
-/// Where `path` leads through any links, even if its last parts are yet to be made.
-fn real_path(path: &Path) -> Option<PathBuf> {
-    let path = path::absolute(path).ok()?;
-    // Not `exists`, which is false for a dangling link, through which a write would go.
-    let present = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
-    let mut real = present.canonicalize().ok()?;
-    for part in path.strip_prefix(present).ok()?.components() {
-        let path::Component::Normal(name) = part else { return None };
-        real.push(name);
-    }
-    Some(real)
 }
 
 /// One spelling for each host.
@@ -71,53 +60,50 @@ fn deny(ctx: &Ctx<'_>, what: &str) -> rquickjs::Error {
     throw(ctx, "ERR_ACCESS_DENIED", &format!("Access denied: this script was not allowed to {what}"))
 }
 
-/// Where `path` leads, if that is under one of the roots.
-fn within(path: &Path, roots: fn(&Grants) -> &[PathBuf]) -> Option<PathBuf> {
+impl Grants {
+    fn covers(&self, real: &Path, access: Access) -> bool {
+        let is_under = |roots: &[PathBuf]| roots.iter().any(|root| real.starts_with(root));
+        match access {
+            Access::Read => is_under(&self.read),
+            Access::Write => is_under(&self.write),
+            Access::ReadAndWrite => is_under(&self.read) && is_under(&self.write),
+            Access::KnowOf => {
+                self.read
+                    .iter()
+                    .chain(&self.write)
+                    .any(|root| real.starts_with(root) || root.starts_with(real))
+                    || std::env::current_dir().is_ok_and(|here| here.starts_with(real))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+    ReadAndWrite,
+    /// To learn whether it exists. That goes for whatever is on the way to a grant or to the working directory, too.
+    KnowOf,
+}
+
+/// What to open in place of `path`, if the script may use it so.
+pub(crate) fn granted(path: &Path, access: Access) -> Option<Target> {
     let host = current();
     if host.settings.is_program {
-        return Some(path.to_owned());
+        return Some(Target::Anywhere(path.to_owned()));
     }
+    let grants = &host.settings.grants;
     // Whether `secret/../granted` works would tell whether `secret` exists.
-    let mut climbed_from = path.ancestors().filter(|it| it.ends_with("..")).filter_map(Path::parent);
-    if !climbed_from.all(|directory| may_know_of(&Path::new(".").join(directory))) {
-        return None;
-    }
-    real_path(path).filter(|real| roots(&host.settings.grants).iter().any(|root| real.starts_with(root)))
+    let real = real_path(path, &|directory| grants.covers(directory, Access::KnowOf))?;
+    grants.covers(&real, access).then_some(Target::Granted(real))
 }
 
-pub(crate) fn may_read(path: &Path) -> bool {
-    within(path, |grants| &grants.read).is_some()
-}
-
-/// Whether `path` is granted, or is on the way to a grant or to the working directory.
-pub(crate) fn may_know_of(path: &Path) -> bool {
-    let host = current();
-    let Grants { read, write, .. } = &host.settings.grants;
-    host.settings.is_program
-        || real_path(path).is_some_and(|real| {
-            read.iter().chain(write).any(|root| real.starts_with(root) || root.starts_with(&real))
-                || std::env::current_dir().is_ok_and(|here| here.starts_with(&real))
-        })
-}
-
-fn check_path(
-    ctx: &Ctx<'_>,
-    path: &Path,
-    verb: &str,
-    roots: fn(&Grants) -> &[PathBuf],
-) -> rquickjs::Result<PathBuf> {
-    let allowed = within(path, roots).filter(|_| !current().has_stopped());
+/// As [`granted`], but it throws.
+pub(crate) fn check_path(ctx: &Ctx<'_>, path: &Path, access: Access) -> rquickjs::Result<Target> {
+    let verb = if matches!(access, Access::Write | Access::ReadAndWrite) { "write" } else { "read" };
+    let allowed = granted(path, access).filter(|_| !current().has_stopped());
     allowed.ok_or_else(|| deny(ctx, &format!("{verb} '{}'", path.display())))
-}
-
-/// The path to read in place of `path`.
-pub(crate) fn check_read(ctx: &Ctx<'_>, path: &Path) -> rquickjs::Result<PathBuf> {
-    check_path(ctx, path, "read", |grants| &grants.read)
-}
-
-/// The path to write in place of `path`.
-pub(crate) fn check_write(ctx: &Ctx<'_>, path: &Path) -> rquickjs::Result<PathBuf> {
-    check_path(ctx, path, "write", |grants| &grants.write)
 }
 
 /// For listening and for connecting. It goes by the name, so that a refusal makes no look-up.

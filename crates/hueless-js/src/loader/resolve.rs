@@ -6,7 +6,8 @@ use oxc_resolver::{FileSystem, FileSystemOs, ResolveError, ResolveOptions, Resol
 use rquickjs::{Ctx, Result};
 
 use super::files::GrantedFiles;
-use crate::{host, node};
+use crate::host::{self, Access};
+use crate::node;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum By {
@@ -57,6 +58,10 @@ pub(super) fn resolve(ctx: &Ctx<'_>, from: &str, name: &str, by: By) -> Result<S
     let wanted = url.as_deref().unwrap_or(name);
     let resolver = if by == By::Import { &FOR_IMPORT } else { &FOR_REQUIRE };
     let found = resolver.with(|resolver| {
+        // The resolver takes stack for each part of a path.
+        if wanted.len() > host::LONGEST_PATH {
+            return Err(ResolveError::NotFound(String::new()));
+        }
         resolver.resolve(directory, wanted).or_else(|_| {
             // The script may have written the file since the resolver last looked.
             resolver.clear_cache();
@@ -67,8 +72,8 @@ pub(super) fn resolve(ctx: &Ctx<'_>, from: &str, name: &str, by: By) -> Result<S
     let (code, cause) = match found {
         Ok(found) => {
             // A refusal names what was asked for, since where a link leads is not the script's to know.
-            return match host::check_read(ctx, found.path()) {
-                Ok(file) => Ok(file.to_string_lossy().into_owned()),
+            return match host::check_path(ctx, found.path(), Access::Read) {
+                Ok(file) => Ok(file.path().to_string_lossy().into_owned()),
                 Err(_) => Err(refusal(ctx, name)),
             };
         }
@@ -84,7 +89,7 @@ pub(super) fn resolve(ctx: &Ctx<'_>, from: &str, name: &str, by: By) -> Result<S
         Err(error) => (not_found, format!(": {error}")),
     };
     // Nor is it the script's to know what is missing in a place that it may not read.
-    host::check_read(ctx, &directory.join(wanted)).map_err(|_| refusal(ctx, name))?;
+    host::check_path(ctx, &directory.join(wanted), Access::Read).map_err(|_| refusal(ctx, name))?;
     Err(host::throw(ctx, code, &format!("Cannot find module '{name}' from {}{cause}", from.display())))
 }
 

@@ -1,12 +1,11 @@
 //! From a file's bytes to something that the engine can run.
 
-use std::fs;
 use std::path::Path;
 
 use oxc_resolver::FileSystem;
 use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
 
-use super::files::{GrantedFiles, fits_in_memory};
+use super::files::{self, GrantedFiles};
 use super::{parser, wrapper};
 use crate::{host, typescript};
 
@@ -22,11 +21,8 @@ pub(super) fn read(ctx: &Ctx<'_>, file: &str) -> Result<String> {
     let refuse = |cause: &dyn std::fmt::Display| {
         host::throw(ctx, "ERR_MODULE_NOT_FOUND", &format!("Cannot read {file}: {cause}"))
     };
-    let path = host::check_read(ctx, file.as_ref())?;
-    if !fits_in_memory(&path) {
-        return Err(refuse(&"it is larger than the memory limit"));
-    }
-    fs::read(path).map(decode).map_err(|error| refuse(&error))
+    let target = host::check_path(ctx, file.as_ref(), host::Access::Read)?;
+    files::read(&target).map(decode).map_err(|error| refuse(&error))
 }
 
 /// UTF-8, or UTF-16 with a byte-order mark, as PowerShell writes.

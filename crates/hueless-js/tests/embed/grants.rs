@@ -75,6 +75,63 @@ fn a_grant_covers_its_directory_and_no_way_out_of_it() {
 }
 
 #[test]
+fn no_padding_of_a_path_leads_through_a_link_and_links_inside_a_grant_work() {
+    let root = directory();
+    let open = root.path().join("open");
+    fs::create_dir(open.join("sub")).unwrap();
+    symlink(".", open.join("here")).unwrap();
+    symlink(open.join("a.json"), open.join("sub/absolute.json")).unwrap();
+    let engine = Engine::builder().allow_read(&open).allow_write(&open).build().unwrap();
+    let room = 4095 - open.as_os_str().len();
+    let slashes = (room - 16..room + 2).map(|count| "/".repeat(count));
+    let repeats =
+        [("sub/../", room / 7), ("sub/../", 100_000), ("here/", 39), ("here/", 41), ("./", room / 2)];
+    for padding in slashes.chain(repeats.map(|(part, count)| part.repeat(count))) {
+        for code in [
+            "fs.readFileSync(at('#link/a.json'))",
+            "fs.promises.writeFile(at('#link/new'), '')",
+            "require(at('#link/a.json'))",
+        ] {
+            assert_eq!(
+                attempt(&engine, &root, &code.replace('#', &padding)),
+                DENIED,
+                "{code}, {}",
+                padding.len()
+            );
+        }
+    }
+    assert!(!root.path().join("open-not/new").exists());
+    assert_eq!(attempt(&engine, &root, "fs.readFileSync(at('here/sub/absolute.json'))"), "ok");
+    assert_eq!(attempt(&engine, &root, "require('./here/sub/absolute.json')"), "ok");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_link_that_is_swapped_in_after_the_check_is_not_followed() {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    let root = directory();
+    let open = root.path().join("open");
+    fs::create_dir(open.join("plain")).unwrap();
+    fs::write(open.join("plain/a.json"), "0").unwrap();
+    let engine = Engine::builder().allow_read(&open).allow_write(&open).build().unwrap();
+    let tries = "(async () => { for (let i = 0; i < 1500; i++) {
+        const path = at('plain/a.json'), quietly = async (work) => { try { return await work() } catch { return 0 } };
+        await quietly(() => fs.writeFileSync(at('plain/new'), ''));
+        for (const read of [() => fs.readFileSync(path), () => fs.promises.readFile(path), () => require(path)])
+            if (await quietly(read) == 1) throw { code: 'ESCAPED' };
+        delete require.cache[path];
+    } })()";
+    std::thread::scope(|scope| {
+        let script = scope.spawn(|| attempt(&engine, &root, tries));
+        while !script.is_finished() {
+            renameat_with(CWD, open.join("plain"), CWD, open.join("link"), RenameFlags::EXCHANGE).unwrap();
+        }
+        assert_eq!(script.join().unwrap(), "ok");
+    });
+    assert!(!root.path().join("open-not/new").exists());
+}
+
+#[test]
 fn the_resolver_learns_nothing_outside_the_grants() {
     let root = directory();
     let write = |name: &str, text: &str| {

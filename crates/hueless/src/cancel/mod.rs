@@ -23,12 +23,14 @@
 //!
 //! Each function that takes a closure has a twin for futures, whose name ends in `_async`.
 
+mod aftermath;
 mod cause;
 mod error;
 #[cfg(all(test, hueless_loom))]
 mod models;
 mod node;
 
+pub(crate) use aftermath::Aftermath;
 pub use cause::Cause;
 pub use error::{Cancelled, Reason};
 pub(crate) use node::{Link, Member, Node};

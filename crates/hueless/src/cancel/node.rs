@@ -8,10 +8,10 @@ use std::task::Waker;
 
 use slab::Slab;
 
-use super::{Cause, Reason};
-use crate::sys::Lock;
+use super::{Aftermath, Cause, Reason};
 use crate::sys::sync::atomic::AtomicU8;
 use crate::sys::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::sys::{Lock, ReleaseSpare};
 use crate::task::{self, TaskRef};
 
 /// A cancelled node has no members, and takes no more.
@@ -30,6 +30,7 @@ struct Locked {
     cause: Option<Cause>,
     /// A timer that lasts as long as the node could still be cancelled by it.
     alarm: Option<Box<dyn Send>>,
+    aftermath: Option<Box<Aftermath>>,
 }
 
 pub(crate) enum Member {
@@ -48,7 +49,15 @@ impl Node {
     /// A node that is cancelled with the first of `parents` to be.
     pub(crate) fn under(parents: &[&Arc<Self>]) -> Arc<Self> {
         let node = Arc::new_cyclic(|this| {
-            let mut links = parents.iter().filter_map(|parent| parent.admit(Member::Node(this.clone())).ok());
+            // A link to a node that is cancelled only remembers it.
+            let remembering = |parent: &Arc<Self>| Link {
+                node: ManuallyDrop::new(Some(parent.clone())),
+                place: NonZeroU32::MIN,
+            };
+            let link = |parent: &&Arc<Self>| {
+                parent.admit(Member::Node(this.clone())).unwrap_or_else(|_| remembering(parent))
+            };
+            let mut links = parents.iter().map(link);
             let (parent, other_parents) = (links.next(), links.collect());
             let timed = AtomicBool::new(parents.iter().any(|parent| parent.is_timed()));
             Self { reason: AtomicU8::new(0), timed, locked: Lock::default(), parent, other_parents }
@@ -102,6 +111,16 @@ impl Node {
 
     pub(crate) fn cause(&self) -> Option<Cause> {
         self.locked.lock().cause.clone()
+    }
+
+    /// The first of the nodes that it was made under.
+    pub(crate) fn parent(&self) -> Option<&Arc<Self>> {
+        self.parent.as_ref()?.node.as_ref()
+    }
+
+    /// Only for a node that is cancelled.
+    pub(crate) fn with_aftermath<R>(&self, lend: impl FnOnce(&mut Aftermath) -> R) -> R {
+        lend(self.locked.lock().aftermath.get_or_insert_default())
     }
 
     /// Adds a member for as long as the link lives, unless the node is already cancelled.
@@ -232,7 +251,10 @@ impl Link {
         let node = self.node.take()?;
         // A cancel has taken every member, so the tasks that it wakes can skip the lock.
         if node.reason().is_none() {
-            let member = node.locked.lock().members.try_remove(self.key());
+            let mut locked = node.locked.lock();
+            let member = locked.members.try_remove(self.key());
+            locked.members.release_spare();
+            drop(locked);
             drop(member);
         }
         Some(node)

@@ -1,6 +1,7 @@
 //! Running a closure or a future in a cancel scope of its own.
 
 use std::fmt;
+use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -12,7 +13,9 @@ use super::Token;
 use crate::cancel::{Link, Node};
 use crate::driver::Moment;
 use crate::park;
-use crate::runtime::{Alarm, ChildScope, cancel_at};
+use crate::report::Site;
+use crate::runtime::{Alarm, ChildScope, cancel_at, current};
+use crate::scheduler::ParkWatch;
 use crate::task::{TaskRef, context};
 
 /// Runs `body` in a scope that is cancelled once `limit` has passed, or with the current one.
@@ -71,16 +74,19 @@ pub fn shield<T>(body: impl FnOnce() -> T) -> T {
 }
 
 /// As [`with_timeout`], for a future. The time counts from this call.
+#[track_caller]
 pub fn with_timeout_async<F: IntoFuture>(limit: Duration, future: F) -> Scoped<F::IntoFuture> {
     Scoped::new(future, Rule::Deadline(park::now() + limit))
 }
 
 /// As [`with_deadline`], for a future.
+#[track_caller]
 pub fn with_deadline_async<F: IntoFuture>(deadline: Instant, future: F) -> Scoped<F::IntoFuture> {
     Scoped::new(future, Rule::Deadline(deadline.into()))
 }
 
 /// As [`with_token`], for a future.
+#[track_caller]
 pub fn with_token_async<F: IntoFuture>(token: &Token, future: F) -> Scoped<F::IntoFuture> {
     Scoped::new(future, Rule::Token(token.node.clone()))
 }
@@ -90,6 +96,7 @@ pub fn with_token_async<F: IntoFuture>(token: &Token, future: F) -> Scoped<F::In
 /// While it is pending, a cancelled [`scope`](crate::scope()) or group does not abort its task. It cannot
 /// stop a drop: by [`abort`](crate::JoinHandle::abort), by a [`timeout`](crate::time::timeout) around it,
 /// or at the end of a shutdown.
+#[track_caller]
 pub fn shield_async<F: IntoFuture>(future: F) -> Scoped<F::IntoFuture> {
     Scoped::new(future, Rule::Shield)
 }
@@ -101,6 +108,7 @@ pin_project! {
         #[pin]
         future: F,
         rule: Rule,
+        site: Site,
         open: Option<Open>,
     }
 }
@@ -118,18 +126,25 @@ struct Open {
     _alarm: Option<Alarm>,
     _token: Option<Link>,
     _shield: Option<Shielded>,
+    park_watch: Option<ParkWatch>,
 }
 
 impl<F> Scoped<F> {
+    #[track_caller]
     fn new(future: impl IntoFuture<IntoFuture = F>, rule: Rule) -> Self {
-        Self { future: future.into_future(), rule, open: None }
+        Self { future: future.into_future(), rule, site: Location::caller(), open: None }
     }
 }
 
 impl Open {
     fn new(rule: &Rule) -> Self {
-        let mut open =
-            Self { node: Node::new(None), outer: Link::default(), _alarm: None, _token: None, _shield: None };
+        let (outer, _alarm, _token, _shield, park_watch) = Default::default();
+        // A scope that is cancelled from the start need not follow its future to another.
+        let node = context::with(|context| {
+            let is_cancelled = !matches!(rule, Rule::Shield) && context.cancel_reason().is_some();
+            Node::new(is_cancelled.then(|| context.scope()).flatten())
+        });
+        let mut open = Self { node, outer, _alarm, _token, _shield, park_watch };
         match rule {
             // The outer scope goes first, so that its cancel is the cause where both have come already.
             Rule::Deadline(deadline) => {
@@ -160,11 +175,25 @@ impl<F: Future> Future for Scoped<F> {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
         let open = this.open.get_or_insert_with(|| Open::new(this.rule));
-        let output = ready!(if matches!(this.rule, Rule::Shield) {
-            context::in_scope(&open.node, || this.future.poll(cx))
-        } else {
+        let is_shield = matches!(this.rule, Rule::Shield);
+        if !is_shield {
             open.follow_current();
-            context::poll_in_scope(&open.node, || this.future.poll(cx))
+        }
+        open.park_watch = None;
+        let poll = || {
+            let polled = this.future.poll(cx);
+            if polled.is_pending() && context::with(ParkWatch::is_needed) {
+                let watch = || current::with(|runtime| ParkWatch::begin(runtime, this.site));
+                open.park_watch = (!is_shield).then(watch).flatten();
+                // It also tells the outer scopes that this wait is not theirs to watch.
+                context::with(|context| context.note().suggest_site(this.site));
+            }
+            polled
+        };
+        let output = ready!(if is_shield {
+            context::in_scope(&open.node, poll)
+        } else {
+            context::poll_in_scope(&open.node, poll)
         });
         *this.open = None;
         Poll::Ready(output)

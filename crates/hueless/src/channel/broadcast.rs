@@ -25,7 +25,7 @@ use super::{SendError, opaque_debug};
 use crate::cancel::Cancelled;
 use crate::park::{Op, Place, WaitList, Wakes};
 use crate::report::WaitKind;
-use crate::sys::Lock;
+use crate::sys::{Lock, ReleaseSpare};
 
 /// Makes a channel that keeps up to `capacity` values for its slowest receiver.
 ///
@@ -81,6 +81,7 @@ impl<T> State<T> {
 
     fn pop(&mut self) -> Option<Arc<T>> {
         let kept = self.kept.pop_front()?;
+        self.kept.release_spare();
         self.oldest += 1;
         Some(kept.value)
     }

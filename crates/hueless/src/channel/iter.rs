@@ -6,14 +6,14 @@
 use std::iter::FusedIterator;
 use std::panic::Location;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use futures_core::{FusedStream, Stream};
 
-use super::queue::WaitQueue;
 use super::{Receiver, RecvError, opaque_debug};
 use crate::cancel::Cancelled;
-use crate::park::{Op, Place};
+use crate::park::{Op, Place, SharedWaitList};
 use crate::report::{Site, WaitKind};
 use crate::runtime::wait_at;
 
@@ -41,12 +41,9 @@ impl<T> Receiver<T> {
     }
 
     /// As [`iter`](Self::iter), for async code.
-    ///
-    /// A value wakes every stream that waits on the channel, so a large pool of workers does better to
-    /// call [`recv`](Self::recv).
     #[track_caller]
     pub fn into_stream(self) -> RecvStream<T> {
-        RecvStream { receiver: self, place: Place::default(), op: Op::new(), ended: false }
+        RecvStream { receiver: self, list: None, place: Place::default(), op: Op::new(), ended: false }
     }
 }
 
@@ -145,6 +142,8 @@ impl<T> Iterator for TryIter<'_, T> {
 #[must_use = "nothing is received until it is polled"]
 pub struct RecvStream<T> {
     receiver: Receiver<T>,
+    /// Where it waits, once it has had to.
+    list: Option<Arc<SharedWaitList>>,
     place: Place,
     op: Op,
     ended: bool,
@@ -154,16 +153,26 @@ impl<T> Stream for RecvStream<T> {
     type Item = Result<T, Cancelled>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let Self { receiver: Receiver { queue }, place, op, ended } = &mut *self;
+        let Self { receiver: Receiver { queue }, list, place, op, ended } = &mut *self;
         if *ended {
             return Poll::Ready(None);
         }
-        let attempt = |cx: &mut Context<'_>| queue.receive(WaitQueue::Streaming, place, Some(cx.waker()));
+        let receive = || queue.receive(&mut Place::default(), None);
+        let attempt = |cx: &mut Context<'_>| {
+            if !place.is_taken()
+                && let Poll::Ready(received) = receive()
+            {
+                return Poll::Ready(received);
+            }
+            list.get_or_insert_with(|| queue.streams()).poll(place, cx.waker(), receive)
+        };
         let mut received = ready!(op.poll(cx, WaitKind::Receive, queue.address(), attempt));
-        if place.is_taken()
-            && let Poll::Ready(last_try) = queue.receive(WaitQueue::Streaming, place, None)
-        {
-            received = Ok(last_try);
+        if let Some(list) = list.as_ref().filter(|_| place.is_taken()) {
+            // A sender may hand a value over until it has left.
+            list.leave(place);
+            if let Poll::Ready(last_try) = receive() {
+                received = Ok(last_try);
+            }
         }
         *ended = !matches!(received, Ok(Some(_)));
         Poll::Ready(received.transpose())
@@ -178,7 +187,7 @@ impl<T> FusedStream for RecvStream<T> {
 
 impl<T> Drop for RecvStream<T> {
     fn drop(&mut self) {
-        self.receiver.queue.stop_streaming(&mut self.place);
+        self.list.iter().for_each(|list| list.leave(&mut self.place));
     }
 }
 

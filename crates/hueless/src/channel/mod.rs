@@ -24,6 +24,7 @@
 
 mod attempt;
 pub mod broadcast;
+mod buffer;
 mod closed;
 mod error;
 mod iter;

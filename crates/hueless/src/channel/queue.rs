@@ -3,22 +3,20 @@
 //! Each value that comes wakes one receiver, and each that goes wakes one sender. The woken one tries
 //! again; if it leaves without having acted, it wakes the next.
 
-use std::collections::VecDeque;
 use std::mem;
+use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use crossbeam_utils::CachePadded;
 
-use super::attempt::{address, attempt, leave};
+use super::attempt::{address, attempt};
+use super::buffer::Buffer;
 use super::rendezvous::Rendezvous;
-use crate::park::{Place, WaitList, Wakes};
+use crate::park::{Place, SharedWaitList, WaitList, Wakes};
 use crate::sys::{Guard, Lock};
 use crate::task::{self, context};
 
 pub(super) const UNBOUNDED: usize = usize::MAX;
-
-/// A drained buffer larger than this is freed, so that one burst does not hold memory for ever.
-const KEPT_BYTES: usize = 1 << 20;
 
 pub(super) struct Queue<T> {
     pub(super) capacity: usize,
@@ -29,13 +27,13 @@ pub(super) struct Queue<T> {
 /// What every operation writes comes first, beside the lock.
 #[repr(C)]
 pub(super) struct State<T> {
-    pub(super) values: VecDeque<T>,
+    pub(super) values: Buffer<T>,
     pub(super) closed: bool,
     sending: WaitList,
     pub(super) receiving: WaitList,
     /// A stream is not told when its caller stops waiting, so it could swallow a wake-up meant for one
-    /// receiver. Streams are therefore all woken, besides that one.
-    pub(super) streaming: WaitList,
+    /// receiver. So a value wakes a stream too, from a list that allows for that.
+    pub(super) streams: Option<Arc<SharedWaitList>>,
     /// Present if the capacity is zero.
     pub(super) rendezvous: Option<Box<Rendezvous<T>>>,
     senders: usize,
@@ -44,21 +42,14 @@ pub(super) struct State<T> {
     pub(super) closing: WaitList,
 }
 
-/// Which queue a receiver waits in.
-#[derive(Clone, Copy)]
-pub(super) enum WaitQueue {
-    Receiving,
-    Streaming,
-}
-
 impl<T> Queue<T> {
     pub(super) fn new(capacity: usize) -> Self {
         let state = State {
-            values: VecDeque::new(),
+            values: Buffer::default(),
             closed: false,
             sending: WaitList::new(),
             receiving: WaitList::new(),
-            streaming: WaitList::new(),
+            streams: None,
             rendezvous: (capacity == 0).then(Box::default),
             senders: 1,
             receivers: 1,
@@ -83,7 +74,7 @@ impl<T> Queue<T> {
     #[inline(always)]
     pub(super) fn push(&self, value: &mut Option<T>, place: &mut Place, waker: Option<&Waker>) -> Poll<()> {
         let mut state = self.state.lock();
-        let is_awaited = state.receiving.has_sleepers() || state.streaming.has_sleepers();
+        let is_awaited = state.receiving.has_sleepers() || state.streams.is_some();
         if is_awaited || place.is_taken() || state.closed || state.values.len() >= self.capacity {
             return self.push_among_waiters(state, value, place, waker);
         }
@@ -117,14 +108,9 @@ impl<T> Queue<T> {
 
     /// Gives `None` once the channel is closed and empty.
     #[inline(always)]
-    pub(super) fn receive(
-        &self,
-        wait_queue: WaitQueue,
-        place: &mut Place,
-        waker: Option<&Waker>,
-    ) -> Poll<Option<T>> {
+    pub(super) fn receive(&self, place: &mut Place, waker: Option<&Waker>) -> Poll<Option<T>> {
         if self.is_rendezvous() {
-            return self.meet_sender(wait_queue, place, waker);
+            return self.meet_sender(place, waker);
         }
         let mut state = self.state.lock();
         if !place.is_taken()
@@ -133,28 +119,23 @@ impl<T> Queue<T> {
         {
             return Poll::Ready(Some(value));
         }
-        Self::receive_among_waiters(state, wait_queue, place, waker)
+        Self::receive_among_waiters(state, place, waker)
     }
 
     #[inline(never)]
     fn receive_among_waiters(
         held: Guard<'_, State<T>>,
-        wait_queue: WaitQueue,
         place: &mut Place,
         waker: Option<&Waker>,
     ) -> Poll<Option<T>> {
-        let mut oversized = None;
         let act = |state: &mut State<T>, wakes: &mut Wakes| {
             if let Some(value) = state.values.pop_front() {
                 state.sending.wake_one(wakes);
                 return Some(Some(value));
             }
-            if state.values.capacity() * size_of::<T>() > KEPT_BYTES {
-                oversized = Some(mem::take(&mut state.values));
-            }
             state.closed.then_some(None)
         };
-        attempt(held, |state| state.wait_queue(wait_queue), place, waker, act)
+        attempt(held, |state| &mut state.receiving, place, waker, act)
     }
 
     pub(super) fn stop_sending(&self, place: &mut Place) {
@@ -170,8 +151,9 @@ impl<T> Queue<T> {
         self.state.lock().stop_receiving(place, &mut wakes);
     }
 
-    pub(super) fn stop_streaming(&self, place: &mut Place) {
-        leave(&self.state, |state| &mut state.streaming, place);
+    /// Where streams wait.
+    pub(super) fn streams(&self) -> Arc<SharedWaitList> {
+        self.state.lock().streams.get_or_insert_default().clone()
     }
 
     pub(super) fn len(&self) -> usize {
@@ -193,10 +175,11 @@ impl<T> Queue<T> {
         let was_open = !mem::replace(&mut state.closed, true);
         state.sending.wake_all(&mut wakes);
         state.receiving.wake_all(&mut wakes);
-        state.streaming.wake_all(&mut wakes);
         state.closing.wake_all(&mut wakes);
         let offering = state.rendezvous.as_mut().map(|rendezvous| rendezvous.take_senders_wakers());
+        let streams = state.streams.clone();
         drop(state);
+        streams.inspect(|streams| streams.wake_all());
         offering.into_iter().flatten().for_each(task::wake);
         was_open
     }
@@ -235,18 +218,10 @@ impl<T> Queue<T> {
 
 impl<T> State<T> {
     #[inline]
-    pub(super) fn wait_queue(&mut self, wait_queue: WaitQueue) -> &mut WaitList {
-        match wait_queue {
-            WaitQueue::Receiving => &mut self.receiving,
-            WaitQueue::Streaming => &mut self.streaming,
-        }
-    }
-
-    #[inline]
     pub(super) fn wake_receiver(&mut self, wakes: &mut Wakes) {
         self.receiving.wake_one(wakes);
-        if self.streaming.has_sleepers() {
-            self.streaming.wake_all(wakes);
+        if let Some(streams) = &self.streams {
+            wakes.push_waker(streams.clone().into());
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
-use super::queue::{Queue, WaitQueue};
+use super::queue::Queue;
 use super::rendezvous::Ticket;
 use super::{Claim, RecvError, RecvTimeout, TryRecvError, opaque_debug};
 use crate::park::{Op, Place};
@@ -41,7 +41,7 @@ impl<T> Receiver<T> {
     /// Takes a value if that needs no wait. It works in a cancelled scope too.
     #[inline]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        match self.queue.receive(WaitQueue::Receiving, &mut Place::default(), None) {
+        match self.queue.receive(&mut Place::default(), None) {
             Poll::Ready(value) => value.ok_or(TryRecvError::Closed),
             Poll::Pending => Err(TryRecvError::Empty),
         }
@@ -103,9 +103,7 @@ impl<T> Receiving<'_, T> {
     /// Without a waker it stops waiting.
     #[inline(always)]
     pub(crate) fn attempt(&mut self, waker: Option<&Waker>) -> Poll<Result<T, RecvError>> {
-        self.queue
-            .receive(WaitQueue::Receiving, &mut self.place, waker)
-            .map(|value| value.ok_or(RecvError::Closed))
+        self.queue.receive(&mut self.place, waker).map(|value| value.ok_or(RecvError::Closed))
     }
 
     /// Waits at a rendezvous on a select's behalf. Returns false if the select should try again instead.

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use super::attempt::attempt;
-use super::queue::{Queue, State, WaitQueue, take_unsent};
+use super::queue::{Queue, State, take_unsent};
 pub(super) use super::ticketed::Ticket;
 use super::ticketed::Ticketed;
 use crate::park::{Place, Waiter, Wakes};
@@ -120,8 +120,8 @@ impl<T> Queue<T> {
         if state.closed {
             return Poll::Ready(());
         }
-        let plain_receivers =
-            state.receiving.len() + state.streaming.len() - state.rendezvous().requests.len();
+        let streams = state.streams.as_ref().map_or(0, |streams| streams.len());
+        let plain_receivers = state.receiving.len() + streams - state.rendezvous().requests.len();
         if state.values.len() < plain_receivers {
             state.values.push_back(take_unsent(value));
             state.wake_receiver(&mut wakes);
@@ -186,12 +186,7 @@ impl<T> Queue<T> {
 /// The receiver's side.
 impl<T> Queue<T> {
     #[inline(never)]
-    pub(super) fn meet_sender(
-        &self,
-        wait_queue: WaitQueue,
-        place: &mut Place,
-        waker: Option<&Waker>,
-    ) -> Poll<Option<T>> {
+    pub(super) fn meet_sender(&self, place: &mut Place, waker: Option<&Waker>) -> Poll<Option<T>> {
         let mut sender = None;
         let act = |state: &mut State<T>, _: &mut Wakes| {
             if state.closed || !state.values.is_empty() {
@@ -201,7 +196,7 @@ impl<T> Queue<T> {
             sender = offer.waker;
             Some(Some(offer.value))
         };
-        let polled = attempt(self.state.lock(), |state| state.wait_queue(wait_queue), place, waker, act);
+        let polled = attempt(self.state.lock(), |state| &mut state.receiving, place, waker, act);
         sender.into_iter().for_each(task::wake);
         polled
     }

@@ -15,8 +15,9 @@ use slab::Slab;
 
 use super::source::Readiness;
 use crate::cancel::{Cancelled, Reason};
-use crate::sys::Lock;
+use crate::sys::ReleaseSpare;
 use crate::sys::alarm::Alarm;
+use crate::sys::sync::unpoisoned;
 use crate::task;
 
 /// The token of the interrupt and the alarm, which only end a sleep.
@@ -30,12 +31,15 @@ pub(crate) struct Poller {
     state: Mutex<State>,
     registry: mio::Registry,
     interrupt: mio::Waker,
-    /// By token; `None` once closed. An event for a token that has been reused is only a false alarm.
-    sources: Lock<Option<Slab<Arc<Readiness>>>>,
+    /// Not a short lock, since it is held for a whole batch of events.
+    sources: Mutex<Sources>,
     source_count: AtomicUsize,
     /// Odd while a thread is polling.
     locks: AtomicU64,
 }
+
+/// By token; `None` once closed. An event for a token that has been reused is only a false alarm.
+type Sources = Option<Slab<Arc<Readiness>>>;
 
 struct State {
     poll: mio::Poll,
@@ -54,7 +58,7 @@ impl Poller {
             state: Mutex::new(state),
             registry,
             interrupt,
-            sources: Lock::new(Some(Slab::new())),
+            sources: Mutex::new(Some(Slab::new())),
             source_count: AtomicUsize::new(0),
             locks: AtomicU64::new(0),
         }))
@@ -82,6 +86,10 @@ impl Poller {
         Some(PollerGuard { poller: self, state })
     }
 
+    fn sources(&self) -> MutexGuard<'_, Sources> {
+        unpoisoned(self.sources.lock())
+    }
+
     fn count_lock(&self) {
         self.locks.store(self.locks.load(Relaxed) + 1, Relaxed);
     }
@@ -92,7 +100,7 @@ impl Poller {
     }
 
     pub(super) fn register(&self, fd: RawFd, readiness: Arc<Readiness>) -> io::Result<usize> {
-        let token = self.sources.lock().as_mut().map(|sources| sources.insert(readiness));
+        let token = self.sources().as_mut().map(|sources| sources.insert(readiness));
         let token = token.ok_or(Cancelled(Reason::Shutdown))?;
         self.source_count.fetch_add(1, Relaxed);
         let all = Interest::READABLE | Interest::WRITABLE;
@@ -109,14 +117,15 @@ impl Poller {
     }
 
     fn forget(&self, token: usize) {
-        let _dropped_unlocked = self.sources.lock().as_mut().map(|sources| sources.remove(token));
+        let _dropped_unlocked =
+            self.sources().as_mut().map(|sources| (sources.remove(token), sources.release_spare()));
         self.source_count.fetch_sub(1, Relaxed);
     }
 
     /// Has everything that waits here try again. What has left an event loop then leaves its poller too.
     pub(crate) fn prompt_all(&self) {
         let mut woken = Vec::new();
-        self.sources.lock().iter().flatten().for_each(|(_, readiness)| readiness.prompt(&mut woken));
+        self.sources().iter().flatten().for_each(|(_, readiness)| readiness.prompt(&mut woken));
         woken.into_iter().for_each(task::wake);
     }
 
@@ -128,7 +137,7 @@ impl Poller {
 
     /// Wakes everything that waits here, so that it can register with another runtime.
     pub(crate) fn close(&self) {
-        let sources = self.sources.lock().take();
+        let sources = self.sources().take();
         let mut woken = Vec::new();
         sources.into_iter().flatten().for_each(|(_, readiness)| readiness.evict(&mut woken));
         woken.into_iter().for_each(task::wake);
@@ -162,7 +171,7 @@ impl PollerGuard<'_> {
     /// Releases the poller, and gives the wakers of those whom the events concern.
     pub(crate) fn collect(mut self, woken: &mut Vec<Waker>) {
         let state = &mut *self.state;
-        if let Some(sources) = &*self.poller.sources.lock() {
+        if let Some(sources) = &*self.poller.sources() {
             for event in &state.events {
                 if let Some(readiness) = sources.get(event.token().0) {
                     readiness.deliver(event, woken);

@@ -1,7 +1,9 @@
 //! A non-blocking descriptor, what is known of its readiness, and who waits for it.
 
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
@@ -58,9 +60,10 @@ struct Side {
     /// The peer has gone, or has sent urgent data, at which a read stops. Either is announced once, so a
     /// short transfer no longer proves anything.
     irregular: bool,
-    /// The waiter of a poll-style trait, which has nowhere to keep a ticket. The latest wins.
     latest: Option<Waker>,
+    /// That of [`Slot::Shared`] has its key in `shared`.
     ticketed: Slab<Option<Waker>>,
+    shared: Ticket,
 }
 
 impl Side {
@@ -100,11 +103,30 @@ impl Readiness {
 #[derive(Default)]
 pub(crate) struct Ticket(Option<u32>);
 
+impl Ticket {
+    /// Low if there were few other waiters when it was taken.
+    #[inline]
+    pub(crate) fn rank(&self) -> u32 {
+        self.0.unwrap_or(0)
+    }
+}
+
+/// Where a waker is left.
+pub(crate) enum Slot<'a> {
+    /// For a poll-style trait, which has nowhere to keep a ticket. The latest caller wins.
+    Latest,
+    Ticket(&'a mut Ticket),
+    /// For one waker that stands for many waiters.
+    Shared,
+}
+
 /// Owns a non-blocking descriptor. It joins a poller only when an operation first has to wait.
 pub(crate) struct Source<T: AsFd> {
     // Declared first, so that it leaves the poller before the descriptor is closed.
     registration: Mutex<Option<Registration>>,
     readiness: Arc<Readiness>,
+    /// Other code has had the descriptor. It may have turned on kernel TLS, whose reads stop short at records.
+    is_lent: AtomicBool,
     io: T,
 }
 
@@ -122,11 +144,27 @@ impl Drop for Registration {
 
 impl<T: AsFd> Source<T> {
     pub(crate) fn new(io: T) -> Self {
-        Self { registration: Mutex::new(None), readiness: Arc::default(), io }
+        Self {
+            registration: Mutex::new(None),
+            readiness: Arc::default(),
+            is_lent: AtomicBool::new(false),
+            io,
+        }
     }
 
     pub(crate) fn get_ref(&self) -> &T {
         &self.io
+    }
+
+    /// The descriptor, for code that is not ours.
+    pub(crate) fn lend_fd(&self) -> BorrowedFd<'_> {
+        self.is_lent.store(true, Relaxed);
+        self.io.as_fd()
+    }
+
+    /// Whether an event has told of a close, an error or urgent data. It may have been a false alarm.
+    pub(crate) fn is_irregular(&self, direction: Direction) -> bool {
+        self.readiness.0.lock().sides[direction as usize].irregular
     }
 
     pub(crate) fn into_inner(self) -> T {
@@ -142,18 +180,17 @@ impl<T: AsFd> Source<T> {
         &self,
         cx: &mut Context<'_>,
         direction: Direction,
-        mut ticket: Option<&mut Ticket>,
+        mut slot: Slot<'_>,
         poller: fn() -> Arc<Poller>,
         mut attempt: impl FnMut(&T) -> io::Result<(R, bool)>,
     ) -> Poll<io::Result<R>> {
         loop {
-            let Some(events) = self.ready_or_wait(cx.waker(), direction, ticket.as_deref_mut(), poller)?
-            else {
+            let Some(events) = self.ready_or_wait(cx.waker(), direction, &mut slot, poller)? else {
                 return Poll::Pending;
             };
             match attempt(&self.io) {
                 Ok((result, drained)) => {
-                    if drained {
+                    if drained && !self.is_lent.load(Relaxed) {
                         self.note_drained(direction, events, false);
                     }
                     return Poll::Ready(Ok(result));
@@ -172,7 +209,7 @@ impl<T: AsFd> Source<T> {
         &self,
         waker: &Waker,
         direction: Direction,
-        mut ticket: Option<&mut Ticket>,
+        slot: &mut Slot<'_>,
         poller: fn() -> Arc<Poller>,
     ) -> io::Result<Option<u32>> {
         // A waker's `clone` and `drop` are user code, so this is filled and emptied unlocked.
@@ -186,14 +223,17 @@ impl<T: AsFd> Source<T> {
             }
             let watched = watcher.serves_caller();
             if watched && swapped.is_some() {
-                let slot = match &mut ticket {
-                    None => &mut side.latest,
-                    Some(Ticket(key)) => {
-                        let key = *key.get_or_insert_with(|| side.ticketed.insert(None) as u32);
-                        &mut side.ticketed[key as usize]
-                    }
+                let ticket = match slot {
+                    Slot::Latest => None,
+                    Slot::Ticket(ticket) => Some(&mut **ticket),
+                    Slot::Shared => Some(&mut side.shared),
                 };
-                std::mem::swap(slot, &mut swapped);
+                let key =
+                    ticket.map(|Ticket(key)| *key.get_or_insert_with(|| side.ticketed.insert(None) as u32));
+                std::mem::swap(
+                    key.map_or(&mut side.latest, |key| &mut side.ticketed[key as usize]),
+                    &mut swapped,
+                );
                 return Ok(None);
             }
             drop(state);

@@ -16,6 +16,7 @@ use std::num::NonZeroU16;
 use slab::Slab;
 
 use super::Moment;
+use crate::sys::spare::{ReleaseSpare, is_sparse};
 
 /// A tick is about a millisecond.
 const TICK_BITS: u32 = 20;
@@ -112,8 +113,6 @@ impl<T> Wheel<T> {
 
     #[inline]
     pub(crate) fn remove(&mut self, key: u32) -> Option<T> {
-        /// Below this the wheel keeps its memory.
-        const KEPT: usize = 4096;
         let Entry { value, previous, next, place, .. } = self.entries.remove(key as usize);
         if place != OFF_WHEEL {
             let place = usize::from(place.get() - 1);
@@ -128,10 +127,21 @@ impl<T> Wheel<T> {
         } else if value.is_none() {
             self.expired -= 1;
         }
-        if self.entries.is_empty() && self.entries.capacity() > KEPT {
-            (self.entries, self.near) = Default::default();
+        if is_sparse(self.entries.len(), self.entries.capacity()) {
+            self.release_spare();
         }
         value
+    }
+
+    #[cold]
+    fn release_spare(&mut self) {
+        self.entries.release_spare();
+        if is_sparse(self.entries.len(), self.near.capacity()) {
+            let is_live =
+                |serial, key| self.entries.get(key as usize).is_some_and(|entry| entry.serial() == serial);
+            self.near.retain(|&Reverse((_, serial, key))| is_live(serial, key));
+            self.near.shrink_to_fit();
+        }
     }
 
     /// No later than the first deadline.

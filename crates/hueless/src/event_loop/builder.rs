@@ -57,7 +57,12 @@ impl Builder {
         let threshold = self.stall_threshold.unwrap_or(Some(runtime.config.stall_threshold));
         let poller = Poller::new()?;
         let shared = Arc::new(LoopShared {
-            owner: Owner::new(tasks::schedule, runtime.owner.reporter.clone(), 1),
+            owner: Owner::new(
+                tasks::schedule,
+                crate::scheduler::ParkWatch::for_task,
+                runtime.owner.reporter.clone(),
+                1,
+            ),
             name: self.name.unwrap_or_else(|| std::thread::current().name().unwrap_or("unnamed").into()),
             runtime,
             mailbox: Arc::new(Mailbox::new(poller.clone())),

@@ -66,7 +66,7 @@ impl SynchronizationContext for RemoteHandle {
 /// Runs each piece of work as a task of its own, so in no particular order.
 impl SynchronizationContext for Handle {
     fn post(&self, work: Box<dyn FnOnce() + Send>) -> Result<(), Closed> {
-        if self.scheduler.owner.phase() == Phase::Aborting {
+        if self.scheduler.owner.phase() >= Phase::Aborting {
             return Err(Closed);
         }
         self.go(work);

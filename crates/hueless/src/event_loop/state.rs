@@ -13,6 +13,7 @@ use super::timer_queue::TimerQueue;
 use crate::driver::{Moment, Poller, Timer, Timers};
 use crate::report::Site;
 use crate::scheduler::Scheduler;
+use crate::sys::ReleaseSpare;
 use crate::task::{Owner, Runnable};
 
 thread_local!(static CURRENT: RefCell<Option<Rc<LoopState>>> = const { RefCell::new(None) });
@@ -177,7 +178,9 @@ impl<T> Queue<T> {
     }
 
     pub(super) fn pop(&self) -> Option<T> {
-        self.0.borrow_mut().pop_front()
+        let mut items = self.0.borrow_mut();
+        items.release_spare();
+        items.pop_front()
     }
 
     pub(super) fn len(&self) -> usize {

@@ -74,7 +74,7 @@ impl LoopShared {
     }
 
     fn refuse(&self, task: Runnable) {
-        assert_eq!(self.owner.phase(), Phase::Aborting, "a closed loop aborts its tasks");
+        assert_eq!(self.owner.phase(), Phase::Closed, "a closed loop aborts its tasks");
         let _finished = detached(|| task.run(|_| ()));
     }
 }
@@ -117,7 +117,7 @@ impl LoopState {
 
     /// Closes the loop and drops every task's future. Gives the posts, for the caller to drop.
     pub(super) fn close(&self) -> impl Sized + use<> {
-        self.shared.owner.advance(Phase::Aborting);
+        self.shared.owner.advance(Phase::Closed);
         self.closed.set(true);
         self.shared.mailbox.close();
         let (mut messages, mut posts) = (Vec::new(), Vec::new());

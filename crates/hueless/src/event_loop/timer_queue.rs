@@ -9,6 +9,7 @@ use slab::Slab;
 use super::status::Status;
 use crate::driver::{Moment, Wheel};
 use crate::report::Site;
+use crate::sys::ReleaseSpare;
 
 pub(super) enum Action {
     Once(Box<dyn FnOnce()>),
@@ -109,18 +110,14 @@ impl TimerQueue {
 
     /// Ends an entry, and gives its action for the caller to run or drop.
     pub(super) fn remove(&mut self, id: Id) -> Option<Action> {
-        /// Below this the queue keeps its memory.
-        const KEPT: usize = 4096;
         self.entry(id)?;
         let Entry { action, place, referenced, .. } = self.entries.remove(id.key);
         if let Place::Wheel(key) = place {
             self.wheel.remove(key);
         }
         self.count(place, -isize::from(referenced));
-        if self.entries.is_empty() && self.entries.capacity() > KEPT {
-            self.entries = Slab::new();
-            self.lists.iter_mut().for_each(VecDeque::shrink_to_fit);
-        }
+        self.entries.release_spare();
+        self.lists.iter_mut().for_each(VecDeque::release_spare);
         action
     }
 

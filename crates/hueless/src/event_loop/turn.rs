@@ -20,6 +20,7 @@ use super::status::Phase;
 use super::timer_queue::{Action, List};
 use crate::driver::Moment;
 use crate::report::Site;
+use crate::sys::ReleaseSpare;
 use crate::task;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,6 +123,8 @@ impl LoopState {
         }
         self.receive(&mut messages);
         woken.drain(..).for_each(task::wake);
+        woken.release_spare();
+        messages.release_spare();
         self.spare.set((woken, messages));
         self.run_ready();
     }

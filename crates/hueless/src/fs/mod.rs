@@ -1,8 +1,9 @@
-//! Files and directories. The calls are std's, made on the blocking pool.
+//! Files and directories. The calls on paths are std's, made on the blocking pool.
 //!
 //! A call that has not begun is called off by a cancel, or by dropping its future. One that has begun
 //! cannot be stopped. If it only reads, a cancel ends the wait at once. If it changes something, the
-//! wait goes on and gives the true result; dropping its future lets it finish unseen.
+//! wait goes on and gives the true result; dropping its future lets it finish unseen. No cancel
+//! stops [`write()`].
 //!
 //! For a call that is not here, or a run of many small ones, use [`blocking`](crate::blocking).
 //!
@@ -24,7 +25,7 @@ use std::io;
 pub use file::File;
 pub use paths::*;
 
-use crate::io::{Begun, offload};
+use crate::io::{OnCancel, offload};
 use crate::report::WaitKind;
 
 #[track_caller]
@@ -33,7 +34,7 @@ where
     T: Send + 'static,
     F: FnOnce() -> io::Result<T> + Send + 'static,
 {
-    offload(WaitKind::File, Begun::Abandon, call)
+    offload(WaitKind::File, OnCancel::Abandon, call)
 }
 
 #[track_caller]
@@ -42,5 +43,13 @@ where
     T: Send + 'static,
     F: FnOnce() -> io::Result<T> + Send + 'static,
 {
-    offload(WaitKind::File, Begun::Finish, call)
+    offload(WaitKind::File, OnCancel::FinishIfBegun, call)
+}
+
+#[track_caller]
+fn store<F>(call: F) -> impl Future<Output = io::Result<()>> + Send
+where
+    F: FnOnce() -> io::Result<()> + Send + 'static,
+{
+    offload(WaitKind::File, OnCancel::Finish, call)
 }

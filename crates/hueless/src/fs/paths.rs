@@ -4,7 +4,7 @@ use std::fs::{self, DirEntry, Metadata, Permissions};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{change, inspect};
+use super::{change, inspect, store};
 
 macro_rules! calls {
     ($($(#[$doc:meta])+ $how:ident $name:ident($($path:ident),+) -> $output:ty;)*) => {$(
@@ -59,7 +59,7 @@ pub fn write(
     contents: impl AsRef<[u8]>,
 ) -> impl Future<Output = io::Result<()>> + Send {
     let (path, contents) = (path.as_ref().to_owned(), contents.as_ref().to_owned());
-    change(move || fs::write(path, contents))
+    store(move || fs::write(path, contents))
 }
 
 /// All the entries of a directory, in no order. An entry's `metadata` blocks; use [`metadata`].

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use prost::Message;
 
 use super::dump::text::Plain;
 use super::{Await, Dump, Group, Place};
 
 impl Dump {
-    /// Writes a profile that `go tool pprof` reads, with one sample for each group.
+    /// Writes a gzipped profile that `go tool pprof` reads, with one sample for each group.
     ///
     /// From its root, a sample's stack has the spawn site, the traced futures, the backtrace and the wait.
     /// Its tags are `kind`, `state` and `label`.
@@ -19,7 +21,7 @@ impl Dump {
     /// hueless::Handle::current().dump().write_profile(file)?;
     /// # Ok::<(), std::io::Error>(())
     /// ```
-    pub fn write_profile(&self, mut out: impl Write) -> io::Result<()> {
+    pub fn write_profile(&self, out: impl Write) -> io::Result<()> {
         let mut tables = Tables::default();
         // The format has the empty string first.
         tables.string("");
@@ -33,7 +35,9 @@ impl Dump {
             time_nanos: self.taken_at_ms.saturating_mul(1_000_000),
             ..tables.profile
         };
-        out.write_all(&profile.encode_to_vec())
+        let mut zipped = GzEncoder::new(out, Compression::fast());
+        zipped.write_all(&profile.encode_to_vec())?;
+        zipped.finish().map(drop)
     }
 }
 

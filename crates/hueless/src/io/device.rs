@@ -3,34 +3,39 @@
 use std::borrow::BorrowMut;
 use std::future::poll_fn;
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::task::{Context, Poll, Waker, ready};
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::event::PollFlags;
 use rustix::io::Errno;
+use socket2::SockRef;
 
-use crate::driver::{Direction, Source, Ticket};
-use crate::park::{self, Op};
+use super::wait::Wait;
+use crate::driver::{Direction, Slot, Source};
+use crate::park::{self, Op, SharedWaitList};
 use crate::report::WaitKind;
+use crate::sys::ready;
 use crate::task::context;
-use crate::time::Countdown;
 
 /// The outcome of a system call, and whether it proves that another would block.
 pub(crate) type Attempt<R> = io::Result<(R, bool)>;
 
 /// A non-blocking descriptor and its timeouts.
 pub(crate) struct Device<T: AsFd> {
-    source: Source<T>,
+    pub(super) source: Source<T>,
     /// In nanoseconds, by direction; zero for none.
     timeouts: [AtomicU64; 2],
+    /// By direction, for the waiters beyond the first few.
+    shared_lists: OnceLock<Box<[Arc<SharedWaitList>; 2]>>,
 }
 
 impl<T: AsFd> Device<T> {
     pub(crate) fn new(io: T) -> Self {
-        Self { source: Source::new(io), timeouts: Default::default() }
+        Self { source: Source::new(io), timeouts: Default::default(), shared_lists: OnceLock::new() }
     }
 
     #[inline]
@@ -45,7 +50,58 @@ impl<T: AsFd> Device<T> {
     /// A device for a duplicate of the descriptor, with the same timeouts.
     pub(crate) fn sibling(&self, duplicate: T) -> Self {
         let timeouts = self.timeouts.each_ref().map(|timeout| timeout.load(Relaxed).into());
-        Self { source: Source::new(duplicate), timeouts }
+        let sibling = Self { timeouts, ..Self::new(duplicate) };
+        // Either may be lent later, without the other knowing.
+        _ = (self.lend_fd(), sibling.lend_fd());
+        sibling
+    }
+
+    /// Takes over a std socket with its timeouts, and makes it non-blocking.
+    pub(crate) fn from_std_socket(io: T) -> io::Result<Self> {
+        let device = Self::new(io);
+        let fd = device.lend_fd();
+        let socket = SockRef::from(&fd);
+        device.set_timeout(Direction::Read, socket.read_timeout()?)?;
+        device.set_timeout(Direction::Write, socket.write_timeout()?)?;
+        socket.set_nonblocking(true)?;
+        Ok(device)
+    }
+
+    /// The reverse of [`from_std_socket`](Self::from_std_socket).
+    pub(crate) fn into_std_socket(self) -> io::Result<T> {
+        // The system counts in microseconds, and takes zero for no timeout.
+        let timeout = |direction| Some(self.timeout(direction)?.max(Duration::from_micros(1)));
+        let socket = SockRef::from(self.get_ref());
+        socket.set_read_timeout(timeout(Direction::Read))?;
+        socket.set_write_timeout(timeout(Direction::Write))?;
+        socket.set_nonblocking(false)?;
+        Ok(self.into_inner())
+    }
+
+    /// The descriptor, for code that is not ours.
+    pub(crate) fn lend_fd(&self) -> BorrowedFd<'_> {
+        self.source.lend_fd()
+    }
+
+    pub(super) fn shared_list(&self, direction: Direction) -> &Arc<SharedWaitList> {
+        &self.shared_lists.get_or_init(Box::default)[direction as usize]
+    }
+
+    /// Makes `call`, which receives a datagram. After a shutdown, Linux tells only a blocking call of the end.
+    pub(crate) fn receive<R>(
+        &self,
+        mut call: impl FnMut(&T) -> io::Result<R>,
+        end: impl FnOnce() -> io::Result<R>,
+    ) -> io::Result<R> {
+        let is_closed =
+            || self.source.is_irregular(Direction::Read) && ready::is_read_closed(self.get_ref().as_fd());
+        match call(self.get_ref()) {
+            // A datagram may have come between that call and the shutdown.
+            Err(error) if would_block(&error) && is_closed() => {
+                call(self.get_ref()).or_else(|error| if would_block(&error) { end() } else { Err(error) })
+            }
+            result => result,
+        }
     }
 
     #[inline]
@@ -82,12 +138,11 @@ impl<T: AsFd> Device<T> {
         kind: WaitKind,
         mut attempt: impl FnMut(&T) -> Attempt<R>,
     ) -> impl Future<Output = io::Result<R>> {
-        let mut wait =
-            Wait { device: self, direction: direction(kind), ticket: Ticket::default(), limit: None };
+        let mut this = Operation { device: self, direction: direction(kind), wait: Wait::default() };
         poll_fn(move |cx| {
-            let result =
-                ready!(op.borrow_mut().poll(cx, kind, self.address(), |cx| wait.poll(cx, &mut attempt)));
-            wait.withdraw();
+            let poll = |cx: &mut Context<'_>| this.wait.poll(this.device, this.direction, cx, &mut attempt);
+            let result = ready!(op.borrow_mut().poll(cx, kind, self.address(), poll));
+            this.withdraw();
             Poll::Ready(result?)
         })
     }
@@ -101,7 +156,7 @@ impl<T: AsFd> Device<T> {
         attempt: impl FnMut(&T) -> Attempt<R>,
     ) -> Poll<io::Result<R>> {
         poll_unscoped(cx, kind, self.address(), |cx| {
-            self.source.poll_io(cx, direction(kind), None, park::poller, attempt)
+            self.source.poll_io(cx, direction(kind), Slot::Latest, park::poller, attempt)
         })
     }
 
@@ -133,8 +188,7 @@ pub(super) fn poll_unscoped<R>(
 /// Asks the system whether a call could go ahead now, and says `WouldBlock` if not.
 pub(super) fn probe(fd: &impl AsFd, direction: Direction) -> io::Result<()> {
     let wanted = if direction == Direction::Read { PollFlags::IN } else { PollFlags::OUT };
-    let ask = || rustix::event::poll(&mut [PollFd::new(fd, wanted)], Some(&Timespec::default()));
-    if rustix::io::retry_on_intr(ask)? == 0 { Err(Errno::AGAIN.into()) } else { Ok(()) }
+    if ready::is_ready(fd.as_fd(), wanted)? { Ok(()) } else { Err(Errno::AGAIN.into()) }
 }
 
 #[inline]
@@ -142,50 +196,25 @@ pub(super) fn direction(kind: WaitKind) -> Direction {
     if matches!(kind, WaitKind::Write | WaitKind::Connect) { Direction::Write } else { Direction::Read }
 }
 
-/// What one operation leaves with the source and the timers.
-struct Wait<'a, T: AsFd> {
+pub(super) fn would_block(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::WouldBlock
+}
+
+/// Withdraws its wait when it is dropped.
+struct Operation<'a, T: AsFd> {
     device: &'a Device<T>,
     direction: Direction,
-    ticket: Ticket,
-    limit: Option<Countdown>,
+    wait: Wait,
 }
 
-impl<T: AsFd> Wait<'_, T> {
-    #[inline]
-    fn poll<R>(
-        &mut self,
-        cx: &mut Context<'_>,
-        attempt: &mut impl FnMut(&T) -> Attempt<R>,
-    ) -> Poll<io::Result<R>> {
-        let source = &self.device.source;
-        let poll = source.poll_io(cx, self.direction, Some(&mut self.ticket), park::poller, &mut *attempt);
-        if poll.is_pending()
-            && let Some(timeout) = self.device.timeout(self.direction)
-            && self.has_expired(timeout, cx.waker())
-        {
-            // The poller may be behind the timers, so try the call once more. Its `WouldBlock`
-            // is also how std's sockets time out.
-            return Poll::Ready(match attempt(source.get_ref()) {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => Err(Errno::AGAIN.into()),
-                last => last.map(|(result, _)| result),
-            });
-        }
-        poll
-    }
-
-    #[inline(never)]
-    fn has_expired(&mut self, timeout: Duration, waker: &Waker) -> bool {
-        self.limit.get_or_insert_with(|| Countdown::new(park::now() + timeout)).poll(waker).is_ready()
-    }
-
+impl<T: AsFd> Operation<'_, T> {
     #[inline]
     fn withdraw(&mut self) {
-        self.device.source.leave(self.direction, &mut self.ticket);
-        self.limit = None;
+        self.wait.withdraw(self.device, self.direction);
     }
 }
 
-impl<T: AsFd> Drop for Wait<'_, T> {
+impl<T: AsFd> Drop for Operation<'_, T> {
     #[inline]
     fn drop(&mut self) {
         self.withdraw();

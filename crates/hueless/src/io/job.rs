@@ -17,7 +17,7 @@ use crate::scheduler::{Start, on_blocking_thread};
 use crate::task::{JoinError, JoinHandle};
 
 /// Dropping it calls it off, if it has not begun.
-pub(super) enum Job<T> {
+enum Job<T> {
     Sent {
         task: JoinHandle<Option<T>>,
         /// Set by whichever comes first: the thread that makes the call, or the owner that calls it off.
@@ -27,7 +27,7 @@ pub(super) enum Job<T> {
 }
 
 impl<T: Send + 'static> Job<T> {
-    pub(super) fn start(site: Site, call: impl FnOnce() -> T + Send + 'static) -> Self {
+    fn start(site: Site, call: impl FnOnce() -> T + Send + 'static) -> Self {
         // A full pool whose threads all waited for the pool would never move again.
         if on_blocking_thread() {
             return Self::Made(Some(call()));
@@ -41,12 +41,12 @@ impl<T: Send + 'static> Job<T> {
 
 impl<T> Job<T> {
     /// Returns true if the call will never be made, and the job must then be dropped.
-    pub(super) fn call_off(&self) -> bool {
+    fn call_off(&self) -> bool {
         matches!(self, Self::Sent { decided, .. } if !decided.swap(true, Relaxed))
     }
 
     /// Fails if the runtime shut down before the call began.
-    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<T, Cancelled>> {
+    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<T, Cancelled>> {
         let joined = match self {
             Self::Sent { task, .. } => ready!(Pin::new(task).poll(cx)),
             Self::Made(output) => Ok(output.take()),
@@ -65,12 +65,14 @@ impl<T> Drop for Job<T> {
     }
 }
 
-/// What a cancel does to a call that has begun.
+/// What a cancel does to a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Begun {
+pub(crate) enum OnCancel {
     /// The call changes nothing, so nobody need wait for it.
     Abandon,
     /// The caller must learn what the call did.
+    FinishIfBegun,
+    /// It is a write, which no cancel refuses.
     Finish,
 }
 
@@ -78,7 +80,7 @@ pub(crate) enum Begun {
 #[track_caller]
 pub(crate) fn offload<T, F>(
     kind: WaitKind,
-    begun: Begun,
+    on_cancel: OnCancel,
     call: F,
 ) -> impl Future<Output = io::Result<T>> + Send
 where
@@ -87,6 +89,11 @@ where
 {
     let (mut op, site) = (Op::new(), Location::caller());
     async move {
+        if on_cancel == OnCancel::Finish {
+            op.note_write();
+            let mut job = Job::start(site, call);
+            return poll_fn(|cx| job.poll(cx)).await?;
+        }
         let (mut call, mut job) = (Some(call), None);
         let outcome = poll_fn(|cx| {
             op.poll(cx, kind, 0, |cx| {
@@ -94,7 +101,7 @@ where
             })
         });
         match (outcome.await, job) {
-            (Err(_), Some(mut job)) if begun == Begun::Finish && !job.call_off() => {
+            (Err(_), Some(mut job)) if on_cancel == OnCancel::FinishIfBegun && !job.call_off() => {
                 poll_fn(|cx| job.poll(cx)).await?
             }
             (outcome, _) => outcome??,

@@ -152,7 +152,7 @@ macro_rules! descriptor_traits {
     ($name:ident) => {
         impl std::os::fd::AsFd for $name {
             fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
-                std::os::fd::AsFd::as_fd(self.0.get_ref())
+                self.0.lend_fd()
             }
         }
 
@@ -164,7 +164,8 @@ macro_rules! descriptor_traits {
 
         impl std::fmt::Debug for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_struct(stringify!($name)).field("fd", &std::os::fd::AsRawFd::as_raw_fd(self)).finish()
+                let fd = std::os::fd::AsFd::as_fd(self.0.get_ref());
+                f.debug_struct(stringify!($name)).field("fd", &std::os::fd::AsRawFd::as_raw_fd(&fd)).finish()
             }
         }
     };
@@ -206,23 +207,26 @@ macro_rules! view_method {
     };
 }
 
-/// `Read`, `AsyncRead` and the view's reads, for a [`Pooled`](super::Pooled) descriptor.
-macro_rules! pooled_reads {
+/// `Read`, `AsyncRead` and the view's reads, for a [`Blocking`](super::Blocking) descriptor.
+macro_rules! blocking_reads {
     ($name:ident) => {
         impl $crate::io::Reads for &mut $name {
-            fn read(
-                &mut self,
-                op: &mut $crate::park::Op,
-                buf: &mut [u8],
-            ) -> impl Future<Output = std::io::Result<usize>> + Send {
-                self.0.transfer(op, $crate::io::Request::Read(buf))
+            async fn read(&mut self, op: &mut $crate::park::Op, buf: &mut [u8]) -> std::io::Result<usize> {
+                self.0.transfer(op, $crate::io::Request::Read(&mut [std::io::IoSliceMut::new(buf)])).await
             }
         }
 
         impl std::io::Read for $name {
             #[track_caller]
             fn read(&mut self, buf: &mut [u8]) -> std::io::Result<usize> {
-                $crate::Wait::wait(self.as_async().read(buf))
+                self.read_vectored(&mut [std::io::IoSliceMut::new(buf)])
+            }
+
+            #[track_caller]
+            fn read_vectored(&mut self, bufs: &mut [std::io::IoSliceMut<'_>]) -> std::io::Result<usize> {
+                $crate::Wait::wait(
+                    self.0.transfer(&mut $crate::park::Op::new(), $crate::io::Request::Read(bufs)),
+                )
             }
 
             // Written out so that a report names the user's line, and not one of std's.
@@ -239,18 +243,26 @@ macro_rules! pooled_reads {
 
         impl futures_io::AsyncRead for $name {
             fn poll_read(
-                mut self: std::pin::Pin<&mut Self>,
+                self: std::pin::Pin<&mut Self>,
                 cx: &mut std::task::Context<'_>,
                 buf: &mut [u8],
             ) -> std::task::Poll<std::io::Result<usize>> {
-                self.0.poll(cx, $crate::io::Request::Read(buf))
+                self.poll_read_vectored(cx, &mut [std::io::IoSliceMut::new(buf)])
+            }
+
+            fn poll_read_vectored(
+                mut self: std::pin::Pin<&mut Self>,
+                cx: &mut std::task::Context<'_>,
+                bufs: &mut [std::io::IoSliceMut<'_>],
+            ) -> std::task::Poll<std::io::Result<usize>> {
+                self.0.poll(cx, $crate::io::Request::Read(bufs))
             }
         }
     };
 }
 
-/// `Write`, `AsyncWrite` and the view's writes, for a [`Pooled`](super::Pooled) descriptor.
-macro_rules! pooled_writes {
+/// `Write`, `AsyncWrite` and the view's writes, for a [`Blocking`](super::Blocking) descriptor.
+macro_rules! blocking_writes {
     ($name:ident) => {
         impl $crate::io::Writes for &mut $name {
             fn write(
@@ -279,9 +291,8 @@ macro_rules! pooled_writes {
                 $crate::Wait::wait(self.as_async().write_vectored(bufs))
             }
 
-            #[track_caller]
             fn flush(&mut self) -> std::io::Result<()> {
-                $crate::Wait::wait(std::future::poll_fn(|cx| self.0.poll_flush(cx)))
+                Ok(())
             }
         }
 
@@ -303,10 +314,10 @@ macro_rules! pooled_writes {
             }
 
             fn poll_flush(
-                mut self: std::pin::Pin<&mut Self>,
-                cx: &mut std::task::Context<'_>,
+                self: std::pin::Pin<&mut Self>,
+                _: &mut std::task::Context<'_>,
             ) -> std::task::Poll<std::io::Result<()>> {
-                self.0.poll_flush(cx)
+                std::task::Poll::Ready(Ok(()))
             }
 
             fn poll_close(
@@ -330,6 +341,6 @@ macro_rules! forward_methods {
 }
 
 pub(crate) use {
-    descriptor_traits, forward_methods, pooled_reads, pooled_writes, stream_reads, stream_writes,
+    blocking_reads, blocking_writes, descriptor_traits, forward_methods, stream_reads, stream_writes,
     timeout_methods, view_method,
 };

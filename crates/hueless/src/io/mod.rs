@@ -24,29 +24,29 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod blocking;
 mod descriptor;
 mod device;
-mod halves;
 mod job;
 mod macros;
 mod pipe;
 mod pollable;
-mod pooled;
 mod stdio;
 mod stream;
 mod view;
+mod wait;
 
+pub(crate) use blocking::{Blocking, Request, call_in_place};
 pub(crate) use descriptor::Descriptor;
 pub(crate) use device::Device;
 use device::probe;
-pub(crate) use job::{Begun, offload};
+pub(crate) use job::{OnCancel, offload};
 pub(crate) use macros::{
-    descriptor_traits, forward_methods, pooled_reads, pooled_writes, stream_reads, stream_writes,
+    blocking_reads, blocking_writes, descriptor_traits, forward_methods, stream_reads, stream_writes,
     timeout_methods, view_method,
 };
 pub use pipe::{PipeReader, PipeWriter, pipe};
 pub use pollable::Pollable;
-pub(crate) use pooled::{Pooled, Request};
 pub use stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};
 pub(crate) use stream::{Medium, Stream};
 pub use view::AsyncView;

@@ -2,21 +2,19 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::{Descriptor, Pooled, descriptor_traits, pooled_reads, pooled_writes, view_method};
-use crate::driver::Source;
+use super::{Blocking, Descriptor, Device, blocking_reads, blocking_writes, descriptor_traits, view_method};
 
 macro_rules! standard_stream {
     ($(#[$doc:meta])+ $name:ident, $function:ident) => {
         $(#[$doc])+
-        pub struct $name(Pooled);
+        pub struct $name(Blocking);
 
         #[doc = concat!("A handle to the process's [`", stringify!($name), "`].")]
-        #[track_caller]
         pub fn $function() -> $name {
             // One for the process, since a poller takes each descriptor only once.
-            static SOURCE: LazyLock<Arc<Source<Descriptor>>> =
-                LazyLock::new(|| Arc::new(Source::new(Descriptor::$name)));
-            $name(Pooled::new(SOURCE.clone()))
+            static DEVICE: LazyLock<Arc<Device<Descriptor>>> =
+                LazyLock::new(|| Arc::new(Device::new(Descriptor::$name)));
+            $name(Blocking::new(DEVICE.clone()))
         }
 
         impl $name {
@@ -30,8 +28,8 @@ macro_rules! standard_stream {
 standard_stream! {
     /// Standard input. A read that waits holds no thread, can be cancelled, and does not delay an exit.
     ///
-    /// It has no buffer, and does not see what [`std::io::stdin`] has buffered. Keep one handle: bytes
-    /// that arrive just as a read's future is dropped are kept in it for the next read.
+    /// It has no buffer, and does not see what [`std::io::stdin`] has buffered. A read that is cancelled
+    /// or dropped has taken nothing.
     ///
     /// ```no_run
     /// use std::io::{BufRead, BufReader, Write};
@@ -47,8 +45,7 @@ standard_stream! {
 standard_stream! {
     /// Standard output. Unlike `println!`, it does not block a worker when the reader falls behind.
     ///
-    /// It has no buffer, and each write is a trip to the blocking pool. A write comes out after what
-    /// `print!` was given before it.
+    /// It has no buffer. A write comes out after what `print!` was given before it.
     Stdout, stdout
 }
 
@@ -57,6 +54,6 @@ standard_stream! {
     Stderr, stderr
 }
 
-pooled_reads!(Stdin);
-pooled_writes!(Stdout);
-pooled_writes!(Stderr);
+blocking_reads!(Stdin);
+blocking_writes!(Stdout);
+blocking_writes!(Stderr);

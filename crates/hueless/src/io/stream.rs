@@ -13,9 +13,9 @@ use super::device::{Attempt, Device};
 use crate::report::WaitKind;
 
 /// A write to a closed peer is an error, even in a program that has not set `SIGPIPE` aside.
-const NO_SIGNAL: SendFlags = SendFlags::from_bits_retain(libc::MSG_NOSIGNAL as u32);
+pub(super) const NO_SIGNAL: SendFlags = SendFlags::from_bits_retain(libc::MSG_NOSIGNAL as u32);
 /// The most buffers that Linux and macOS take in one call.
-const MOST_BUFFERS: usize = 1024;
+pub(super) const MOST_BUFFERS: usize = 1024;
 
 pub(crate) type Stream = Device<Endpoint>;
 
@@ -107,12 +107,18 @@ impl Stream {
     }
 
     pub(crate) fn from_blocking(fd: impl Into<OwnedFd>, medium: Medium) -> io::Result<Self> {
+        if medium != Medium::Pipe {
+            return Self::from_std_socket(Endpoint { fd: fd.into(), medium });
+        }
         let stream = Self::over(fd, medium);
         rustix::io::ioctl_fionbio(stream.get_ref(), true)?;
         Ok(stream)
     }
 
     pub(crate) fn into_blocking<T: From<OwnedFd>>(self) -> io::Result<T> {
+        if self.get_ref().medium != Medium::Pipe {
+            return Ok(self.into_std_socket()?.fd.into());
+        }
         rustix::io::ioctl_fionbio(self.get_ref(), false)?;
         Ok(self.into_inner().fd.into())
     }

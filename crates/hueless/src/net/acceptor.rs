@@ -2,7 +2,7 @@
 
 use std::future::poll_fn;
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -31,6 +31,10 @@ impl<L: AsFd> Acceptor<L> {
 
     pub(super) fn get_ref(&self) -> &L {
         self.device.get_ref()
+    }
+
+    pub(super) fn lend_fd(&self) -> BorrowedFd<'_> {
+        self.device.lend_fd()
     }
 
     pub(super) fn into_inner(self) -> L {

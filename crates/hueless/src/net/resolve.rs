@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Poll, Waker};
 
 use super::address::{Addresses, Target, ToSocketAddrs, several};
-use crate::io::{Begun, offload};
+use crate::io::{OnCancel, offload};
 use crate::park::{Op, Place, WaitList, Waiter, Wakes};
 use crate::report::WaitKind;
 use crate::runtime::current;
@@ -39,6 +39,15 @@ pub fn lookup_host<A: ToSocketAddrs>(
 /// Fails in a cancelled scope, even if there is nothing to look up.
 #[track_caller]
 pub(super) fn resolve(host: impl ToSocketAddrs) -> impl Future<Output = io::Result<Addresses>> + Send {
+    resolve_for(WaitKind::Lookup, host)
+}
+
+/// With nothing to look up, a cancel does what it would to an operation of that `kind`.
+#[track_caller]
+pub(super) fn resolve_for(
+    kind: WaitKind,
+    host: impl ToSocketAddrs,
+) -> impl Future<Output = io::Result<Addresses>> + Send {
     let mut op = Op::new();
     let plan = match host.target() {
         Ok(Target::Known(addresses)) => Ok(Plan::Known(addresses)),
@@ -49,7 +58,7 @@ pub(super) fn resolve(host: impl ToSocketAddrs) -> impl Future<Output = io::Resu
     async move {
         match plan? {
             Plan::Known(addresses) => {
-                poll_fn(|cx| op.poll(cx, WaitKind::Lookup, 0, |_| Poll::Ready(()))).await?;
+                poll_fn(|cx| op.poll(cx, kind, 0, |_| Poll::Ready(()))).await?;
                 Ok(addresses)
             }
             Plan::LookUp(addresses) => addresses.await,
@@ -82,7 +91,7 @@ fn look_up(host: String, port: u16) -> impl Future<Output = io::Result<Addresses
     // Shared with the call, since an abandoned look-up still has a thread and must keep its permit.
     let permit = Arc::new(OnceLock::new());
     let (mut op, permit_for_call) = (Op::new(), permit.clone());
-    let call = offload(WaitKind::Lookup, Begun::Abandon, move || {
+    let call = offload(WaitKind::Lookup, OnCancel::Abandon, move || {
         let _permit = permit_for_call;
         Ok(several((host, port).to_socket_addrs()?.collect()))
     });

@@ -104,12 +104,12 @@ impl TcpStream {
         self.0.try_clone().map(Self)
     }
 
-    /// Takes over a std stream, and makes it non-blocking. Its timeouts are not carried over.
+    /// Takes over a std stream, and makes it non-blocking. It keeps its timeouts.
     pub fn from_std(stream: net::TcpStream) -> io::Result<Self> {
         Stream::from_blocking(stream, Medium::Tcp).map(Self)
     }
 
-    /// Gives it up as a std stream, which blocks. Its timeouts are not carried over.
+    /// Gives it up as a std stream, which blocks. It keeps its timeouts.
     pub fn into_std(self) -> io::Result<net::TcpStream> {
         self.0.into_blocking()
     }

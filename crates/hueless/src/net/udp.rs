@@ -4,7 +4,7 @@ use std::io;
 use std::net::{self, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use super::ToSocketAddrs;
-use super::resolve::{first_that_works, no_address, resolve};
+use super::resolve::{first_that_works, no_address, resolve, resolve_for};
 use crate::io::{Device, descriptor_traits, forward_methods, timeout_methods};
 use crate::park::Op;
 use crate::report::WaitKind;
@@ -45,7 +45,7 @@ impl UdpSocket {
         buf: &[u8],
         address: impl ToSocketAddrs,
     ) -> impl Future<Output = io::Result<usize>> + Send {
-        let (addresses, op) = (resolve(address), Op::new());
+        let (addresses, op) = (resolve_for(WaitKind::Write, address), Op::new());
         async move {
             let peer = addresses.await?.next().ok_or_else(no_address)?;
             self.0.retry(op, WaitKind::Write, |socket| socket.send_to(buf, peer)).await
@@ -61,25 +61,29 @@ impl UdpSocket {
     /// Takes one message, and gives its length and its sender.
     #[track_caller]
     pub fn recv_from(&self, buf: &mut [u8]) -> impl Future<Output = io::Result<(usize, SocketAddr)>> + Send {
-        self.0.retry(Op::new(), WaitKind::Read, |socket| socket.recv_from(buf))
+        self.0.retry(Op::new(), WaitKind::Read, |_| {
+            self.0.receive(|socket| socket.recv_from(buf), end_with_address)
+        })
     }
 
     /// Takes one message, and gives its length.
     #[track_caller]
     pub fn recv(&self, buf: &mut [u8]) -> impl Future<Output = io::Result<usize>> + Send {
-        self.0.retry(Op::new(), WaitKind::Read, |socket| socket.recv(buf))
+        self.0.retry(Op::new(), WaitKind::Read, |_| self.0.receive(|socket| socket.recv(buf), || Ok(0)))
     }
 
     /// As [`recv_from`](Self::recv_from), but leaves the message to be received.
     #[track_caller]
     pub fn peek_from(&self, buf: &mut [u8]) -> impl Future<Output = io::Result<(usize, SocketAddr)>> + Send {
-        self.0.retry(Op::new(), WaitKind::Read, |socket| socket.peek_from(buf))
+        self.0.retry(Op::new(), WaitKind::Read, |_| {
+            self.0.receive(|socket| socket.peek_from(buf), end_with_address)
+        })
     }
 
     /// As [`recv`](Self::recv), but leaves the message to be received.
     #[track_caller]
     pub fn peek(&self, buf: &mut [u8]) -> impl Future<Output = io::Result<usize>> + Send {
-        self.0.retry(Op::new(), WaitKind::Read, |socket| socket.peek(buf))
+        self.0.retry(Op::new(), WaitKind::Read, |_| self.0.receive(|socket| socket.peek(buf), || Ok(0)))
     }
 
     timeout_methods!(Read, Write);
@@ -126,17 +130,20 @@ impl UdpSocket {
         Ok(Self(self.0.sibling(self.0.get_ref().try_clone()?)))
     }
 
-    /// Takes over a std socket, and makes it non-blocking. Its timeouts are not carried over.
+    /// Takes over a std socket, and makes it non-blocking. It keeps its timeouts.
     pub fn from_std(socket: net::UdpSocket) -> io::Result<Self> {
-        socket.set_nonblocking(true)?;
-        Ok(Self(Device::new(socket)))
+        Device::from_std_socket(socket).map(Self)
     }
 
-    /// Gives it up as a std socket, which blocks. Its timeouts are not carried over.
+    /// Gives it up as a std socket, which blocks. It keeps its timeouts.
     pub fn into_std(self) -> io::Result<net::UdpSocket> {
-        self.0.get_ref().set_nonblocking(false)?;
-        Ok(self.0.into_inner())
+        self.0.into_std_socket()
     }
 }
 
 descriptor_traits!(UdpSocket);
+
+/// What std gives once the socket has been shut down.
+fn end_with_address() -> io::Result<(usize, SocketAddr)> {
+    Err(io::Error::new(io::ErrorKind::InvalidInput, "the socket has been shut down"))
+}

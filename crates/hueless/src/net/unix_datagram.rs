@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::backoff::with_backoff;
 use crate::driver::Direction;
-use crate::io::{Begun, Device, descriptor_traits, forward_methods, offload, timeout_methods};
+use crate::io::{Device, OnCancel, descriptor_traits, forward_methods, offload, timeout_methods};
 use crate::park::Op;
 use crate::report::WaitKind;
 
@@ -29,7 +29,9 @@ impl UnixDatagram {
     #[track_caller]
     pub fn bind(path: impl AsRef<Path>) -> impl Future<Output = io::Result<Self>> + Send {
         let path = path.as_ref().to_owned();
-        offload(WaitKind::File, Begun::Finish, move || Self::from_std(net::UnixDatagram::bind(path)?))
+        offload(WaitKind::File, OnCancel::FinishIfBegun, move || {
+            Self::from_std(net::UnixDatagram::bind(path)?)
+        })
     }
 
     /// Makes a socket that has no address.
@@ -67,13 +69,15 @@ impl UnixDatagram {
     /// Takes one message, and gives its length and its sender.
     #[track_caller]
     pub fn recv_from(&self, buf: &mut [u8]) -> impl Future<Output = io::Result<(usize, SocketAddr)>> + Send {
-        self.0.retry(Op::new(), WaitKind::Read, |socket| socket.recv_from(buf))
+        self.0.retry(Op::new(), WaitKind::Read, |_| {
+            self.0.receive(|socket| socket.recv_from(buf), end_with_address)
+        })
     }
 
     /// Takes one message, and gives its length.
     #[track_caller]
     pub fn recv(&self, buf: &mut [u8]) -> impl Future<Output = io::Result<usize>> + Send {
-        self.0.retry(Op::new(), WaitKind::Read, |socket| socket.recv(buf))
+        self.0.retry(Op::new(), WaitKind::Read, |_| self.0.receive(|socket| socket.recv(buf), || Ok(0)))
     }
 
     timeout_methods!(Read, Write);
@@ -96,17 +100,20 @@ impl UnixDatagram {
         Ok(Self(self.0.sibling(self.0.get_ref().try_clone()?)))
     }
 
-    /// Takes over a std socket, and makes it non-blocking. Its timeouts are not carried over.
+    /// Takes over a std socket, and makes it non-blocking. It keeps its timeouts.
     pub fn from_std(socket: net::UnixDatagram) -> io::Result<Self> {
-        socket.set_nonblocking(true)?;
-        Ok(Self(Device::new(socket)))
+        Device::from_std_socket(socket).map(Self)
     }
 
-    /// Gives it up as a std socket, which blocks. Its timeouts are not carried over.
+    /// Gives it up as a std socket, which blocks. It keeps its timeouts.
     pub fn into_std(self) -> io::Result<net::UnixDatagram> {
-        self.0.get_ref().set_nonblocking(false)?;
-        Ok(self.0.into_inner())
+        self.0.into_std_socket()
     }
 }
 
 descriptor_traits!(UnixDatagram);
+
+/// What std gives once the socket has been shut down.
+fn end_with_address() -> io::Result<(usize, SocketAddr)> {
+    Ok((0, SocketAddr::from_pathname("")?))
+}

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::UnixStream;
 use super::acceptor::Acceptor;
-use crate::io::{Begun, Medium, Stream, descriptor_traits, forward_methods, offload};
+use crate::io::{Medium, OnCancel, Stream, descriptor_traits, forward_methods, offload};
 use crate::park::Op;
 use crate::report::WaitKind;
 
@@ -30,7 +30,7 @@ impl UnixListener {
     #[track_caller]
     fn bind_to(address: io::Result<SocketAddr>) -> impl Future<Output = io::Result<Self>> + Send {
         let bind = move || Ok(Self(Acceptor::new(mio::net::UnixListener::bind_addr(&address?)?)));
-        offload(WaitKind::File, Begun::Finish, bind)
+        offload(WaitKind::File, OnCancel::FinishIfBegun, bind)
     }
 
     /// Takes the next connection, as [`TcpListener::accept`](super::TcpListener::accept) does.

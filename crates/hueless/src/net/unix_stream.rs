@@ -91,12 +91,12 @@ impl UnixStream {
         self.0.try_clone().map(Self)
     }
 
-    /// Takes over a std stream, and makes it non-blocking. Its timeouts are not carried over.
+    /// Takes over a std stream, and makes it non-blocking. It keeps its timeouts.
     pub fn from_std(stream: net::UnixStream) -> io::Result<Self> {
         Stream::from_blocking(stream, Medium::Unix).map(Self)
     }
 
-    /// Gives it up as a std stream, which blocks. Its timeouts are not carried over.
+    /// Gives it up as a std stream, which blocks. It keeps its timeouts.
     pub fn into_std(self) -> io::Result<net::UnixStream> {
         self.0.into_blocking()
     }

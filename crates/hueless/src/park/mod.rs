@@ -4,10 +4,13 @@
 //! hands over a value or a lock, so an operation that is cancelled or dropped has done nothing.
 
 mod op;
+mod shared_list;
 mod wait_list;
 mod waiter;
+pub(crate) mod watchdog;
 
 pub(crate) use op::Op;
+pub(crate) use shared_list::SharedWaitList;
 pub(crate) use wait_list::{Place, WaitList};
 pub(crate) use waiter::{Waiter, Wakes};
 

@@ -2,9 +2,11 @@
 
 use std::panic::Location;
 use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
 
-use crate::cancel::{Cancelled, Link, Member, Reason};
-use crate::report::{Report, Site, WaitKind};
+use crate::cancel::{Aftermath, Cancelled, Link, Member, Reason};
+use crate::report::{IgnoredCancelKind, Site, WaitKind};
+use crate::runtime::current;
 use crate::task::context;
 
 /// One cancellable operation. It can be used again once it has returned `Ready`.
@@ -29,8 +31,9 @@ impl Op {
     /// Polls `attempt`, which on `Pending` has left the waker with whatever it waits for.
     ///
     /// A new operation fails in a cancelled scope. One that was pending gets a last attempt first, so
-    /// that what arrived before the cancel is not passed over. After an error the caller must withdraw
-    /// whatever `attempt` has left behind. `resource` is the address of what is waited for, or zero.
+    /// that what arrived before the cancel is not passed over. So does a write, which may hold what a
+    /// buffer has already accepted. After an error the caller must withdraw whatever `attempt` has left
+    /// behind. `resource` is the address of what is waited for, or zero.
     #[inline(always)]
     pub(crate) fn poll<T>(
         &mut self,
@@ -41,7 +44,7 @@ impl Op {
     ) -> Poll<Result<T, Cancelled>> {
         if self.pending.is_none()
             && !context::with(context::Context::spend_if_clear)
-            && let Some(refusal) = self.hesitate(cx.waker())
+            && let Some(refusal) = self.hesitate(cx.waker(), kind)
         {
             return refusal.map(Err);
         }
@@ -65,13 +68,19 @@ impl Op {
     /// What a new operation gives in place of its first attempt, if anything.
     #[cold]
     #[inline(never)]
-    fn hesitate(&self, waker: &Waker) -> Option<Poll<Cancelled>> {
+    fn hesitate(&self, waker: &Waker, kind: WaitKind) -> Option<Poll<Cancelled>> {
         if !context::with(context::Context::spend) {
             context::with(|context| context.preempted.set(true));
             waker.wake_by_ref();
             return Some(Poll::Pending);
         }
-        context::with(context::Context::cancel_reason).map(|reason| Poll::Ready(self.refuse(reason)))
+        let reason = context::with(context::Context::cancel_reason)?;
+        if kind != WaitKind::Write {
+            self.is_ignoring_cancel(IgnoredCancelKind::Retries, Aftermath::count_refusal);
+        } else if !self.writes_for_ever() {
+            return None;
+        }
+        Some(Poll::Ready(Cancelled(reason)))
     }
 
     #[inline(never)]
@@ -108,19 +117,34 @@ impl Op {
         context.cancel_reason().map_or(Ok(()), Err)
     }
 
+    /// For a write that no cancel refuses, so that an endless run of them is still reported.
+    pub(crate) fn note_write(&self) {
+        if context::with(context::Context::cancel_reason).is_some() {
+            self.writes_for_ever();
+        }
+    }
+
+    /// Counts a write in a cancelled scope. Returns whether there have been more than a cleanup would make.
+    fn writes_for_ever(&self) -> bool {
+        self.is_ignoring_cancel(IgnoredCancelKind::Writes, Aftermath::count_write)
+    }
+
+    /// Counts the failure of the sleep at `address`. Returns whether a loop goes on after each such failure.
     #[cold]
-    fn refuse(&self, reason: Reason) -> Cancelled {
-        /// More failed operations than any cleanup would start.
-        const SUSPICIOUS: u16 = 50_000;
-        context::with(|context| {
-            // A task may rightly go through any number of cancelled inner scopes.
-            if let Some(task) = context.task().filter(|task| task.cancel_reason().is_some()) {
-                let refusals = &task.runner().refusals;
-                if refusals.replace(refusals.get().saturating_add(1)) == SUSPICIOUS {
-                    task.owner().report(&Report::IgnoredCancel { task: task.info(), site: self.site });
-                }
-            }
-        });
-        Cancelled(reason)
+    pub(crate) fn sleeps_for_ever(&self, address: usize) -> bool {
+        let count = |aftermath: &mut Aftermath, _, _| aftermath.count_sleep((self.site, address));
+        let is_loop = self.is_ignoring_cancel(IgnoredCancelKind::Sleeps, count);
+        if is_loop {
+            context::with(|context| context.note().write(WaitKind::Sleep, 0, Some(self.site)));
+        }
+        is_loop
+    }
+
+    fn is_ignoring_cancel(
+        &self,
+        kind: IgnoredCancelKind,
+        count: impl FnOnce(&mut Aftermath, Duration, Instant) -> bool,
+    ) -> bool {
+        current::with(|runtime| runtime.is_ignoring_cancel(kind, self.site, count))
     }
 }

@@ -6,6 +6,7 @@
 use std::num::NonZeroU32;
 
 use super::{Waiter, Wakes};
+use crate::sys::spare::is_sparse;
 use crate::task::claim::Sleeper;
 
 /// An operation's entry in one list, from its first wait until it leaves. It must leave.
@@ -42,6 +43,8 @@ pub(crate) struct WaitList<N = ()> {
     /// The unused entries, chained by `next`.
     unused: u32,
     taken: u32,
+    /// Leaves from a list that is mostly unused, since its memory was last released.
+    sparse_leaves: u32,
     first: u32,
     last: u32,
 }
@@ -60,7 +63,7 @@ impl WaitList {
 
 impl<N: Copy> WaitList<N> {
     pub(crate) const fn with_notes() -> Self {
-        Self { entries: Vec::new(), unused: NIL, taken: 0, first: NIL, last: NIL }
+        Self { entries: Vec::new(), unused: NIL, taken: 0, sparse_leaves: 0, first: NIL, last: NIL }
     }
 
     /// Whether any waiter has yet to be woken.
@@ -142,8 +145,6 @@ impl<N: Copy> WaitList<N> {
     /// what it was woken for must wake another.
     #[inline(always)]
     pub(crate) fn leave(&mut self, place: &mut Place, wakes: &mut Wakes) -> bool {
-        /// Below this the list keeps its memory.
-        const KEPT: usize = 1024;
         let Some(key) = place.key() else { return false };
         place.0 = None;
         let entry = &mut self.entries[key as usize];
@@ -155,10 +156,31 @@ impl<N: Copy> WaitList<N> {
             self.join(previous, next);
             wakes.forget(waiter);
         }
-        if self.entries.len() > KEPT && self.taken == 0 {
-            *self = Self::with_notes();
+        if is_sparse(self.taken as usize, self.entries.len()) {
+            self.release_spare();
         }
         woken
+    }
+
+    /// Frees the entries above the highest in use, and has the lowest used first, so that the next call frees more.
+    #[cold]
+    fn release_spare(&mut self) {
+        /// It walks all the entries, so it waits for one leave for each this many.
+        const ENTRIES_A_LEAVE: usize = 8;
+        self.sparse_leaves += 1;
+        if self.taken != 0 && (self.sparse_leaves as usize) < self.entries.len() / ENTRIES_A_LEAVE {
+            return;
+        }
+        let mut is_unused = vec![false; self.entries.len()];
+        while let Some(entry) = self.entries.get(self.unused as usize) {
+            is_unused[std::mem::replace(&mut self.unused, entry.next) as usize] = true;
+        }
+        self.entries.truncate(is_unused.iter().rposition(|unused| !unused).map_or(0, |last| last + 1));
+        self.entries.shrink_to_fit();
+        for key in (0..self.entries.len()).rev().filter(|&key| is_unused[key]) {
+            self.entries[key].next = std::mem::replace(&mut self.unused, key as u32);
+        }
+        self.sparse_leaves = 0;
     }
 
     /// Wakes the first waiter that can act on it, and the frozen ones before that.

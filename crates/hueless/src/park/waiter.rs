@@ -94,6 +94,11 @@ impl Wakes {
     }
 
     #[inline(never)]
+    pub(crate) fn push_waker(&mut self, waker: Waker) {
+        self.push(Waiter(OwnOr::other((waker, None))));
+    }
+
+    #[inline(never)]
     fn push_another(&mut self, waiter: Waiter) {
         self.rare.get_or_insert_default().rest.push(waiter);
     }

@@ -7,15 +7,14 @@ use std::process::{self, ExitStatus, Output, Stdio};
 use std::sync::{Arc, Mutex};
 
 use super::Child;
-use crate::io::{Begun, offload};
+use crate::io::{OnCancel, offload};
 use crate::park::Op;
 use crate::report::WaitKind;
 use crate::sys::sync::unpoisoned;
 
 /// Builds and starts a child process, as [`std::process::Command`] does.
 ///
-/// For a setting that has no method here, build std's and convert it with `From`. Set the standard
-/// streams after that, since [`output`](Self::output) replaces those that were not set through this type.
+/// For a setting that has no method here, build std's and convert it with `From`.
 #[derive(Debug)]
 pub struct Command {
     /// Shared with the pool thread that starts the child.
@@ -28,7 +27,8 @@ pub struct Command {
 impl Command {
     /// A command that runs `program`, which is looked for in `PATH` unless it is a path.
     pub fn new(program: impl AsRef<OsStr>) -> Self {
-        process::Command::new(program).into()
+        let inner = Arc::new(Mutex::new(process::Command::new(program)));
+        Self { inner, chosen: [false; 3], kill_on_drop: false }
     }
 
     /// Adds an argument.
@@ -124,7 +124,7 @@ impl Command {
     #[track_caller]
     fn start(&self, capture: bool) -> impl Future<Output = io::Result<Child>> + Send + use<> {
         let (inner, chosen) = (self.inner.clone(), self.chosen);
-        offload(WaitKind::Process, Begun::Finish, move || {
+        offload(WaitKind::Process, OnCancel::FinishIfBegun, move || {
             let command = &mut *unpoisoned(inner.lock());
             let captured = (0..3).filter(|&stream| capture && !chosen[stream]);
             for stream in captured.clone() {
@@ -161,6 +161,10 @@ fn redirect(command: &mut process::Command, stream: usize, stdio: Stdio) -> &mut
 
 impl From<process::Command> for Command {
     fn from(command: process::Command) -> Self {
-        Self { inner: Arc::new(Mutex::new(command)), chosen: [false; 3], kill_on_drop: false }
+        // Only its debug form tells which streams are set. Arguments are escaped there, so none can pass for a field.
+        let fields = format!("{command:#?}");
+        let chosen =
+            ["stdin", "stdout", "stderr"].map(|stream| fields.contains(&format!("\n    {stream}: Some(")));
+        Self { inner: Arc::new(Mutex::new(command)), chosen, kill_on_drop: false }
     }
 }

@@ -120,12 +120,16 @@ pub enum Report {
         /// How long it had lasted when it was reported.
         duration: Duration,
     },
-    /// A cancelled task goes on starting operations, each of which fails at once.
+    /// Code goes on as if its scope had not been cancelled.
     #[non_exhaustive]
     IgnoredCancel {
-        /// The task.
+        /// The task. For code outside any task, only the id means something.
         task: TaskInfo,
-        /// The operation that failed last.
+        /// The thread's name, if the code is outside any task.
+        thread: Option<String>,
+        /// What it does.
+        kind: IgnoredCancelKind,
+        /// The operation or the wait. If that is unknown, where the scope or the task began.
         site: &'static Location<'static>,
     },
     /// A callback or a task has kept an event loop's thread for longer than the stall threshold.
@@ -174,14 +178,28 @@ pub enum Report {
         /// The limit that was met, or the system's error.
         cause: String,
     },
-    /// Tasks outlived the grace period at shutdown.
+    /// Tasks outlived the grace period at shutdown, or a blocking job came too late to run.
     #[non_exhaustive]
     LeftAtShutdown {
-        /// How many. Async tasks among them are dropped; fibers and blocked threads are leaked.
+        /// How many. Async tasks among them are dropped; fibers and running jobs are leaked.
         count: usize,
         /// Those of them that had started.
         tasks: Vec<TaskInfo>,
     },
+}
+
+/// How code ignores a cancel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum IgnoredCancelKind {
+    /// It keeps starting operations, each of which fails at once.
+    Retries,
+    /// It loops over a sleep that fails. The sleep now takes its full time first.
+    Sleeps,
+    /// It keeps writing. Writes to a peer now fail.
+    Writes,
+    /// It stays in a wait that a cancel does not end, such as a future from another library.
+    Waits,
 }
 
 /// What a stalled thread is doing.

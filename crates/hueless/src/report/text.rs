@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 
-use super::{Report, StallKind, TaskInfo};
+use super::{IgnoredCancelKind, Report, StallKind, TaskInfo};
 use crate::inspect::{DeadlockKind, Group};
 
 /// Entries in a list.
@@ -92,9 +92,14 @@ impl Display for Report {
                 }
                 advise(f, "Wrap the slow call in `hueless::blocking`.")
             }
-            Self::IgnoredCancel { task, site } => {
-                write!(f, "{task} is cancelled, and keeps retrying the operation at {site}")?;
-                advise(f, "Every wait fails once a task is cancelled. Return on the error.")
+            Self::IgnoredCancel { task, thread, kind, site } => {
+                match thread {
+                    Some(name) => write!(f, "code on thread {name:?}")?,
+                    None => write!(f, "{task}")?,
+                }
+                let (doing, advice) = ignored_cancel(*kind);
+                write!(f, " is cancelled, and {doing} at {site}")?;
+                advise(f, advice)
             }
             Self::SlowCallback { event_loop, site, duration } => {
                 let millis = duration.as_millis();
@@ -132,6 +137,26 @@ impl Display for Report {
                 advise(f, "Join tasks before the runtime ends, or have them return when cancelled.")
             }
         }
+    }
+}
+
+fn ignored_cancel(kind: IgnoredCancelKind) -> (&'static str, &'static str) {
+    match kind {
+        IgnoredCancelKind::Retries => {
+            ("keeps retrying the operation", "Every wait fails after a cancel. Return on the error.")
+        }
+        IgnoredCancelKind::Sleeps => (
+            "keeps looping over the sleep",
+            "That sleep now takes its full time, and then fails. Leave the loop on the error.",
+        ),
+        IgnoredCancelKind::Writes => (
+            "keeps writing",
+            "Call `cancel::check()?` in the loop, or put a long cleanup in `cancel::shield`.",
+        ),
+        IgnoredCancelKind::Waits => (
+            "is still in a wait that no cancel ends,",
+            "Wrap that future in `cancel::cancellable`, or put a long cleanup in `cancel::shield`.",
+        ),
     }
 }
 

@@ -1,11 +1,13 @@
 //! Cancel scopes that end at a deadline.
 
+use std::cell::Cell;
 use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
 use super::current;
 use crate::cancel::{Node, Reason};
 use crate::driver::{Moment, Timer};
+use crate::report::TaskId;
 use crate::sys::Lock;
 use crate::task::context::{self, NO_EXPIRY};
 
@@ -67,8 +69,29 @@ pub(crate) struct ChildScope {
 
 impl ChildScope {
     pub(crate) fn new() -> Self {
-        let (node, expiry) = context::with(|context| (Node::new(context.scope()), context.expiry.get()));
-        let alarm = (expiry != NO_EXPIRY).then(|| cancel_at(&node, Moment(expiry))).flatten();
-        Self { node, _alarm: alarm }
+        context::with(|context| {
+            let deadline = Some(Moment(context.expiry.get())).filter(|deadline| deadline.0 != NO_EXPIRY);
+            let has_expired =
+                |deadline: &Moment| context.cancel_reason().is_none() && current::now() >= *deadline;
+            if let Some(deadline) = deadline.filter(has_expired) {
+                return Self {
+                    node: Node::new(Some(&expired_scope(context.identity().0, deadline))),
+                    _alarm: None,
+                };
+            }
+            let node = Node::new(context.scope());
+            Self { _alarm: deadline.and_then(|deadline| cancel_at(&node, deadline)), node }
+        })
     }
+}
+
+/// One scope for all of a caller's waits under a `timeout` that has expired, so that a loop of them can be noticed.
+#[cold]
+fn expired_scope(caller: TaskId, deadline: Moment) -> Arc<Node> {
+    thread_local!(static LATEST: Cell<Option<(TaskId, Moment, Arc<Node>)>> = const { Cell::new(None) });
+    let latest = LATEST.try_with(Cell::take).ok().flatten().filter(|it| (it.0, it.1) == (caller, deadline));
+    let node = latest.map_or_else(|| Node::new(None), |(.., node)| node);
+    node.cancel(Reason::Deadline);
+    let _ = LATEST.try_with(|latest| latest.set(Some((caller, deadline, node.clone()))));
+    node
 }

@@ -4,8 +4,10 @@ use std::panic::Location;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 
+use super::current;
 use super::deadline::ChildScope;
 use crate::report::Site;
+use crate::scheduler::ParkWatch;
 use crate::scheduler::wait::fiber::{self, DEEP};
 use crate::scheduler::wait::{PollFn, thread};
 use crate::task::context::{self, NO_EXPIRY};
@@ -95,7 +97,16 @@ fn wait_slowly(poll: PollFn<'_>, site: Site) {
         if !task.is_some_and(|task| fiber::wait(task, poll, site)) {
             #[cfg(feature = "tokio")]
             let poll: PollFn<'_> = &mut |cx| crate::interop::tokio::poll_unbudgeted(poll, cx);
-            thread::block_on(poll, site);
+            let mut watch = None;
+            let watched = &mut |cx: &mut Context<'_>| {
+                watch.take();
+                let polled = poll(cx);
+                if polled.is_pending() && ParkWatch::is_needed(context) {
+                    watch = current::with(|runtime| ParkWatch::begin(runtime, site));
+                }
+                polled
+            };
+            thread::block_on(watched, site);
         }
     });
 }

@@ -13,6 +13,7 @@
 mod config;
 mod fibers;
 pub(crate) mod hooks;
+mod ignored_cancel;
 mod late;
 mod queue;
 mod shared;
@@ -25,6 +26,7 @@ pub(crate) mod worker;
 
 pub use config::WaitMode;
 pub(crate) use config::{Config, MOST_THREADS};
+pub(crate) use ignored_cancel::ParkWatch;
 pub(crate) use shared::Scheduler;
 pub(crate) use shutdown::shut_down;
 pub(crate) use spawn::{NewTask, Start, allocate_child};

@@ -1,13 +1,13 @@
-//! A shutdown that always ends: cancel, wait, drop what can be dropped, and leak the rest.
+//! A shutdown that always ends: cancel, wait, drop what can be dropped, wait for jobs, and leak the rest.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use super::shared::Scheduler;
 use crate::driver::Moment;
-use crate::report::Report;
-use crate::task::{Phase, Runnable};
+use crate::report::{Report, TaskId, TaskInfo};
+use crate::task::{Header, Phase, Runnable};
 
 /// How long aborted tasks may go without one of them ending.
 const ABORT_PATIENCE: Duration = Duration::from_millis(100);
@@ -19,11 +19,10 @@ pub(crate) fn shut_down(scheduler: &Scheduler, when_stopped: impl FnOnce()) {
     scheduler.owner.advance(Phase::Cancelling);
     let mut left = wait_for_tasks(scheduler, scheduler.config.grace_period);
     if left > 0 {
-        report_left(scheduler, left);
+        left = abort(scheduler);
     }
-    scheduler.owner.advance(Phase::Aborting);
+    scheduler.owner.advance(Phase::Closed);
     drop_unrun(scheduler, scheduler.pool.close());
-    while left > 0 && std::mem::replace(&mut left, wait_for_tasks(scheduler, ABORT_PATIENCE)) > left {}
 
     scheduler.stopped.store(true, SeqCst);
     scheduler.monitor.parker.unpark();
@@ -38,6 +37,33 @@ pub(crate) fn shut_down(scheduler: &Scheduler, when_stopped: impl FnOnce()) {
     scheduler.workers().for_each(|worker| worker.timers.evict());
     if scheduler.live_tasks() > 0 {
         std::mem::forget(scheduler.to_arc());
+    }
+}
+
+/// Aborts the tasks, and gives jobs and new tasks a second grace period. Each task that is aborted or left behind is
+/// reported once. Returns how many are left.
+fn abort(scheduler: &Scheduler) -> usize {
+    let (jobs, tasks) = list_left(scheduler);
+    let mut left = scheduler.live_tasks();
+    let reported: HashSet<TaskId> = tasks.iter().map(|task| task.id).collect();
+    report_left(scheduler, left.saturating_sub(jobs.len()), tasks);
+    scheduler.owner.advance(Phase::Aborting);
+
+    let give_up = Moment::now() + scheduler.config.grace_period;
+    loop {
+        let before = std::mem::replace(&mut left, wait_for_tasks(scheduler, ABORT_PATIENCE));
+        if left == 0 {
+            return 0;
+        } else if left < before {
+            continue;
+        }
+        let (mut unreported, tasks) = list_left(scheduler);
+        unreported.extend(tasks);
+        unreported.retain(|task| !reported.contains(&task.id));
+        if Moment::now() >= give_up || (unreported.is_empty() && scheduler.pool.load().running == 0) {
+            report_left(scheduler, unreported.len(), unreported);
+            return left;
+        }
     }
 }
 
@@ -64,12 +90,23 @@ fn wait_for_tasks(scheduler: &Scheduler, limit: Duration) -> usize {
     }
 }
 
-fn report_left(scheduler: &Scheduler, count: usize) {
-    let mut tasks = scheduler.owner.registry.describe(|_| true);
-    for running in scheduler.workers().filter_map(|worker| worker.activity.current_task()) {
-        if let Err(place) = tasks.binary_search_by_key(&running.id, |task| task.id) {
-            tasks.insert(place, running);
-        }
+/// The blocking jobs, started or not, and the other tasks that have started.
+fn list_left(scheduler: &Scheduler) -> (Vec<TaskInfo>, Vec<TaskInfo>) {
+    let in_order = |mut tasks: Vec<TaskInfo>| {
+        tasks.sort_by_key(|task| task.id);
+        tasks.dedup_by_key(|task| task.id);
+        tasks
+    };
+    // The queue first, since a job moves from there to the registry.
+    let mut jobs = scheduler.pool.sample(|job| Some(job.info()));
+    jobs.extend(scheduler.owner.registry.describe(Header::has_thread));
+    let mut tasks = scheduler.owner.registry.describe(|task| !task.has_thread());
+    tasks.extend(scheduler.workers().filter_map(|worker| worker.activity.current_task()));
+    (in_order(jobs), in_order(tasks))
+}
+
+fn report_left(scheduler: &Scheduler, count: usize, tasks: Vec<TaskInfo>) {
+    if count.max(tasks.len()) > 0 {
+        scheduler.owner.report(&Report::LeftAtShutdown { count: count.max(tasks.len()), tasks });
     }
-    scheduler.owner.report(&Report::LeftAtShutdown { count, tasks });
 }

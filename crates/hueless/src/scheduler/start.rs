@@ -26,7 +26,12 @@ pub(crate) fn start(config: Config, hooks: Hooks) -> io::Result<Arc<Scheduler>> 
     let monitor = Arc::new(MonitorSignal::default());
     let telemetry = Arc::new(Telemetry::new(config.recording.0, config.recording.1));
     let scheduler = Arc::new_cyclic(|this: &Weak<Scheduler>| Scheduler {
-        owner: Owner::new(core::schedule, config.reporter.clone(), config.workers),
+        owner: Owner::new(
+            core::schedule,
+            super::ParkWatch::for_task,
+            config.reporter.clone(),
+            config.workers,
+        ),
         this: this.clone(),
         table: ThreadTable::new(
             &config,

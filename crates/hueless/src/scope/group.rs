@@ -15,7 +15,7 @@ use super::cancel_link::{CancelLink, Colour};
 use crate::cancel::{Node, Reason};
 use crate::report::{TaskId, WaitKind};
 use crate::runtime::current;
-use crate::sys::Lock;
+use crate::sys::{Lock, ReleaseSpare};
 use crate::task::{self, Closure, JoinError, JoinHandle, context};
 
 /// Tasks that borrow nothing and have one owner, who takes their results as they finish.
@@ -122,6 +122,8 @@ impl<T> TaskGroup<T> {
         let result = ready!(Pin::new(&mut self.tasks[key]).poll(cx));
         self.ended.pop_front();
         self.tasks.remove(key);
+        self.ended.release_spare();
+        self.tasks.release_spare();
         Poll::Ready(Some(result))
     }
 }

@@ -1,18 +1,17 @@
-//! Carries signals from their handler to a task, through a pipe.
-#![allow(unsafe_code)]
+//! A listener, which waits for signals at a pipe of its own.
 
 use std::fmt;
-use std::io::{self, PipeReader, PipeWriter, Read};
+use std::io::{self, PipeReader, Read};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::AcqRel;
 
-use signal_hook_registry::{FORBIDDEN, SigId};
-
-use super::Signal;
+use super::dispatch::{self, Mailbox};
+use super::{Signal, handler};
 use crate::io::Device;
 use crate::park::Op;
 use crate::report::WaitKind;
+
+/// These cannot be caught, or would come again as soon as the handler returned.
+const FORBIDDEN: [i32; 5] = [libc::SIGKILL, libc::SIGSTOP, libc::SIGILL, libc::SIGFPE, libc::SIGSEGV];
 
 /// Listens for some signals, from when it is made until it is dropped.
 ///
@@ -21,25 +20,9 @@ use crate::report::WaitKind;
 pub struct Signals {
     reader: Device<PipeReader>,
     mailbox: Arc<Mailbox>,
-    handlers: Vec<(Signal, SigId)>,
-}
-
-struct Mailbox {
-    /// A bit for each signal whose number is in the pipe. It is there once, so the pipe never fills.
-    posted: AtomicU64,
-    writer: PipeWriter,
-}
-
-impl Mailbox {
-    fn post(&self, number: u8) {
-        if self.posted.fetch_or(bit(number), AcqRel) & bit(number) == 0 {
-            let _ = rustix::io::write(&self.writer, &[number]);
-        }
-    }
-}
-
-fn bit(number: u8) -> u64 {
-    1 << (number - 1)
+    numbers: Vec<u8>,
+    /// It stands for one call in a loop, so what it has not received goes to the next listener.
+    passes_on: bool,
 }
 
 impl Signals {
@@ -48,15 +31,11 @@ impl Signals {
         let numbers = signals.iter().map(|&signal| number_of(signal)).collect::<io::Result<Vec<_>>>()?;
         let (reader, writer) = io::pipe()?;
         rustix::io::ioctl_fionbio(&reader, true)?;
-        let mailbox = Arc::new(Mailbox { posted: AtomicU64::new(0), writer });
-        let mut listener = Self { reader: Device::new(reader), mailbox, handlers: Vec::new() };
+        let (reader, mailbox) = (Device::new(reader), Mailbox::new(writer));
+        let mut listener = Self { reader, mailbox, numbers: Vec::new(), passes_on: false };
         for number in numbers {
-            let mailbox = listener.mailbox.clone();
-            // SAFETY: the handler does one atomic operation and one `write`, both of which are
-            // async-signal-safe, and cannot panic since `number` is in range.
-            let handler =
-                unsafe { signal_hook_registry::register(number.into(), move || mailbox.post(number)) }?;
-            listener.handlers.push((Signal::from_raw(number.into()), handler));
+            dispatch::subscribe(number, &listener.mailbox)?;
+            listener.numbers.push(number);
         }
         Ok(listener)
     }
@@ -68,39 +47,43 @@ impl Signals {
     }
 
     fn recv_as(&self, op: Op) -> impl Future<Output = io::Result<Signal>> + Send {
+        dispatch::catch_up();
         self.reader.retry(op, WaitKind::Signal, |mut reader| {
             let mut number = [0];
             reader.read_exact(&mut number)?;
-            self.mailbox.posted.fetch_and(!bit(number[0]), AcqRel);
+            self.mailbox.take(number[0]);
             Ok(Signal::from_raw(number[0].into()))
         })
     }
 }
 
 fn number_of(signal: Signal) -> io::Result<u8> {
-    match signal.as_raw() {
-        number @ 1..=64 if !FORBIDDEN.contains(&number) => Ok(number as u8),
+    match u8::try_from(signal.as_raw()) {
+        Ok(number @ 1..=handler::LAST) if !FORBIDDEN.contains(&number.into()) => Ok(number),
         _ => Err(io::Error::new(io::ErrorKind::InvalidInput, format!("{signal} cannot be listened for"))),
     }
 }
 
 impl Drop for Signals {
     fn drop(&mut self) {
-        for &(_, handler) in &self.handlers {
-            signal_hook_registry::unregister(handler);
+        for &number in &self.numbers {
+            dispatch::unsubscribe(number, &self.mailbox, self.passes_on);
         }
     }
 }
 
 impl fmt::Debug for Signals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.handlers.iter().map(|(signal, _)| signal)).finish()
+        f.debug_set().entries(self.numbers.iter().map(|&number| Signal::from_raw(number.into()))).finish()
     }
 }
 
-/// Waits for Ctrl-C. It listens from this call, and from then on Ctrl-C no longer ends the process.
+/// Waits for Ctrl-C. It listens from this call until the future ends, and Ctrl-C does not end the process meanwhile.
+///
+/// A loop over it misses nothing if it calls again within a second. For longer work between two calls, keep a [`Signals`].
 #[track_caller]
 pub fn ctrl_c() -> impl Future<Output = io::Result<()>> + Send {
-    let (listener, op) = (Signals::new(&[Signal::INTERRUPT]), Op::new());
+    let (mut listener, op) = (Signals::new(&[Signal::INTERRUPT]), Op::new());
+    listener.iter_mut().for_each(|listener| listener.passes_on = true);
     async move { listener?.recv_as(op).await.map(drop) }
 }

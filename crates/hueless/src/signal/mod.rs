@@ -1,7 +1,11 @@
 //! Unix signals.
 //!
-//! Once anything has listened for a signal, that signal no longer has its default effect, even after
-//! the listener is dropped. A handler that was installed before is still called.
+//! While a signal has a listener it does not have its default effect. A handler that was installed before is
+//! still called.
+//!
+//! A second after the last listener has gone, the earlier effect returns. A signal that comes within that second is
+//! kept for the next listener, and takes effect only if there is none. So a loop over [`ctrl_c`] misses nothing,
+//! and a second Ctrl-C ends a slow shutdown.
 //!
 //! ```
 //! use hueless::{prelude::*, signal::{Signal, Signals}};
@@ -14,6 +18,8 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod dispatch;
+mod handler;
 mod kind;
 mod listener;
 

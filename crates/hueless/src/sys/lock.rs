@@ -1,8 +1,8 @@
-//! A lock for critical sections of a few dozen instructions.
+//! A lock for critical sections that are usually a few dozen instructions.
 //!
 //! Releasing it is a plain store, which makes it half the price of a futex lock. In exchange nobody
 //! wakes a waiter: it backs off, then yields, then naps. Never hold it across a system call, a wake-up
-//! or user code.
+//! or user code. A list under it may grow or shrink, which is rare enough to be cheap on average.
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;

@@ -87,14 +87,13 @@ pub(crate) unsafe fn guard_by_protection(pages: Range<usize>) -> io::Result<()> 
     checked(unsafe { libc::mprotect(pointer(&pages), pages.len(), libc::PROT_NONE) })
 }
 
-/// Gives `pages` back to the system. They stay mapped, and their contents are lost.
+/// Gives `pages` back to the system. They stay mapped, and their contents are lost. Only Linux has stacks to give.
 ///
 /// # Safety
 /// As for [`guard_by_advice`].
 pub(crate) unsafe fn discard(pages: Range<usize>) {
-    let advice = if cfg!(target_os = "linux") { libc::MADV_DONTNEED } else { libc::MADV_FREE };
     // SAFETY: the caller's promise. A failure (locked memory) only leaves the pages resident.
-    unsafe { libc::madvise(pointer(&pages), pages.len(), advice) };
+    unsafe { libc::madvise(pointer(&pages), pages.len(), libc::MADV_DONTNEED) };
 }
 
 /// Makes `pages` resident in one call, which is cheaper than a fault for each. Kernels before 5.14 refuse.

@@ -8,6 +8,8 @@ pub(crate) mod memory;
 pub(crate) mod models;
 mod parker;
 pub(crate) mod probe;
+pub(crate) mod ready;
+pub(crate) mod spare;
 mod stamp;
 pub(crate) mod sync;
 mod weak_list;
@@ -17,6 +19,7 @@ pub(crate) use lock::{Guard, Lock};
 #[cfg(all(test, hueless_loom))]
 pub(crate) use models::{Guard, Lock};
 pub(crate) use parker::Parker;
+pub(crate) use spare::ReleaseSpare;
 pub(crate) use stamp::Stamp;
 pub(crate) use weak_list::WeakList;
 

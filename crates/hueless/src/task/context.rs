@@ -274,6 +274,11 @@ impl Context {
         }
     }
 
+    /// Has the next operation yield first.
+    pub(crate) fn exhaust_budget(&self) {
+        self.budget.set(0);
+    }
+
     #[inline]
     pub(crate) fn refill_budget(&self) {
         self.budget.set(self.turn_budget.get());

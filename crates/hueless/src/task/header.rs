@@ -54,8 +54,8 @@ const _: () = assert!(size_of::<Header>() == 120, "every task pays for a larger 
 pub(crate) struct RunnerOnly {
     /// One more than the task's registry shard; zero until it is enrolled.
     pub(super) shard: Cell<u8>,
-    /// Operations that have failed since the task was cancelled.
-    pub(crate) refusals: Cell<u16>,
+    /// Its wait for a worker is being timed.
+    pub(crate) is_timed: Cell<bool>,
     pub(super) started: Cell<bool>,
 }
 
@@ -78,6 +78,8 @@ pub(super) struct Extras {
     awaits: OnceLock<Arc<Lock<Awaits>>>,
     tags: Lock<Tags>,
     tagged: AtomicBool,
+    /// What [`Owner::watch_park`] gave when the task last parked.
+    park_watch: Lock<Option<Box<dyn Send>>>,
 }
 
 impl Header {
@@ -95,7 +97,7 @@ impl Header {
             vtable,
             owner,
             stack: Cell::new(None),
-            runner: RunnerOnly { shard: Cell::new(0), refusals: Cell::new(0), started: Cell::new(false) },
+            runner: RunnerOnly { shard: Cell::new(0), is_timed: Cell::new(false), started: Cell::new(false) },
             depth: AtomicU16::new(0),
             is_fiber: AtomicBool::new(false),
             slot: AtomicU32::new(0),
@@ -211,6 +213,13 @@ impl Header {
     pub(super) fn cause_for(&self, reason: Reason) -> Cause {
         let recorded = self.extras().and_then(|extras| extras.cause.get());
         recorded.filter(|cause| cause.reason() == reason).cloned().unwrap_or_else(|| Cause::bare(reason))
+    }
+
+    #[cold]
+    pub(super) fn keep_park_watch(&self, watch: Option<Box<dyn Send>>) {
+        if watch.is_some() || self.extras().is_some() {
+            let _dropped_unlocked = std::mem::replace(&mut *self.extras_or_new().park_watch.lock(), watch);
+        }
     }
 
     pub(crate) fn count_shield(&self, change: i32) {

@@ -65,6 +65,12 @@ impl WaitNote {
             .store(if with_own_waker { WATCHES_SCOPE } else { 0 } | if timed { TIMED } else { 0 }, Relaxed);
     }
 
+    /// True for the waits that a cancel does not end, and for a few of ours.
+    #[inline]
+    pub(crate) fn lacks_site(&self) -> bool {
+        self.site.load(Relaxed).is_null() && self.self_woken.load(Relaxed) == 0
+    }
+
     /// Gives the wait the site of its `.wait()`, unless its operation knows better. A join knows only
     /// where it was polled.
     #[inline]

@@ -16,22 +16,40 @@ pub(crate) enum Phase {
     Open,
     /// Every task is cancelled.
     Cancelling,
-    /// Every future is dropped in place of its next poll.
+    /// A future that has been polled is dropped in place of its next poll. New tasks still get their first, since
+    /// the destructors that this runs may start some to clean up.
     Aborting,
+    /// Nothing is polled.
+    Closed,
 }
+
+type WatchPark = fn(Running<'_>) -> Option<Box<dyn Send>>;
 
 /// Tasks point here without counting, so an owner must be leaked if any of them is incomplete.
 pub(crate) struct Owner {
     phase: AtomicU8,
     /// Queues a woken task. It may assume that the task is this owner's.
     pub(super) schedule: unsafe fn(Runnable),
+    /// Called as a cancelled task parks. What it gives is kept until the task runs again.
+    pub(super) watch_park: WatchPark,
     pub(crate) reporter: Reporter,
     pub(crate) registry: Registry,
 }
 
 impl Owner {
-    pub(crate) fn new(schedule: unsafe fn(Runnable), reporter: Reporter, threads: usize) -> Self {
-        Self { phase: AtomicU8::new(Phase::Open as u8), schedule, reporter, registry: Registry::new(threads) }
+    pub(crate) fn new(
+        schedule: unsafe fn(Runnable),
+        watch_park: WatchPark,
+        reporter: Reporter,
+        threads: usize,
+    ) -> Self {
+        Self {
+            phase: AtomicU8::new(Phase::Open as u8),
+            schedule,
+            watch_park,
+            reporter,
+            registry: Registry::new(threads),
+        }
     }
 
     #[inline]
@@ -39,7 +57,8 @@ impl Owner {
         match self.phase.load(Acquire) {
             0 => Phase::Open,
             1 => Phase::Cancelling,
-            _ => Phase::Aborting,
+            2 => Phase::Aborting,
+            _ => Phase::Closed,
         }
     }
 
@@ -61,7 +80,9 @@ impl Owner {
         match self.phase() {
             Phase::Open => {}
             Phase::Cancelling => task.cancel(Reason::Shutdown),
-            Phase::Aborting => task.abort(Reason::Shutdown),
+            // A job is listed before it starts.
+            Phase::Aborting if task.has_thread() => task.cancel(Reason::Shutdown),
+            Phase::Aborting | Phase::Closed => task.abort(Reason::Shutdown),
         }
     }
 

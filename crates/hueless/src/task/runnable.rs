@@ -90,24 +90,38 @@ impl Runnable {
             before_release(task);
             context::with(|context| context.leave(outer));
         };
-        self.runner.started.set(true);
+        let had_started = self.runner.started.replace(true);
         self.note.clear();
 
-        let state = self.state.load();
-        if state.is_aborted() || task.owner().phase() >= Phase::Aborting {
-            let reason = Reason::from_code(state.reason_code()).unwrap_or(Reason::Shutdown);
+        let is_cancelled = task.is_cancelled();
+        let has_ended = (is_cancelled && self.abort_if_due(task, had_started))
             // SAFETY: the stage is the runner's.
-            unsafe { (self.vtable.abort)(self.0, reason) };
-        } else {
-            // SAFETY: as above.
-            if !unsafe { (self.vtable.poll)(self.0, &mut Context::from_waker(&task.waker(0))) } {
-                leave();
-                // SAFETY: we hold the right to run, and give it up here.
-                return unsafe { task.park() }.map_or(Ran::Parked, Ran::Yielded);
+            || unsafe { (self.vtable.poll)(self.0, &mut Context::from_waker(&task.waker(0))) };
+        if !has_ended {
+            if is_cancelled {
+                task.keep_park_watch((task.owner().watch_park)(task));
             }
+            leave();
+            // SAFETY: we hold the right to run, and give it up here.
+            return unsafe { task.park() }.map_or(Ran::Parked, Ran::Yielded);
         }
         self.complete(task, leave);
         Ran::Finished
+    }
+
+    /// Begins the turn of a cancelled task. Returns whether it has dropped the future.
+    #[inline(never)]
+    fn abort_if_due(&self, task: Running<'_>, had_started: bool) -> bool {
+        task.keep_park_watch(None);
+        let (state, phase) = (self.state.load(), task.owner().phase());
+        let is_due =
+            state.is_aborted() || phase == Phase::Closed || (phase == Phase::Aborting && had_started);
+        if is_due {
+            let reason = Reason::from_code(state.reason_code()).unwrap_or(Reason::Shutdown);
+            // SAFETY: the stage is the runner's.
+            unsafe { (self.vtable.abort)(self.0, reason) };
+        }
+        is_due
     }
 
     #[inline]

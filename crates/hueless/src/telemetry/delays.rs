@@ -1,7 +1,6 @@
 //! Times the chosen tasks from ready to running.
 //!
-//! A header has no room for a time, so that waits in a table here. The task is marked by borrowing its
-//! count of refusals, which only its own code uses, and which it gets back before that runs.
+//! A header has no room for a time, so that waits in a table here.
 
 use std::collections::BTreeMap;
 
@@ -9,9 +8,6 @@ use crate::driver::Moment;
 use crate::report::TaskId;
 use crate::sys::Lock;
 use crate::task::Runnable;
-
-/// A task may also reach this count by itself. It is then not in the table.
-const MARK: u16 = u16::MAX;
 
 /// 1, 2.5 and 5 in each decade, from a microsecond to ten seconds.
 const BUCKETS: usize = 22;
@@ -32,7 +28,6 @@ struct State {
 struct Sample {
     ready_at: Moment,
     weight: u64,
-    refusals: u16,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -46,25 +41,23 @@ pub(crate) struct Totals {
 impl Delays {
     /// Begins to time a task that stands for `weight` tasks.
     pub(crate) fn start(&self, task: &Runnable, ready_at: Moment, weight: u64) {
-        let refusals = task.runner().refusals.replace(MARK);
-        self.0.lock().pending.insert(task.id, Sample { ready_at, weight, refusals });
+        task.runner().is_timed.set(true);
+        self.0.lock().pending.insert(task.id, Sample { ready_at, weight });
     }
 
-    /// If this is zero, the task is not being timed.
     #[inline(always)]
-    pub(crate) fn mark(task: &Runnable) -> u16 {
-        task.runner().refusals.get()
+    pub(crate) fn is_timing(task: &Runnable) -> bool {
+        task.runner().is_timed.get()
     }
 
     /// Ends the timing of a task, if it is being timed.
     pub(crate) fn stop(&self, task: &Runnable) {
-        if Self::mark(task) != MARK {
+        if !task.runner().is_timed.take() {
             return;
         }
         let now = Moment::now();
         let mut state = self.0.lock();
-        let Some(Sample { ready_at, weight, refusals }) = state.pending.remove(&task.id) else { return };
-        task.runner().refusals.set(refusals);
+        let Some(Sample { ready_at, weight }) = state.pending.remove(&task.id) else { return };
         let (totals, nanos) = (&mut state.totals, now.0.saturating_sub(ready_at.0));
         if let Some(bucket) = (0..BUCKETS).find(|&bucket| nanos <= bound(bucket)) {
             totals.buckets[bucket] += weight;

@@ -97,13 +97,17 @@ impl WorkerTelemetry {
     /// A task that was queued is about to have its turn here.
     #[inline(always)]
     pub(crate) fn on_turn(&mut self, task: Runnable) -> Runnable {
-        if Delays::mark(&task) | self.shared.recorder.current() != 0 { self.record_turn(task) } else { task }
+        if u16::from(Delays::is_timing(&task)) | self.shared.recorder.current() != 0 {
+            self.record_turn(task)
+        } else {
+            task
+        }
     }
 
     #[cold]
     #[inline(never)]
     fn record_turn(&mut self, task: Runnable) -> Runnable {
-        let is_done = Delays::mark(&task) == 0
+        let is_done = !Delays::is_timing(&task)
             && self.writer.recording() == self.shared.recorder.current()
             && !task.is_tagged()
             && self.writer.try_write(Record::begin(task.id, task.site));

@@ -86,7 +86,11 @@ impl Interval {
     }
 
     fn poll_tick(&mut self, cx: &mut Context<'_>) -> Poll<Result<Instant, Cancelled>> {
-        ready!(Pin::new(&mut self.next).poll(cx))?;
+        let (result, has_elapsed) = ready!(self.next.poll_outcome(cx));
+        if result.is_err() && has_elapsed {
+            self.reset();
+        }
+        result?;
         let due = self.next.moment();
         let late = if self.missed == MissedTicks::Burst { Duration::ZERO } else { park::now() - due };
         let passed_over = match self.missed {

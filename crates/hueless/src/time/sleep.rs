@@ -58,6 +58,20 @@ impl Sleep {
         self.countdown = Countdown::new(deadline);
         self.op.reset();
     }
+
+    /// The result, and whether the deadline was waited for.
+    #[inline(always)]
+    pub(super) fn poll_outcome(&mut self, cx: &mut Context<'_>) -> Poll<(Result<(), Cancelled>, bool)> {
+        let Self { countdown, op } = self;
+        let result = ready!(op.poll(cx, WaitKind::Sleep, 0, |cx| countdown.poll_exactly(cx.waker())));
+        // A periodic loop that discards the error would otherwise run its job without a pause.
+        let has_elapsed = result.is_ok() || op.sleeps_for_ever(std::ptr::from_mut(countdown).addr());
+        if has_elapsed && result.is_err() {
+            ready!(countdown.poll_exactly(cx.waker()));
+        }
+        countdown.disarm();
+        Poll::Ready((result, has_elapsed))
+    }
 }
 
 impl Future for Sleep {
@@ -65,10 +79,7 @@ impl Future for Sleep {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let Self { countdown, op } = &mut *self;
-        let result = ready!(op.poll(cx, WaitKind::Sleep, 0, |cx| countdown.poll_exactly(cx.waker())));
-        countdown.disarm();
-        Poll::Ready(result)
+        self.poll_outcome(cx).map(|(result, _)| result)
     }
 }
 

@@ -12,4 +12,5 @@ mod oneshot;
 mod properties;
 mod rendezvous;
 mod select;
+mod streams;
 mod watch;

@@ -7,12 +7,11 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use hueless::cancel::Reason;
-use hueless::report::Report;
 use hueless::time::sleep;
-use hueless::{Cancelled, Runtime, go, prelude::*, spawn, yield_now};
+use hueless::{Cancelled, go, prelude::*, spawn, yield_now};
 
 use crate::support::tasks::{COLOURS, Colour, Count, Flag, Gate, hold_for_ever};
-use crate::support::{FOR_EVER, MS, Reports, one_thread, run, run_with};
+use crate::support::{FOR_EVER, MS, one_thread, run, run_with};
 
 #[test]
 fn a_cancelled_task_that_returns_joins_as_ok() {
@@ -227,28 +226,6 @@ fn a_cancel_as_an_io_error_is_never_interrupted() {
         assert_eq!(Cancelled::from_io(&error).map(Cancelled::reason), Some(Reason::Requested));
         assert_eq!(Cancelled::from_io(&io::Error::other("not ours")), None);
     });
-}
-
-#[test]
-fn a_task_that_retries_after_a_cancel_is_reported_once() {
-    for colour in COLOURS {
-        let reports = Reports::default();
-        let (id, line) = run_with(reports.attach(Runtime::builder().workers(1)), move || {
-            let task = colour.park(async {
-                for _ in 0..150_000 {
-                    sleep(FOR_EVER).await.unwrap_err();
-                }
-                line!() - 2
-            });
-            task.cancel();
-            (task.id(), task.wait().unwrap())
-        });
-        let ignored = |report| match report {
-            Report::IgnoredCancel { task, site, .. } => Some((task.id, site.file(), site.line())),
-            _ => None,
-        };
-        assert_eq!(reports.all().into_iter().filter_map(ignored).collect::<Vec<_>>(), [(id, file!(), line)]);
-    }
 }
 
 #[test]

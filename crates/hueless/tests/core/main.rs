@@ -7,6 +7,7 @@ mod cancel;
 mod default_runtime;
 mod eager;
 mod fairness;
+mod ignored_cancel;
 mod intervals;
 mod join;
 mod panics;

@@ -209,7 +209,7 @@ fn a_report_whose_hook_panics_goes_to_standard_error() {
             assert_eq!(go(|| 1).wait().unwrap(), 1);
         });
     });
-    assert!(errors.lines().any(|line| line.starts_with("hueless: ") && line.contains("unheard")), "{errors}");
+    assert!(errors.contains(r#"panicked and nobody joined it: "unheard""#), "{errors}");
 }
 
 #[test]

@@ -347,3 +347,45 @@ fn a_shutdown_is_not_taken_for_a_deadline() {
         assert_ne!(sleeper.join().unwrap().unwrap().map_err(Cancelled::reason), Err(Reason::Deadline));
     });
 }
+
+#[test]
+fn cleanup_that_an_aborted_task_starts_still_runs() {
+    let starts: [fn(Count); 4] = [
+        |done| drop(spawn_blocking(move || (std::thread::sleep(150 * MS), done.add()))),
+        |done| drop(spawn_thread(move || (std::thread::sleep(150 * MS), done.add()))),
+        |done| drop(go(move || done.add())),
+        |done| drop(spawn(async move { done.add() })),
+    ];
+    let (done, reports) = (Count::default(), Reports::default());
+    let counted = done.clone();
+    run_with(reports.attach(Runtime::builder().workers(2).max_blocking_threads(1)), move || {
+        let cleans_up =
+            on_drop(move || starts.repeat(2).into_iter().for_each(|start| start(counted.clone())));
+        Colour::Async.park(hold_for_ever(cleans_up));
+    });
+    assert_eq!(done.get(), 8);
+    assert!(matches!(reports.all()[..], [Report::LeftAtShutdown { count: 1, .. }]), "{:?}", reports.all());
+}
+
+#[test]
+fn every_job_that_is_left_behind_is_named() {
+    let (reports, release) = (Reports::default(), Gate::new());
+    let builder = Runtime::builder().workers(1).max_blocking_threads(1).grace_period(10 * MS);
+    let runtime = reports.attach(builder).build().unwrap();
+    let job = || {
+        let release = release.clone();
+        move || release.block_until_open()
+    };
+    let (handle, mut ids) = (runtime.handle().clone(), Vec::new());
+    ids.extend(
+        [runtime.spawn_blocking(job()), runtime.spawn_blocking(job()), runtime.run(|| spawn_thread(job()))]
+            .map(|job| job.id()),
+    );
+    eventually(|| runtime.dump().groups.iter().map(|group| group.count).sum::<usize>() == 3);
+    drop(runtime);
+    ids.push(handle.spawn_blocking(job()).id());
+    ids.push(handle.run(|| spawn_thread(job())).id());
+    release.open();
+    let named = |report| if let Report::LeftAtShutdown { tasks, .. } = report { tasks } else { Vec::new() };
+    assert_eq!(reports.all().into_iter().flat_map(named).map(|task| task.id).collect::<Vec<_>>(), ids);
+}

@@ -55,7 +55,9 @@ struct Profile {
 
 #[test]
 fn it_has_a_sample_for_each_group_and_no_control_character() {
-    let profile = Profile::decode(&*get(&program(), "/profile").body).unwrap();
+    let (zipped, mut bytes) = (get(&program(), "/profile").body, Vec::new());
+    std::io::copy(&mut flate2::read::GzDecoder::new(&*zipped), &mut bytes).unwrap();
+    let profile = Profile::decode(&*bytes).unwrap();
     assert_eq!(profile.samples.iter().map(|sample| sample.values[0]).collect::<Vec<_>>(), [5, 3]);
     assert_eq!(profile.samples[0].locations.len(), 4, "the wait, one path of two futures, and the spawn");
     assert_eq!(profile.strings[0], "");

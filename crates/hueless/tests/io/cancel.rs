@@ -8,7 +8,9 @@ use hueless::net::{TcpStream, UdpSocket};
 use hueless::prelude::*;
 use hueless::time::timeout;
 
-use crate::fixtures::{assert_cancelled, cancel_when_parked, listener, pattern, tcp_pair, when_cancelled};
+use crate::fixtures::{
+    assert_cancelled, cancel_when_parked, listener, pattern, tcp_pair, when_cancelled, write_until_error,
+};
 use crate::support::tasks::COLOURS;
 use crate::support::{MS, run};
 
@@ -34,9 +36,8 @@ fn a_cancelled_call_is_never_interrupted_and_has_no_effect() {
         let ((mut client, mut server), (_listener, address)) = (tcp_pair(), listener());
         client.write_all(b"kept").unwrap();
         let mut server = when_cancelled(move || {
-            // These two would go round for ever on `Interrupted`.
+            // This would go round for ever on `Interrupted`.
             assert_cancelled(server.read_exact(&mut [0; 4]), Reason::Requested);
-            assert_cancelled(server.write_all(b"unsent"), Reason::Requested);
             assert_cancelled(TcpStream::connect(address).wait(), Reason::Requested);
             server
         });
@@ -90,4 +91,40 @@ fn the_futures_io_traits_ignore_a_cancel_and_a_timeout() {
             assert_eq!(read.wait().unwrap().unwrap(), 1);
         });
     }
+}
+
+#[test]
+fn a_write_that_has_room_goes_ahead_and_one_that_would_wait_is_cancelled() {
+    run(1, || {
+        let ((mut client, server), (mut reader, writer)) = (tcp_pair(), hueless::io::pipe().unwrap());
+        let [sender, receiver] = [(); 2].map(|()| UdpSocket::bind("127.0.0.1:0").wait().unwrap());
+        let address = receiver.local_addr().unwrap();
+        when_cancelled(move || {
+            for stream in [&mut &server as &mut dyn Write, &mut &writer] {
+                io::BufWriter::new(&mut *stream).write_all(b"last words").unwrap();
+                assert_cancelled::<()>(Err(write_until_error(stream)), Reason::Requested);
+            }
+            sender.send_to(b"last words", address).wait().unwrap();
+        });
+        let mut arrived = [[0; 10]; 3];
+        client.read_exact(&mut arrived[0]).unwrap();
+        reader.read_exact(&mut arrived[1]).unwrap();
+        receiver.recv(&mut arrived[2]).wait().unwrap();
+        assert_eq!(arrived, [*b"last words"; 3]);
+    });
+}
+
+#[test]
+fn a_cancelled_write_finds_room_that_the_poller_has_not_told_of() {
+    run(1, || {
+        let (mut reader, mut writer) = hueless::io::pipe().unwrap();
+        when_cancelled(move || {
+            for _ in 0..100 {
+                write_until_error(&writer);
+                let drained = futures::AsyncReadExt::read(&mut reader, &mut vec![0; 1 << 20]).wait();
+                assert!(drained.unwrap() > 0);
+                writer.write_all(b"x").unwrap();
+            }
+        });
+    });
 }

@@ -1,29 +1,23 @@
 //! Files and directories.
 
-use std::io::{self, ErrorKind, IoSlice, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, ErrorKind, IoSlice, Read, Seek, SeekFrom, Write};
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 
 use futures::FutureExt;
-use hueless::cancel::Reason;
+use hueless::cancel::{self, Reason};
+use hueless::event_loop::EventLoop;
 use hueless::fs::{self, File};
+use hueless::time::{sleep, timeout};
 use hueless::{Runtime, prelude::*};
 
 use crate::fixtures::{Scratch, assert_cancelled, cancel_when_parked, occupy_pool, pattern, when_cancelled};
-use crate::support::tasks::COLOURS;
-use crate::support::{run, run_with};
+use crate::support::tasks::{COLOURS, Colour, Count};
+use crate::support::{FOR_EVER, MS, run, run_with};
 
 /// With one pool thread, jobs run in order.
 fn with_one_pool_thread(test: impl FnOnce() + Send + 'static) {
     run_with(Runtime::builder().workers(1).max_blocking_threads(1), test);
-}
-
-/// Starts `operation`, lets the pool finish its call, and drops it unseen.
-fn drop_too_late(operation: impl Future) {
-    let mut operation = Box::pin(operation);
-    let (release, _) = occupy_pool();
-    assert!((&mut operation).now_or_never().is_none());
-    release.open();
-    hueless::blocking(|| ());
 }
 
 #[test]
@@ -81,21 +75,16 @@ fn calls_on_paths_follow_std() {
 fn a_call_that_has_not_begun_is_called_off() {
     with_one_pool_thread(|| {
         let scratch = Scratch::new();
-        let mut file = File::create(scratch.path("open")).wait().unwrap();
         let (release, _) = occupy_pool();
         for colour in COLOURS {
             assert_cancelled(
-                cancel_when_parked(colour, fs::write(scratch.path("new"), "x")),
+                cancel_when_parked(colour, fs::create_dir(scratch.path("new"))),
                 Reason::Requested,
             );
         }
         assert!(fs::write(scratch.path("new"), "x").now_or_never().is_none());
-        assert!(file.as_async().write(b"dropped").now_or_never().is_none());
-        let write = async move { file.as_async().write(b"cancelled").await };
-        assert_cancelled(cancel_when_parked(COLOURS[0], write), Reason::Requested);
         release.open();
         assert!(!fs::exists(scratch.path("new")).wait().unwrap());
-        assert_eq!(fs::read(scratch.path("open")).wait().unwrap(), b"");
     });
 }
 
@@ -122,46 +111,106 @@ fn a_cancel_waits_for_a_change_that_has_begun_and_not_for_a_read() {
 }
 
 #[test]
-fn a_file_does_nothing_in_a_cancelled_scope() {
+fn a_cancel_refuses_a_read_of_a_file_and_no_write() {
     run(1, || {
         let scratch = Scratch::new();
-        let mut file = File::create_new(scratch.path("file")).wait().unwrap();
+        let (mut file, other) =
+            (File::create_new(scratch.path("file")).wait().unwrap(), scratch.path("other"));
         when_cancelled(move || {
-            assert_cancelled(file.write_all(b"x"), Reason::Requested);
+            file.write_all(b"written").unwrap();
+            file.sync_all().wait().unwrap();
+            file.rewind().unwrap();
             assert_cancelled(file.read_exact(&mut [0]), Reason::Requested);
+            fs::write(other, "saved").wait().unwrap();
         });
-        assert_eq!(std::fs::read(scratch.path("file")).unwrap(), b"");
+        assert_eq!(std::fs::read(scratch.path("file")).unwrap(), b"written");
+        assert_eq!(std::fs::read(scratch.path("other")).unwrap(), b"saved");
+    });
+}
+
+/// Buffers some lines, and then waits in the way given.
+fn journal(path: PathBuf, wait: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::new(File::from_std(std::fs::File::create(path)?));
+    (0..100).try_for_each(|number| writeln!(out, "record {number}"))?;
+    wait()?;
+    out.flush()
+}
+
+#[test]
+fn a_buffered_file_keeps_its_bytes_however_its_task_is_stopped() {
+    let scratch = Scratch::new();
+    let names = ["deadline", "timeout", "sibling", "shutdown", "abort"];
+    let [deadline, expired, sibling, shutdown, abort] = names.map(|name| scratch.path(name));
+    run_with(Runtime::builder().workers(2).grace_period(50 * MS).on_report(|_| ()), || {
+        let nap = || Ok(sleep(FOR_EVER).wait()?);
+        cancel::with_timeout(MS, || journal(deadline, nap)).unwrap_err();
+        timeout(MS, async { journal(expired, nap) }).wait().unwrap().unwrap_err();
+        let failed: io::Result<()> = hueless::try_scope(|scope| {
+            scope.go(|| journal(sibling, nap));
+            Err(ErrorKind::Other.into())
+        });
+        failed.unwrap_err();
+        Colour::Async.park(async {
+            let mut out = BufWriter::new(File::from_std(std::fs::File::create(abort).unwrap()));
+            (0..100).for_each(|number| writeln!(out, "record {number}").unwrap());
+            std::future::pending::<()>().await;
+        });
+        hueless::go(move || journal(shutdown, nap));
+    });
+    for name in names {
+        assert_eq!(std::fs::read_to_string(scratch.path(name)).unwrap().lines().count(), 100, "{name}");
+    }
+}
+
+#[test]
+fn a_dropped_write_has_written_what_it_has_counted_and_no_later_one_is_skipped() {
+    run(1, || {
+        let scratch = Scratch::new();
+        let mut file = File::create(scratch.path("file")).wait().unwrap();
+        let mut total = 0;
+        // More than a task's budget, so that some are dropped while they are pending.
+        let write_and_drop = async move {
+            for _ in 0..1000 {
+                file.as_async()
+                    .write(b"record\n")
+                    .now_or_never()
+                    .inspect(|count| total += count.as_ref().unwrap());
+            }
+            (total, file)
+        };
+        let (total, mut file) = hueless::spawn(write_and_drop).wait().unwrap();
+        assert!((1..7000).contains(&total));
+        assert_eq!(file.metadata().wait().unwrap().len(), total as u64);
+        file.set_len(0).wait().unwrap();
+        file.rewind().unwrap();
+        file.write_all(b"record\n").unwrap();
+        assert_eq!(std::fs::read(scratch.path("file")).unwrap(), b"record\n");
     });
 }
 
 #[test]
-fn a_write_dropped_too_late_is_not_repeated_when_it_is_resumed() {
-    with_one_pool_thread(|| {
-        let scratch = Scratch::new();
-        let mut file = File::create(scratch.path("file")).wait().unwrap();
-        let mut written = 0;
-        drop_too_late(file.as_async().write_all(b"once ", &mut written));
-        file.as_async().write_all(b"once ", &mut written).wait().unwrap();
-        drop_too_late(file.as_async().write(b"late "));
-        file.write_all(b"other").unwrap();
-        assert_eq!(fs::read_to_string(scratch.path("file")).wait().unwrap(), "once late other");
-    });
-}
-
-#[test]
-fn a_dropped_write_is_remembered_until_the_cursor_moves() {
-    with_one_pool_thread(|| {
-        let scratch = Scratch::new();
-        let mut file = File::create(scratch.path("file")).wait().unwrap();
-        drop_too_late(file.as_async().write(b"once "));
-        file.sync_all().wait().unwrap();
-        file.flush().unwrap();
-        assert_eq!(file.stream_position().unwrap(), 5);
-        file.write_all(b"once ").unwrap();
-        drop_too_late(file.as_async().write(b"twice "));
-        file.seek(SeekFrom::End(0)).unwrap();
-        file.write_all(b"twice ").unwrap();
-        assert_eq!(fs::read_to_string(scratch.path("file")).wait().unwrap(), "once twice twice ");
+fn a_file_works_on_an_event_loop_and_lets_its_other_tasks_run() {
+    run(1, || {
+        let (scratch, event_loop) = (Scratch::new(), EventLoop::new().unwrap());
+        let (path, turns) = (scratch.path("file"), Count::default());
+        let seen = turns.clone();
+        event_loop.spawn_unreferenced(async move {
+            while turns.add() > 0 {
+                hueless::yield_now().await;
+            }
+        });
+        event_loop.spawn(async move {
+            let mut file = File::create(path).await.unwrap();
+            let before = seen.get();
+            for _ in 0..10 {
+                file.as_async().write_all(b"a", &mut 0).await.unwrap();
+            }
+            assert!(seen.get() >= before + 9);
+            file.write_all(b"b").unwrap();
+            file.sync_all().await.unwrap();
+        });
+        event_loop.run().unwrap();
+        assert_eq!(std::fs::read(scratch.path("file")).unwrap(), b"aaaaaaaaaab");
     });
 }
 
@@ -196,44 +245,6 @@ fn the_halves_of_a_split_file_do_not_disturb_each_other() {
             assert!(peer.join().unwrap().into_iter().eq(0..200));
         });
     }
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn the_error_of_a_dropped_write_comes_with_the_next_operation() {
-    with_one_pool_thread(|| {
-        let mut file = File::create("/dev/full").wait().unwrap();
-        drop_too_late(file.as_async().write(b"x"));
-        assert_eq!(file.flush().unwrap_err().kind(), ErrorKind::StorageFull);
-        file.flush().unwrap();
-        drop_too_late(file.as_async().write(b"x"));
-        assert_eq!(file.sync_all().wait().unwrap_err().kind(), ErrorKind::StorageFull);
-        file.flush().unwrap();
-    });
-}
-
-#[test]
-fn a_read_dropped_too_late_loses_nothing_and_does_not_move_the_cursor() {
-    with_one_pool_thread(|| {
-        let scratch = Scratch::new();
-        let path = scratch.path("file");
-        let mut file = File::create_new(&path).wait().unwrap();
-        // The file is empty when the read starts, so the system's cache cannot serve it.
-        let (release, _) = occupy_pool();
-        let mut buf = [0; 6];
-        let mut read = Box::pin(file.as_async().read(&mut buf));
-        assert!((&mut read).now_or_never().is_none());
-        std::fs::write(&path, "abcdef").unwrap();
-        release.open();
-        hueless::blocking(|| ());
-        drop(read);
-
-        file.read_exact(&mut buf[..2]).unwrap();
-        assert_eq!(&buf[..2], b"ab");
-        file.write_all(b"C").unwrap();
-        assert_eq!(io::read_to_string(file).unwrap(), "def");
-        assert_eq!(std::fs::read(&path).unwrap(), b"abCdef");
-    });
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -111,4 +112,25 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         let _ = std::fs::remove_dir_all(&self.0);
     }
+}
+
+/// The master and the slave of a new pseudo-terminal.
+pub fn terminal() -> (OwnedFd, OwnedFd) {
+    use rustix::fs::{Mode, OFlags};
+    use rustix::pty::{OpenptFlags, openpt, ptsname, unlockpt};
+    let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    unlockpt(&master).unwrap();
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let slave = rustix::fs::open(ptsname(&master, []).unwrap(), flags, Mode::empty()).unwrap();
+    (master, slave)
+}
+
+/// Sets a terminal up as serial code does, with these `VMIN` and `VTIME`.
+pub fn raw_mode(terminal: &OwnedFd, least: u8, tenths: u8) {
+    use rustix::termios::{OptionalActions, SpecialCodeIndex, tcgetattr, tcsetattr};
+    let mut mode = tcgetattr(terminal).unwrap();
+    mode.make_raw();
+    mode.special_codes[SpecialCodeIndex::VMIN] = least;
+    mode.special_codes[SpecialCodeIndex::VTIME] = tenths;
+    tcsetattr(terminal, OptionalActions::Now, &mode).unwrap();
 }

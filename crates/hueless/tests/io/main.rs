@@ -8,6 +8,8 @@ mod datagrams;
 mod errors;
 mod files;
 mod fixtures;
+#[cfg(target_os = "linux")]
+mod like_std;
 mod load;
 #[cfg(target_os = "linux")]
 mod names;

@@ -118,3 +118,40 @@ fn a_cancelled_run_kills_the_child() {
         wait_until_reaped(id);
     });
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_child_with_a_parent_death_signal_outlives_the_runtime_that_started_it() {
+    use std::os::unix::process::CommandExt;
+    let cat = || {
+        let mut command = std::process::Command::new("cat");
+        let die_with_parent =
+            || Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?);
+        // SAFETY: the closure makes one system call.
+        unsafe { command.stdin(Stdio::piped()).pre_exec(die_with_parent) };
+        command
+    };
+    crate::support::alone(&[], move || {
+        let before = crate::support::process::threads();
+        let (mut ours, from_std) = run(2, move || {
+            let std_spawn = move || cat().spawn().unwrap();
+            let from_std = join_all([hueless::go(std_spawn), hueless::spawn_thread(std_spawn)]);
+            (Command::from(cat()).spawn().wait().unwrap(), from_std)
+        });
+        // Nothing signals that a thread has stayed. Too short a pause would only let a fault pass.
+        std::thread::sleep(100 * crate::support::MS);
+        assert!(from_std.into_iter().all(|mut child| child.wait().unwrap().success()));
+        drop(ours.stdin.take());
+        eventually(|| ours.try_status().unwrap().inspect(|status| assert!(status.success())).is_some());
+        eventually(|| crate::support::process::threads() == before);
+    });
+}
+
+#[test]
+fn output_keeps_the_streams_that_a_std_command_had() {
+    let (reader, mut writer) = io::pipe().unwrap();
+    writer.write_all(b"input").unwrap();
+    let mut command = std::process::Command::new("head");
+    command.args(["-c", "5"]).env("SLY", "\n    stdout: Some(").stdin(reader);
+    assert_eq!(Command::from(command).output().wait().unwrap().stdout, b"input");
+}

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 
+use futures::FutureExt;
 use hueless::cancel::Reason;
 use hueless::io::{stderr, stdin, stdout};
 use hueless::time::timeout;
@@ -9,7 +10,7 @@ use hueless::{Runtime, prelude::*};
 use rustix::fs::{OFlags, fcntl_getfl};
 use rustix::stdio::{dup2_stdin, dup2_stdout};
 
-use crate::fixtures::{assert_cancelled, cancel_when_parked, pattern};
+use crate::fixtures::{assert_cancelled, cancel_when_parked, pattern, tcp_pair, terminal, when_cancelled};
 use crate::support::tasks::{COLOURS, Colour};
 use crate::support::{MS, alone, run_with};
 
@@ -63,4 +64,45 @@ fn output_keeps_its_order_with_print() {
         stderr().write_all(&both).unwrap();
     });
     assert!(errors.contains("one two"), "{errors}");
+}
+
+#[test]
+fn reads_of_a_terminal_that_are_dropped_lose_no_line() {
+    alone(&[], || {
+        let (master, slave) = terminal();
+        dup2_stdin(slave).unwrap();
+        let mut keyboard = std::fs::File::from(master);
+        run_with(Runtime::builder().workers(1), move || {
+            for _ in 0..300 {
+                assert!(stdin().as_async().read(&mut [0; 8]).now_or_never().is_none());
+                keyboard.write_all(b"x\n").unwrap();
+                let read_and_drop = || stdin().as_async().read(&mut [0; 8]).now_or_never();
+                assert_eq!(std::iter::repeat_with(read_and_drop).flatten().next().unwrap().unwrap(), 2);
+            }
+        });
+    });
+}
+
+#[test]
+fn a_reset_of_standard_input_is_an_error() {
+    alone(&[], || {
+        let (mut peer, input) = tcp_pair();
+        dup2_stdin(input.into_std().unwrap()).unwrap();
+        peer.write_all(b"half").unwrap();
+        let read = Colour::Plain.park(async { stdin().as_async().read_to_end(&mut Vec::new()).await });
+        socket2::SockRef::from(&peer).set_linger(Some(std::time::Duration::ZERO)).unwrap();
+        drop(peer);
+        assert_eq!(read.wait().unwrap().unwrap_err().kind(), io::ErrorKind::ConnectionReset);
+    });
+}
+
+#[test]
+fn buffered_output_arrives_after_a_cancel_also_under_stds_lock() {
+    let errors = alone(&[], || {
+        when_cancelled(|| {
+            let _lock = io::stderr().lock();
+            write!(io::BufWriter::new(stderr()), "last words").unwrap();
+        });
+    });
+    assert!(errors.contains("last words"), "{errors}");
 }

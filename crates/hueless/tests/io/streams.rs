@@ -304,3 +304,22 @@ fn any_pollable_descriptor_can_be_waited_on() {
         assert!(reader.readable().now_or_never().is_none());
     });
 }
+
+/// Kernel TLS, which a library turns on through the descriptor, ends a read at each record.
+#[test]
+fn a_short_read_proves_nothing_once_other_code_has_had_the_descriptor() {
+    use futures::FutureExt;
+    run(1, || {
+        let (mut client, mut server) = tcp_pair();
+        socket2::SockRef::from(&server).set_keepalive(true).unwrap();
+        let duplicate = std::os::fd::AsFd::as_fd(&server).try_clone_to_owned().unwrap();
+        for _ in 0..2 {
+            client.write_all(b"record").unwrap();
+            let readable = rustix::event::PollFd::new(&duplicate, rustix::event::PollFlags::IN);
+            rustix::event::poll(&mut [readable], None).unwrap();
+            assert_eq!(server.as_async().read(&mut [0; 64]).now_or_never().unwrap().unwrap(), 6);
+        }
+        drop(client);
+        assert_eq!(server.read(&mut [0]).unwrap(), 0);
+    });
+}

@@ -47,7 +47,10 @@ fn an_operation_short_of_descriptors_is_an_error_and_leaves_nothing() {
             fails_cleanly_until_it_has_enough(|| TcpStream::connect(listener.local_addr()?).wait());
             fails_cleanly_until_it_has_enough(|| UdpSocket::bind("127.0.0.1:0").wait());
             fails_cleanly_until_it_has_enough(|| fs::File::open("/dev/null").wait());
-            fails_cleanly_until_it_has_enough(|| Signals::new(&[Signal::INTERRUPT]));
+            // The first listener also opens the handler's pipe, which stays.
+            let listen = || Signals::new(&[Signal::INTERRUPT]);
+            assert_ne!((0..).position(|most| with_descriptors(most, listen).is_ok()), Some(0));
+            fails_cleanly_until_it_has_enough(listen);
             fails_cleanly_until_it_has_enough(|| Command::new("true").output().wait());
             fails_cleanly_until_it_has_enough(EventLoop::new);
         });

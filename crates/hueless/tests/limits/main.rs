@@ -16,6 +16,7 @@ mod mappings;
 mod no_fibers;
 mod no_proc;
 mod panics;
+mod queues;
 mod shutdown;
 mod stacks;
 mod threads;

@@ -86,10 +86,7 @@ fn destructors_and_a_hook_that_panic_do_not_stop_a_shutdown() {
         });
         eventually(|| drops.get() == 10);
     });
-    assert!(
-        errors.lines().any(|line| line.starts_with("hueless: ") && line.contains("grace period")),
-        "{errors}"
-    );
+    assert!(errors.contains("did not end within the grace period"), "{errors}");
 }
 
 #[test]

@@ -108,6 +108,12 @@ impl Count {
         on_drop(move || _ = count.add())
     }
 
+    /// Awaits `future`, and counts its polls.
+    pub async fn count_polls<F: Future>(&self, future: F) -> F::Output {
+        let mut future = pin!(future);
+        poll_fn(|cx| (future.as_mut().poll(cx), self.add()).0).await
+    }
+
     /// A waker that counts its wakes.
     pub fn waker(&self) -> Waker {
         let count = self.clone();

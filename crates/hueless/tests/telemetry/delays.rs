@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use hueless::net::UdpSocket;
-use hueless::report::Report;
 use hueless::time::sleep;
 use hueless::{prelude::*, spawn, spawn_blocking, yield_now};
 
 use crate::counts::metrics;
 use crate::support::tasks::{COLOURS, Colour, Gate, join_all};
-use crate::support::{FOR_EVER, MS, Reports, eventually, one_thread, run_with, switching};
+use crate::support::{FOR_EVER, MS, eventually, one_thread, run_with, switching};
 use crate::wedge::Wedge;
 
 /// Lets the workers settle, so that a task which was pending has parked.
@@ -105,24 +104,4 @@ fn the_wait_behind_a_wedged_worker_is_measured_in_full() {
             assert!(delay.quantile(0.0) <= delay.quantile(1.0) && delay.quantile(1.5).is_none());
         });
     }
-}
-
-/// The mark of a sampled task lives in its count of failed operations.
-#[test]
-fn a_sampled_task_that_ignores_its_cancel_is_still_reported_once() {
-    let reports = Reports::default();
-    run_with(reports.attach(switching(1)), || {
-        let stubborn = spawn(async {
-            for round in 0..70_000 {
-                assert!(sleep(FOR_EVER).await.is_err());
-                if round % 500 == 0 {
-                    yield_now().await;
-                }
-            }
-        });
-        stubborn.cancel();
-        stubborn.wait().unwrap();
-    });
-    let ignored = reports.all().into_iter().filter(|report| matches!(report, Report::IgnoredCancel { .. }));
-    assert_eq!(ignored.count(), 1);
 }

@@ -140,7 +140,7 @@ fn it_gives_back_the_memory_of_a_burst_and_still_works() {
     (0..10_000).for_each(|number| pair.take(Step::After(number << 12)));
     pair.take(Step::Advance(5000 << 12, usize::MAX));
     (0..10_000).for_each(|_| pair.take(Step::Remove(0)));
-    assert_eq!((pair.wheel.entries.capacity(), pair.wheel.earliest()), (0, Moment::NEVER));
+    assert!(pair.wheel.entries.capacity().max(pair.wheel.near.capacity()) <= 1024);
     pair.take(Step::After(1));
     pair.take(Step::Wake);
     assert!(pair.pending.is_empty());

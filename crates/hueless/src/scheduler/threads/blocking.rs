@@ -5,7 +5,7 @@ use std::io;
 use super::pool::{Dispatch, as_job_thread};
 use crate::report::Report;
 use crate::scheduler::shared::Scheduler;
-use crate::task::Runnable;
+use crate::task::{Phase, Runnable};
 
 /// Counts a call of `blocking` towards the cap until it is dropped.
 pub(crate) struct InPlace<'a>(&'a Scheduler);
@@ -37,8 +37,16 @@ pub(in crate::scheduler) fn run_on_pool(scheduler: &Scheduler, job: Runnable) {
 pub(crate) fn send_to_pool(scheduler: &Scheduler, job: Runnable) {
     match scheduler.pool.push(job) {
         Ok(dispatch) => follow_up(scheduler, dispatch),
-        Err(job) => scheduler.run_here(job),
+        Err(job) => drop_late_job(scheduler, job),
     }
+}
+
+/// The runtime has shut down, so the job's closure is only dropped.
+fn drop_late_job(scheduler: &Scheduler, job: Runnable) {
+    if scheduler.report_limits.late_job.allows(job.site) {
+        scheduler.owner.report(&Report::LeftAtShutdown { count: 1, tasks: vec![job.info()] });
+    }
+    scheduler.run_here(job);
 }
 
 #[inline]
@@ -60,6 +68,9 @@ fn start_pool_thread(scheduler: &Scheduler) {
 }
 
 pub(in crate::scheduler) fn run_on_own_thread(scheduler: &Scheduler, job: Runnable) {
+    if scheduler.owner.phase() == Phase::Closed {
+        return drop_late_job(scheduler, job);
+    }
     let run = |scheduler: &Scheduler, job| {
         run_job(scheduler, job);
         scheduler.pool.count_own_thread(-1);

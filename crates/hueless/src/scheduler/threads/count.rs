@@ -8,8 +8,34 @@ use std::time::Duration;
 use crate::fiber;
 use crate::sys::sync::unpoisoned;
 
-// The first of a thread's thread-locals is dropped last, so users' destructors have run by then.
-thread_local!(static COUNTED: OnceCell<Counted> = const { OnceCell::new() });
+// The first of a thread's thread-locals are dropped last, so users' destructors have run by then.
+thread_local! {
+    static OUTLIVES_CHILDREN: OutlivesChildren = const { OutlivesChildren };
+    static COUNTED: OnceCell<Counted> = const { OnceCell::new() };
+}
+
+/// Linux sends a child its parent-death signal when the thread that started it ends. Ours end at times that no
+/// program chooses, so each stays for as long as it has children. A shutdown does not wait for that.
+struct OutlivesChildren;
+
+impl Drop for OutlivesChildren {
+    fn drop(&mut self) {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::process::{WaitId, WaitIdOptions, waitid};
+            /// A child that has ended is reported again at once, until its owner reaps it.
+            const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+            let of_this_thread = WaitIdOptions::from_bits_retain(libc::__WNOTHREAD as u32);
+            let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | of_this_thread;
+            let mut pause = Duration::from_millis(1);
+            while rustix::io::retry_on_intr(|| waitid(WaitId::All, options)).is_ok() {
+                std::thread::sleep(pause);
+                pause = LONGEST_PAUSE.min(2 * pause);
+            }
+        }
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct ThreadCount(Arc<State>);
@@ -48,6 +74,7 @@ impl ThreadCount {
         let counted = Counted(self.0.clone());
         let thread = std::thread::Builder::new().name(name.into()).stack_size(stack_size.max(LEAST_STACK));
         let counted_body = move || {
+            OUTLIVES_CHILDREN.with(|_| ());
             COUNTED.with(|slot| _ = slot.set(counted));
             body();
         };

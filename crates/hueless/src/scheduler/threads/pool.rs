@@ -12,6 +12,7 @@ use std::time::Duration;
 use crossbeam_utils::CachePadded;
 
 use crate::scheduler::queue::in_batches;
+use crate::sys::ReleaseSpare;
 use crate::sys::sync::unpoisoned;
 use crate::task::{Runnable, context};
 
@@ -184,6 +185,7 @@ impl BlockingPool {
             state.idle -= 1;
             let Some(job) = state.queue.pop_front_if(|_| is_counted) else { break };
             self.queued.store(state.queue.len(), SeqCst);
+            state.queue.release_spare();
             state.started += 1;
             drop(state);
             run(job);

@@ -1,11 +1,14 @@
 //! How other threads reach the monitor, and how often shortages are reported.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::driver::Moment;
+use crate::report::Site;
+use crate::sys::sync::unpoisoned;
 use crate::sys::{Parker, Stamp};
 
 /// The least time between two reports of one site, or of one shortage.
@@ -48,6 +51,8 @@ impl MonitorSignal {
 
 #[derive(Default)]
 pub(crate) struct ReportLimits {
+    pub(crate) ignored_cancel: SiteLimit,
+    pub(crate) late_job: SiteLimit,
     pub(crate) no_stack: RateLimit,
     pub(crate) no_thread: RateLimit,
     pub(crate) starved_pool: RateLimit,
@@ -60,5 +65,15 @@ impl RateLimit {
     pub(crate) fn allows(&self) -> bool {
         let now = Moment::now();
         self.0.fetch_update(Relaxed, Relaxed, |next| (now.0 >= next).then_some((now + REPORT_GAP).0)).is_ok()
+    }
+}
+
+/// A [`RateLimit`] for each place in the source.
+#[derive(Default)]
+pub(crate) struct SiteLimit(Mutex<HashMap<Site, RateLimit>>);
+
+impl SiteLimit {
+    pub(crate) fn allows(&self, site: Site) -> bool {
+        unpoisoned(self.0.lock()).entry(site).or_default().allows()
     }
 }

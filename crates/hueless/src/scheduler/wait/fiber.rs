@@ -9,6 +9,7 @@ use std::task::{Context, Wake, Waker};
 use super::PollFn;
 use crate::fiber;
 use crate::report::Site;
+use crate::scheduler::ParkWatch;
 use crate::scheduler::shared::Scheduler;
 use crate::scheduler::worker::{core, switch};
 use crate::task::LEVELS;
@@ -40,12 +41,19 @@ pub(crate) fn park(level: u8, site: Site) -> bool {
             switch::turn_fibers_on(unsafe { Scheduler::from_owner(task.owner_pointer()) });
             return false;
         }
+        let _watch = ParkWatch::is_needed(context).then(|| watch(task, site)).flatten();
         task.note.suggest_site(site);
         // SAFETY: all checked above.
         unsafe { switch::park(task, level) };
         crate::interop::tracing::install_on_fiber();
         true
     })
+}
+
+#[cold]
+fn watch(task: Running<'_>, site: Site) -> Option<Box<ParkWatch>> {
+    // SAFETY: a task that may switch is a scheduler's, which outlives it.
+    ParkWatch::begin(unsafe { Scheduler::from_owner(task.owner_pointer()) }, site).map(Box::new)
 }
 
 /// Polls until the future is ready, at any depth. Returns false if the stack cannot be switched.

@@ -38,16 +38,33 @@ pub(crate) fn run<T: Send>(closure: impl FnOnce() -> T + Send) -> (T, bool) {
     core.worker.activity.count_blocking_edge();
     let loan = Loan(core, context::with(Context::save));
     let (Loan(core, _), outcome) = fiber::on_carrier_stack(move || run_with(loan, closure));
-    core.worker.activity.count_blocking_edge();
     context::with(|context| context.set_thread_state(core.stacks.thread_state));
+    let is_wanted = end_call(&core);
+    core::put(core);
+    (outcome.unwrap_or_else(|panic| resume_unwind(panic)), is_wanted)
+}
+
+/// As [`run`], for a system call of our own. That needs neither the thread's stack nor a place within the cap.
+#[inline]
+pub(crate) fn announce<T>(call: impl FnOnce() -> T) -> (T, bool) {
+    let begin = |core: &Core| core.worker.activity.count_blocking_edge();
+    let is_announced = core::with(|core| {
+        core.filter(|core| !core.worker.activity.is_in_blocking()).map(|core| begin(core)).is_some()
+    });
+    let output = call();
+    (output, is_announced && core::with(|core| core.is_some_and(|core| end_call(core))))
+}
+
+#[inline]
+fn end_call(core: &Core) -> bool {
+    core.worker.activity.count_blocking_edge();
     let is_wanted = core.worker.attention() != 0;
     if is_wanted {
         // The monitor does not watch a call that has lost its permit, and the rest of the turn may stall.
         fence(SeqCst);
         core.scheduler.monitor.wake_if_dozing();
     }
-    core::put(core);
-    (outcome.unwrap_or_else(|panic| resume_unwind(panic)), is_wanted)
+    is_wanted
 }
 
 #[inline]

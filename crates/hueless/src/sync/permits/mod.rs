@@ -6,7 +6,6 @@
 
 mod acquire;
 mod queue;
-mod watchdog;
 
 use std::sync::{Arc, OnceLock};
 use std::task::{Poll, Waker};
@@ -216,7 +215,7 @@ impl Permits {
         drop(queue);
         drop(wakes);
         if starts_watch {
-            watchdog::watch(self.queue().clone());
+            crate::park::watchdog::watch(self.queue().clone());
         }
         if starts_posting {
             claim::register(Arc::<Lock<Queue>>::downgrade(self.queue()));

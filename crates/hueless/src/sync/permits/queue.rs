@@ -11,8 +11,8 @@
 
 use std::time::Duration;
 
-use super::watchdog::now;
 use crate::driver::Moment;
+use crate::park::{self, watchdog::Watched};
 use crate::park::{Place, WaitList, Waiter, Wakes};
 use crate::sync::Lock;
 use crate::task::claim::{Claim, ClaimCell, Contended, Sleeper};
@@ -241,4 +241,20 @@ impl Contended for Lock<Queue> {
         let queue = self.lock();
         Some((queue.claim?, queue.list.sleepers()))
     }
+}
+
+impl Watched for Lock<Queue> {
+    fn next_round(&self) -> bool {
+        let mut wakes = Wakes::default();
+        let mut queue = self.lock();
+        queue.next_round(&mut wakes)
+    }
+}
+
+/// The queues' clock: real time, since a runtime's may stand still. Loom and seeded tests replace it.
+fn now() -> Moment {
+    if cfg!(hueless_loom) {
+        return Moment(0);
+    }
+    park::with_schedule(|schedule| schedule.lock_time()).flatten().unwrap_or_else(Moment::now)
 }

@@ -44,7 +44,7 @@ struct Stage {
 
 impl Stage {
     fn new() -> Rc<Self> {
-        let owner = Owner::new(run, Reporter::default(), 1);
+        let owner = Owner::new(run, |_| None, Reporter::default(), 1);
         Rc::new(Self { owner, name: "model".into(), drops: Rc::new(Cell::new(0)) })
     }
 

@@ -45,7 +45,7 @@ fn resume(task: Runnable) {
 impl Fiber {
     /// A running fiber that is about to park, and the waker of its wait.
     fn start() -> (Rc<Self>, JoinHandle<()>, Parking, Waker) {
-        let owner = Owner::new(resume, Reporter::default(), 1);
+        let owner = Owner::new(resume, |_| None, Reporter::default(), 1);
         let (stack, resumes, resumed) = (Cell::new(0), Cell::new(0), RefCell::new(None));
         let fiber = Rc::new(Self { owner, stack, resumes, resumed, name: "model".into() });
         FIBER.set(Some(fiber.clone()));

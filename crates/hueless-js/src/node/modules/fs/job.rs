@@ -1,20 +1,34 @@
 //! What a script asks of a file, once the host's grants have allowed it.
 
-use std::fs::OpenOptions;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::path::Path;
 
 use rquickjs::{Ctx, FromJs, Object, Result, Value};
+use rustix::fs::{Mode, OFlags};
 
 use super::super::buffer::Encoding;
 use super::super::charge::{Charge, copy_out};
-use crate::host;
+use crate::host::{self, Access, Target};
 
 pub(super) struct Job {
-    /// `None` for standard input.
-    pub(super) path: Option<PathBuf>,
-    pub(super) options: OpenOptions,
+    pub(super) source: Source,
     pub(super) action: Action,
+}
+
+pub(super) enum Source {
+    StandardInput,
+    Path(Target, OFlags, Mode),
+}
+
+impl Source {
+    pub(super) fn open(&self) -> io::Result<File> {
+        match self {
+            Self::StandardInput => io::stdin().as_fd().try_clone_to_owned().map(File::from),
+            Self::Path(target, flags, mode) => target.open(*flags, *mode),
+        }
+    }
 }
 
 pub(super) enum Action {
@@ -33,31 +47,34 @@ impl<'js> FromJs<'js> for Job {
             None => Action::Read(job.get("encoding")?),
         };
 
-        let flag: String = job.get("flag")?;
-        let reads = flag.contains(['r', '+']);
-        let creates = flag.contains(['w', 'a']);
-        let writes = creates || flag.contains('+');
-        let mut options = OpenOptions::new();
-        options.read(reads).write(writes).append(flag.contains('a')).truncate(flag.contains('w'));
-        options.create(creates).create_new(flag.contains('x')).mode(job.get("mode")?);
-        options.custom_flags(if flag.contains('s') { libc::O_SYNC } else { 0 });
-
-        // The grants follow the flag and not the action: opening to read with "w+" empties the file.
-        let is_write = matches!(action, Action::Write { .. });
-        let path = match job.get::<_, Option<rquickjs::String>>("path")? {
-            Some(path) => {
-                let mut path = PathBuf::from(host::text(&path)?);
-                if reads {
-                    path = host::check_read(ctx, &path)?;
-                }
-                Some(if writes { host::check_write(ctx, &path)? } else { path })
-            }
-            None => {
-                let check = if is_write { host::check_write } else { host::check_read };
-                check(ctx, Path::new("/dev/stdin"))?;
-                None
-            }
+        let Some(path) = job.get::<_, Option<rquickjs::String>>("path")? else {
+            let access = if matches!(action, Action::Read(_)) { Access::Read } else { Access::Write };
+            host::check_path(ctx, Path::new("/dev/stdin"), access)?;
+            return Ok(Self { source: Source::StandardInput, action });
         };
-        Ok(Self { path, options, action })
+        let (access, flags) = parse_flag(&job.get::<_, String>("flag")?);
+        // The grants follow the flag and not the action: opening to read with "w+" empties the file.
+        let target = host::check_path(ctx, host::text(&path)?.as_ref(), access)?;
+        let mode = Mode::from_bits_truncate(job.get::<_, u32>("mode")? as _);
+        Ok(Self { source: Source::Path(target, flags, mode), action })
     }
+}
+
+/// `flag` is one of Node's, such as `"r"` or `"ax+"`.
+fn parse_flag(flag: &str) -> (Access, OFlags) {
+    let (access, mut flags) = match (flag.contains('+'), flag.contains('r')) {
+        (true, _) => (Access::ReadAndWrite, OFlags::RDWR),
+        (false, true) => (Access::Read, OFlags::RDONLY),
+        (false, false) => (Access::Write, OFlags::WRONLY),
+    };
+    for letter in flag.chars() {
+        flags |= match letter {
+            'w' => OFlags::CREATE | OFlags::TRUNC,
+            'a' => OFlags::CREATE | OFlags::APPEND,
+            'x' => OFlags::EXCL,
+            's' => OFlags::SYNC,
+            _ => OFlags::empty(),
+        };
+    }
+    (access, flags)
 }

@@ -1,14 +1,10 @@
-//! Whole files for `fs`: on the loop's thread for the sync forms, and through [`hueless::fs`] for the rest.
+//! Whole files for `fs`: on the loop's thread for the sync forms, and on the pool for the rest.
 
 mod job;
 
-use std::fs::File;
-use std::future::poll_fn;
 use std::io::{self, Read, Write};
-use std::os::fd::AsFd;
-use std::pin::Pin;
 
-use futures_io::{AsyncRead, AsyncWrite};
+use hueless::event_loop::on_pool;
 use rquickjs::convert::List;
 use rquickjs::{ArrayBuffer, Ctx, Function, IntoJs, Object, Persistent, Result, Value};
 
@@ -45,13 +41,8 @@ fn split(outcome: Outcome) -> (Option<Failure>, Option<Contents>) {
     outcome.map_or_else(|failure| (Some(failure), None), |contents| (None, contents))
 }
 
-fn standard_input() -> io::Result<File> {
-    io::stdin().as_fd().try_clone_to_owned().map(File::from)
-}
-
 fn perform_now(job: Job) -> Outcome {
-    let opened = job.path.map_or_else(standard_input, |path| job.options.open(path));
-    let mut file = opened.map_err(Failure::of("open"))?;
+    let mut file = job.source.open().map_err(Failure::of("open"))?;
     match job.action {
         Action::Read(encoding) => {
             let mut contents = Contents::new(encoding);
@@ -76,36 +67,35 @@ fn perform_now(job: Job) -> Outcome {
     }
 }
 
-async fn perform(job: Job) -> Outcome {
-    let opened = match job.path {
-        Some(path) => hueless::fs::File::open_with(path, &job.options).await,
-        None => standard_input().map(hueless::fs::File::from_std),
-    };
-    let mut file = opened.map_err(Failure::of("open"))?;
-    match job.action {
+/// A file's calls are made on their caller's thread, so each step goes to the pool.
+async fn perform(Job { source, action }: Job) -> Outcome {
+    let opened = hueless::spawn_blocking(move || source.open()).await.map_err(io::Error::other).flatten();
+    let mut file = hueless::fs::File::from_std(opened.map_err(Failure::of("open"))?);
+    let stopped = |call| move |error| Failure::of(call)(io::Error::other(error));
+    match action {
         Action::Read(encoding) => {
             let mut contents = Contents::new(encoding);
             loop {
-                let read = poll_fn(|cx| Pin::new(&mut file).poll_read(cx, contents.room()));
-                match read.await.map_err(Failure::of("read"))? {
+                contents.room();
+                let (mut bytes, start) = (std::mem::take(&mut contents.bytes), contents.length);
+                let read = async move { (file.as_async().read(&mut bytes[start..]).await, file, bytes) };
+                let count;
+                (count, file, contents.bytes) = on_pool(read).await.map_err(stopped("read"))?;
+                match count.map_err(Failure::of("read"))? {
                     0 => return Ok(Some(contents)),
                     count => contents.advance(count)?,
                 }
             }
         }
-        Action::Write { data, flush, .. } => {
-            let mut rest = &data[..];
-            while !rest.is_empty() {
-                let write = poll_fn(|cx| Pin::new(&mut file).poll_write(cx, rest));
-                match write.await.map_err(Failure::of("write"))? {
-                    0 => return Err(Failure::of("write")(io::ErrorKind::WriteZero.into())),
-                    count => rest = &rest[count..],
+        Action::Write { data, flush, _charge } => {
+            let write = async move {
+                file.as_async().write_all(&data, &mut 0).await.map_err(Failure::of("write"))?;
+                if flush {
+                    file.sync_all().await.map_err(Failure::of("fsync"))?;
                 }
-            }
-            if flush {
-                file.sync_all().await.map_err(Failure::of("fsync"))?;
-            }
-            Ok(None)
+                Ok(())
+            };
+            on_pool(write).await.map_err(stopped("write"))?.map(|()| None)
         }
     }
 }
