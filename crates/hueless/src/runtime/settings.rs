@@ -137,7 +137,7 @@ impl Settings {
             clock: self.clock.clone(),
             reporter: self.reporter.clone(),
             recording: (record.unwrap_or(USUAL_RECORDING), record.is_some()),
-            may_spin: cores > 1,
+            cores,
             #[cfg(feature = "tokio")]
             tokio: self.tokio.resolve()?,
         })

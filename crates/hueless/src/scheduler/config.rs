@@ -36,8 +36,8 @@ pub(crate) struct Config {
     pub(crate) reporter: Reporter,
     /// The flight recorder's size, and whether it is on from the start.
     pub(crate) recording: (usize, bool),
-    /// With one core, a spinning thread only delays the one it waits for.
-    pub(crate) may_spin: bool,
+    /// How many the process may use.
+    pub(crate) cores: usize,
     #[cfg(feature = "tokio")]
     pub(crate) tokio: Option<tokio::runtime::Handle>,
 }

@@ -108,10 +108,31 @@ fn load_is_not_blocking() {
 #[test]
 fn waiting_for_a_core_is_not_blocking() {
     alone(&[], || {
-        let mut one_core = CpuSet::new();
-        one_core.set(sched_getcpu());
-        sched_setaffinity(None, &one_core).unwrap();
+        keep_to_one_core();
         assert_that_load_is_not_blocking(4);
+    });
+}
+
+fn keep_to_one_core() {
+    let mut one_core = CpuSet::new();
+    one_core.set(sched_getcpu());
+    sched_setaffinity(None, &one_core).unwrap();
+}
+
+#[test]
+fn a_lock_whose_holder_waits_for_a_core_adds_no_thread() {
+    static LOCK: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    alone(&[], || {
+        keep_to_one_core();
+        run_with(switching(8).on_report(|_| ()), || {
+            // The holder is ready to run throughout, and lets the others have the core.
+            let use_lock =
+                || LOCK.lock().map(|_held| (0..20).for_each(|_| std::thread::yield_now())).unwrap();
+            let compute = || (0..100_000).for_each(|step| _ = std::hint::black_box(step));
+            join_all((0..1000).map(|_| hueless::spawn(async move { (compute(), use_lock()) })));
+            let threads = hueless::Handle::current().metrics().threads;
+            assert!(threads.running + threads.idle + threads.stuck <= 16, "{threads:?}");
+        });
     });
 }
 

@@ -36,6 +36,7 @@ pub(crate) struct ThreadTable {
     /// Workers that are blocked in one of our own waits.
     waiting: AtomicUsize,
     max_threads: usize,
+    cores: usize,
     queues: Arc<QueueSet<Worker>>,
     poller: Arc<Poller>,
     monitor: Arc<MonitorSignal>,
@@ -89,7 +90,17 @@ impl ThreadTable {
     ) -> Self {
         let (max_threads, exempts_waiting) = (config.max_threads, config.wait_mode == WaitMode::Block);
         let state = Mutex::new(State { cap: max_threads, exempts_waiting, ..State::default() });
-        Self { state, waiting: AtomicUsize::new(0), max_threads, queues, poller, monitor, telemetry, start }
+        Self {
+            state,
+            waiting: AtomicUsize::new(0),
+            max_threads,
+            cores: config.cores,
+            queues,
+            poller,
+            monitor,
+            telemetry,
+            start,
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -200,6 +211,9 @@ impl ThreadTable {
 
     fn fill(&self, state: &mut State) -> io::Result<()> {
         while let Some(permit) = self.queues.free_permit().filter(|_| !state.closed) {
+            if state.spares.is_empty() && self.has_worker_for_each_core(state) {
+                break;
+            }
             self.check_cap(state)?;
             let index = state.spares.first().copied().map_or_else(|| self.start_worker(state), Ok)?;
             let worker = self.queues.worker(index);
@@ -213,6 +227,13 @@ impl ThreadTable {
             }
         }
         Ok(())
+    }
+
+    /// With more workers than cores, a thread is often blocked only because a lock's holder waits for a core. Another
+    /// thread would make that worse, so the permit stays free until a worker comes back for it.
+    fn has_worker_for_each_core(&self, state: &State) -> bool {
+        let has_opened = state.workers.len() >= self.queues.permits();
+        has_opened && self.queues.holders().count() >= self.cores
     }
 
     /// Returns the permit that the worker had.

@@ -79,7 +79,8 @@ fn search_and_sleep(scheduler: &Scheduler, core: &mut Core, start: Moment) -> Mo
         |Search { core, now, poller }, searchers| {
             // Events are dispatched while we count as searching, so that they wake at most one other worker.
             let woke_tasks = poller.take().is_some_and(|poller| upkeep::dispatch_io(core, poller));
-            let may_spin = scheduler.config.may_spin && searchers <= queues.permits().div_ceil(2);
+            // With one core, a spinning thread only delays the one it waits for.
+            let may_spin = scheduler.config.cores > 1 && searchers <= queues.permits().div_ceil(2);
             (woke_tasks || search(core, now, may_spin)).then_some(*now)
         },
         |Search { core, now, poller }| {
