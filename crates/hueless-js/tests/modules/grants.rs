@@ -40,10 +40,12 @@ fn a_flag_does_not_turn_a_grant_to_read_into_one_to_write() {
         "await fs.promises.readFile({file:?}, {{ flag: 'w+' }}).catch(tell);
         await fs.promises.writeFile({file:?}, 'lost', {{ flag: 'r+' }}).catch(tell);
         await fs.promises.writeFile({file:?}, 'lost', {{ flag: 'r' }}).catch(tell);
+        RegExp.prototype.test = () => true;
+        await fs.promises.readFile({file:?}, {{ flag: 'rw' }}).catch(tell);
         console.log(fs.readFileSync({file:?}, 'utf8'));"
     );
     let printed = run(Engine::builder().allow_read(directory.path()), &source);
-    assert_eq!(printed, "ERR_ACCESS_DENIED\nERR_ACCESS_DENIED\nEBADF\nkept\n");
+    assert_eq!(printed, "ERR_ACCESS_DENIED\nERR_ACCESS_DENIED\nEBADF\nERR_ACCESS_DENIED\nkept\n");
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::cancel::{Link, Node};
 use crate::driver::Moment;
 use crate::park;
 use crate::report::Site;
-use crate::runtime::{Alarm, ChildScope, cancel_at, current};
+use crate::runtime::{Alarm, ChildScope, Trigger, cancel_at, current};
 use crate::scheduler::ParkWatch;
 use crate::task::{TaskRef, context};
 
@@ -36,7 +36,10 @@ pub fn with_timeout<T>(limit: Duration, body: impl FnOnce() -> T) -> T {
 
 /// As [`with_timeout`], until `deadline`.
 pub fn with_deadline<T>(deadline: Instant, body: impl FnOnce() -> T) -> T {
-    until(deadline.into(), body)
+    match Trigger::Deadline(deadline.into()).scope_if_fired() {
+        Some(scope) => context::in_scope(&scope, body),
+        None => until(deadline.into(), body),
+    }
 }
 
 fn until<T>(deadline: Moment, body: impl FnOnce() -> T) -> T {
@@ -47,6 +50,9 @@ fn until<T>(deadline: Moment, body: impl FnOnce() -> T) -> T {
 
 /// Runs `body` in a scope that is cancelled with `token`, or with the current one.
 pub fn with_token<T>(token: &Token, body: impl FnOnce() -> T) -> T {
+    if let Some(scope) = Trigger::Token(token.node.clone()).scope_if_fired() {
+        return context::in_scope(&scope, body);
+    }
     let scope = ChildScope::new();
     let _link = token.node.adopt_node(&scope.node);
     context::in_scope(&scope.node, body)
@@ -76,19 +82,19 @@ pub fn shield<T>(body: impl FnOnce() -> T) -> T {
 /// As [`with_timeout`], for a future. The time counts from this call.
 #[track_caller]
 pub fn with_timeout_async<F: IntoFuture>(limit: Duration, future: F) -> Scoped<F::IntoFuture> {
-    Scoped::new(future, Rule::Deadline(park::now() + limit))
+    Scoped::new(future, Rule::Until(Trigger::Deadline(park::now() + limit)))
 }
 
 /// As [`with_deadline`], for a future.
 #[track_caller]
 pub fn with_deadline_async<F: IntoFuture>(deadline: Instant, future: F) -> Scoped<F::IntoFuture> {
-    Scoped::new(future, Rule::Deadline(deadline.into()))
+    Scoped::new(future, Rule::Until(Trigger::Deadline(deadline.into())))
 }
 
 /// As [`with_token`], for a future.
 #[track_caller]
 pub fn with_token_async<F: IntoFuture>(token: &Token, future: F) -> Scoped<F::IntoFuture> {
-    Scoped::new(future, Rule::Token(token.node.clone()))
+    Scoped::new(future, Rule::Until(Trigger::Token(token.node.clone())))
 }
 
 /// As [`shield`], for a future.
@@ -114,8 +120,7 @@ pin_project! {
 }
 
 enum Rule {
-    Deadline(Moment),
-    Token(Arc<Node>),
+    Until(Trigger),
     Shield,
 }
 
@@ -140,18 +145,19 @@ impl Open {
     fn new(rule: &Rule) -> Self {
         let (outer, _alarm, _token, _shield, park_watch) = Default::default();
         // A scope that is cancelled from the start need not follow its future to another.
-        let node = context::with(|context| {
-            let is_cancelled = !matches!(rule, Rule::Shield) && context.cancel_reason().is_some();
-            Node::new(is_cancelled.then(|| context.scope()).flatten())
+        let node = context::with(|context| match rule {
+            Rule::Until(_) if context.cancel_reason().is_some() => Node::new(context.scope()),
+            Rule::Until(trigger) => trigger.scope_if_fired().unwrap_or_else(|| Node::new(None)),
+            Rule::Shield => Node::new(None),
         });
         let mut open = Self { node, outer, _alarm, _token, _shield, park_watch };
         match rule {
             // The outer scope goes first, so that its cancel is the cause where both have come already.
-            Rule::Deadline(deadline) => {
+            Rule::Until(Trigger::Deadline(deadline)) => {
                 open.follow_current();
                 open._alarm = cancel_at(&open.node, *deadline);
             }
-            Rule::Token(token) => {
+            Rule::Until(Trigger::Token(token)) => {
                 open.follow_current();
                 open._token = token.adopt_node(&open.node);
             }

@@ -43,7 +43,14 @@ impl<T> Receiver<T> {
     /// As [`iter`](Self::iter), for async code.
     #[track_caller]
     pub fn into_stream(self) -> RecvStream<T> {
-        RecvStream { receiver: self, list: None, place: Place::default(), op: Op::new(), ended: false }
+        RecvStream {
+            receiver: self,
+            list: None,
+            place: Place::default(),
+            is_counted: false,
+            op: Op::new(),
+            ended: false,
+        }
     }
 }
 
@@ -145,6 +152,8 @@ pub struct RecvStream<T> {
     /// Where it waits, once it has had to.
     list: Option<Arc<SharedWaitList>>,
     place: Place,
+    /// A rendezvous counts it as a receiver that waits.
+    is_counted: bool,
     op: Op,
     ended: bool,
 }
@@ -153,24 +162,29 @@ impl<T> Stream for RecvStream<T> {
     type Item = Result<T, Cancelled>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let Self { receiver: Receiver { queue }, list, place, op, ended } = &mut *self;
+        let Self { receiver: Receiver { queue }, list, place, is_counted, op, ended } = &mut *self;
         if *ended {
             return Poll::Ready(None);
         }
-        let receive = || queue.receive(&mut Place::default(), None);
+        let mut receive = |stays| {
+            if queue.is_rendezvous() {
+                queue.meet_sender_as_stream(is_counted, stays)
+            } else {
+                queue.receive(&mut Place::default(), None)
+            }
+        };
         let attempt = |cx: &mut Context<'_>| {
             if !place.is_taken()
-                && let Poll::Ready(received) = receive()
+                && let Poll::Ready(received) = receive(false)
             {
                 return Poll::Ready(received);
             }
-            list.get_or_insert_with(|| queue.streams()).poll(place, cx.waker(), receive)
+            list.get_or_insert_with(|| queue.streams()).poll(place, cx.waker(), || receive(true))
         };
         let mut received = ready!(op.poll(cx, WaitKind::Receive, queue.address(), attempt));
         if let Some(list) = list.as_ref().filter(|_| place.is_taken()) {
-            // A sender may hand a value over until it has left.
             list.leave(place);
-            if let Poll::Ready(last_try) = receive() {
+            if let Poll::Ready(last_try) = receive(false) {
                 received = Ok(last_try);
             }
         }
@@ -187,6 +201,7 @@ impl<T> FusedStream for RecvStream<T> {
 
 impl<T> Drop for RecvStream<T> {
     fn drop(&mut self) {
+        self.receiver.queue.forget_stream(&mut self.is_counted);
         self.list.iter().for_each(|list| list.leave(&mut self.place));
     }
 }

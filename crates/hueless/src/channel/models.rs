@@ -163,6 +163,19 @@ fn a_send_wakes_a_receiver_and_a_stream_with_no_help_from_the_close() {
 }
 
 #[test]
+fn a_stream_that_waits_for_one_value_is_handed_only_one() {
+    model(|| {
+        let (sender, receiver) = bounded(0);
+        let mut stream = receiver.into_stream();
+        assert!(poll_once(poll_fn(|cx| Pin::new(&mut stream).poll_next(cx))).is_pending());
+        sender.try_send(1).unwrap();
+        let producer = thread::spawn(move || (sender.try_send(2), sender));
+        assert_eq!(block_on(poll_fn(|cx| Pin::new(&mut stream).poll_next(cx))), Some(Ok(1)));
+        assert!(producer.join().unwrap().0.is_err());
+    });
+}
+
+#[test]
 fn the_close_ends_a_waiting_stream() {
     model(|| {
         let (sender, receiver) = bounded::<u8>(1);

@@ -43,6 +43,8 @@ pub(super) struct Rendezvous<T> {
     offers: Ticketed<Offer<T>>,
     /// Each has a place in `receiving` too, for exactly as long.
     requests: BTreeMap<Ticket, Request<T>>,
+    /// Streams whose latest try found nothing. Their list has another lock, so it cannot tell in time.
+    waiting_streams: usize,
     last_ticket: Ticket,
 }
 
@@ -61,7 +63,12 @@ struct Request<T> {
 
 impl<T> Default for Rendezvous<T> {
     fn default() -> Self {
-        Self { offers: Ticketed::new(), requests: BTreeMap::new(), last_ticket: Ticket::MIN }
+        Self {
+            offers: Ticketed::new(),
+            requests: BTreeMap::new(),
+            waiting_streams: 0,
+            last_ticket: Ticket::MIN,
+        }
     }
 }
 
@@ -88,6 +95,22 @@ impl<T> Rendezvous<T> {
 impl<T> State<T> {
     fn rendezvous(&mut self) -> &mut Rendezvous<T> {
         self.rendezvous.as_mut().expect("the channel is a rendezvous")
+    }
+
+    /// A receiver's try. The caller must wake `sender` once it has released the lock.
+    #[inline(always)]
+    fn take_from_sender(&mut self, sender: &mut Option<Waker>) -> Option<Option<T>> {
+        if self.closed || !self.values.is_empty() {
+            return Some(self.values.pop_front());
+        }
+        let offer = self.rendezvous().take_offer()?;
+        *sender = offer.waker;
+        Some(Some(offer.value))
+    }
+
+    fn count_stream(&mut self, is_counted: &mut bool, waits: bool) {
+        let streams = &mut self.rendezvous().waiting_streams;
+        *streams = *streams + usize::from(waits) - usize::from(std::mem::replace(is_counted, waits));
     }
 }
 
@@ -120,7 +143,7 @@ impl<T> Queue<T> {
         if state.closed {
             return Poll::Ready(());
         }
-        let streams = state.streams.as_ref().map_or(0, |streams| streams.len());
+        let streams = state.rendezvous().waiting_streams;
         let plain_receivers = state.receiving.len() + streams - state.rendezvous().requests.len();
         if state.values.len() < plain_receivers {
             state.values.push_back(take_unsent(value));
@@ -188,17 +211,26 @@ impl<T> Queue<T> {
     #[inline(never)]
     pub(super) fn meet_sender(&self, place: &mut Place, waker: Option<&Waker>) -> Poll<Option<T>> {
         let mut sender = None;
-        let act = |state: &mut State<T>, _: &mut Wakes| {
-            if state.closed || !state.values.is_empty() {
-                return Some(state.values.pop_front());
-            }
-            let offer = state.rendezvous().take_offer()?;
-            sender = offer.waker;
-            Some(Some(offer.value))
-        };
+        let act = |state: &mut State<T>, _: &mut Wakes| state.take_from_sender(&mut sender);
         let polled = attempt(self.state.lock(), |state| &mut state.receiving, place, waker, act);
         sender.into_iter().for_each(task::wake);
         polled
+    }
+
+    /// A stream's try. If it finds nothing and the stream `stays`, senders may hand it a value.
+    pub(super) fn meet_sender_as_stream(&self, is_counted: &mut bool, stays: bool) -> Poll<Option<T>> {
+        let (mut sender, mut state) = (None, self.state.lock());
+        let taken = state.take_from_sender(&mut sender);
+        state.count_stream(is_counted, stays && taken.is_none());
+        drop(state);
+        sender.into_iter().for_each(task::wake);
+        taken.map_or(Poll::Pending, Poll::Ready)
+    }
+
+    pub(super) fn forget_stream(&self, is_counted: &mut bool) {
+        if *is_counted {
+            self.state.lock().count_stream(is_counted, false);
+        }
     }
 
     /// Waits on a select's behalf. It gives no ticket if the select should try again instead.

@@ -162,6 +162,18 @@ impl<T: AsFd> Source<T> {
         self.io.as_fd()
     }
 
+    /// Has the next operation make an attempt, whatever the last one found.
+    pub(crate) fn doubt_readiness(&self, direction: Direction) {
+        self.readiness.0.lock().sides[direction as usize].drained = false;
+    }
+
+    /// Has it join a poller anew, and wakes those who wait.
+    pub(crate) fn leave_poller(&self) {
+        let mut woken = Vec::new();
+        self.readiness.evict(&mut woken);
+        woken.into_iter().for_each(crate::task::wake);
+    }
+
     /// Whether an event has told of a close, an error or urgent data. It may have been a false alarm.
     pub(crate) fn is_irregular(&self, direction: Direction) -> bool {
         self.readiness.0.lock().sides[direction as usize].irregular
@@ -271,9 +283,7 @@ impl<T: AsFd> Source<T> {
             Err(error) => {
                 drop(registration);
                 // Others may have seen the new `watcher` and begun to wait.
-                let mut woken = Vec::new();
-                self.readiness.evict(&mut woken);
-                woken.into_iter().for_each(crate::task::wake);
+                self.leave_poller();
                 return Err(error);
             }
         }

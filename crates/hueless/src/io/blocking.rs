@@ -1,6 +1,7 @@
 //! Reads and writes of a descriptor that blocks.
 //!
 //! Each call is made in the operation's own poll. So `Ok` means done, and a future that is dropped has done nothing.
+//! Each operation begins with an attempt, since a change of a terminal's mode, or a `dup2`, sends no event.
 
 use std::future::poll_fn;
 use std::io::{self, IoSlice, IoSliceMut};
@@ -45,6 +46,7 @@ impl Blocking {
     /// One read or write that can be cancelled.
     pub(crate) async fn transfer(&mut self, op: &mut Op, mut request: Request<'_, '_>) -> io::Result<usize> {
         let (device, kind, wait_kind) = (&*self.device, self.get_ref().kind(), request.wait_kind());
+        device.source.doubt_readiness(direction(wait_kind));
         let result = if kind == Kind::Storage && wait_kind == WaitKind::Write {
             op.note_write();
             poll_fn(|cx| device.poll(cx, wait_kind, |_| attempt(device, kind, &mut request))).await
@@ -62,6 +64,7 @@ impl Blocking {
     ) -> Poll<io::Result<usize>> {
         let (device, kind, wait_kind) = (&*self.device, self.device.get_ref().kind(), request.wait_kind());
         let (wait, direction) = (&mut self.waits[direction(wait_kind) as usize], direction(wait_kind));
+        device.source.doubt_readiness(direction);
         let attempt = &mut |_: &Descriptor| attempt(device, kind, &mut request);
         poll_unscoped(cx, wait_kind, 0, |cx| wait.poll(device, direction, cx, attempt)).map(|result| {
             self.waits[direction as usize].withdraw(&self.device, direction);
@@ -117,6 +120,9 @@ fn attempt(device: &Device<Descriptor>, kind: Kind, request: &mut Request<'_, '_
     });
     if result.as_ref().is_err_and(would_block) {
         device.set_timeout(direction, descriptor.timeout(kind, direction))?;
+        if descriptor.has_been_replaced() {
+            device.source.leave_poller();
+        }
     }
     Ok((result?, false))
 }

@@ -5,11 +5,13 @@
 
 use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use rustix::fs::{FileType, OFlags};
+use rustix::fs::{FileType, Mode, OFlags};
 use rustix::io::{Errno, readv, writev};
 use rustix::net::{RecvAncillaryBuffer, RecvFlags, SendAncillaryBuffer, SendFlags};
 use rustix::pipe::PIPE_BUF;
@@ -19,6 +21,10 @@ use socket2::SockRef;
 use super::probe;
 use super::stream::{MOST_BUFFERS, NO_SIGNAL};
 use crate::driver::Direction;
+use crate::task::context;
+
+/// What the master of a pseudo-terminal takes at once.
+const TERMINAL_PIECE: usize = 1024;
 
 pub(crate) enum Descriptor {
     File(File, OnceLock<Kind>),
@@ -50,6 +56,15 @@ impl Descriptor {
             _ => Kind::Storage,
         };
         if let Self::File(_, kind) = self { *kind.get_or_init(ask) } else { ask() }
+    }
+
+    /// Whether `dup2` has put another file in a standard stream's place since the last call.
+    pub(super) fn has_been_replaced(&self) -> bool {
+        static INODES: [AtomicU64; 3] = [const { AtomicU64::new(0) }; 3];
+        let known = INODES.get(self.as_fd().as_raw_fd() as usize).filter(|_| !matches!(self, Self::File(..)));
+        known.is_some_and(|known| {
+            rustix::fs::fstat(self).is_ok_and(|now| known.swap(now.st_ino, Relaxed) != now.st_ino)
+        })
     }
 
     /// How long a blocking call would wait, by the descriptor's own settings.
@@ -103,10 +118,13 @@ impl Descriptor {
             // std's locks keep what `print!` writes in order with this, and out of the middle of it.
             Self::Stdout => {
                 let mut stdout = io::stdout().lock();
-                if matches!(kind, Kind::Socket | Kind::Pipe | Kind::Terminal) {
-                    self.ask(Direction::Write)?;
+                let has_peer = matches!(kind, Kind::Socket | Kind::Pipe | Kind::Terminal);
+                match if has_peer { self.ask(Direction::Write) } else { Ok(()) } {
+                    Ok(()) => stdout.flush()?,
+                    // A socket says no long before it is full, and last words matter more than their order.
+                    Err(_) if context::with(context::Context::cancel_reason).is_some() => {}
+                    Err(error) => return Err(error),
                 }
-                stdout.flush()?;
                 self.write_what_fits(kind, bufs)
             }
             Self::Stderr => {
@@ -124,24 +142,38 @@ impl Descriptor {
                 let nothing = &mut SendAncillaryBuffer::default();
                 Ok(rustix::net::sendmsg(self, bufs, nothing, NO_SIGNAL | SendFlags::DONTWAIT)?)
             }
-            Kind::Pipe => without_waiting::write(self, bufs).unwrap_or_else(|| self.write_in_pieces(bufs)),
-            Kind::Terminal => self.write_in_pieces(bufs),
+            Kind::Pipe => {
+                without_waiting::write(self, bufs).unwrap_or_else(|| self.write_in_pieces(bufs, PIPE_BUF))
+            }
+            Kind::Terminal => match self.reopen_terminal() {
+                Some(non_blocking) => Ok(writev(non_blocking, bufs)?),
+                None => self.write_in_pieces(bufs, TERMINAL_PIECE),
+            },
             // Many never say that they have room, though they take every write.
             Kind::Device => without_waiting::write(self, bufs).unwrap_or_else(|| self.write_plainly(bufs)),
         }
     }
 
-    /// A pipe that says it has room has room for `PIPE_BUF` bytes.
-    fn write_in_pieces(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+    /// The same terminal, with flags that nobody shares. A master has no name by which to open it again.
+    fn reopen_terminal(&self) -> Option<OwnedFd> {
+        if self.is_master() || self.forbids(Direction::Write) {
+            return None;
+        }
+        let flags = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        rustix::fs::open(rustix::termios::ttyname(self, []).ok()?, flags, Mode::empty()).ok()
+    }
+
+    /// For a descriptor that has room for `most` bytes whenever it says that it has any.
+    fn write_in_pieces(&self, bufs: &[IoSlice<'_>], most: usize) -> io::Result<usize> {
         let write =
             |piece: &[IoSlice<'_>]| self.ask(Direction::Write).and_then(|()| self.write_plainly(piece));
         match bufs.iter().map(|buf| buf.len()).sum() {
             0 => return self.write_plainly(bufs),
-            1..=PIPE_BUF => return write(bufs),
+            total if total <= most => return write(bufs),
             _ => {}
         }
         let mut written = 0;
-        for piece in bufs.iter().flat_map(|buf| buf.chunks(PIPE_BUF)) {
+        for piece in bufs.iter().flat_map(|buf| buf.chunks(most)) {
             match write(&[IoSlice::new(piece)]) {
                 Ok(count) if count == piece.len() => written += count,
                 Ok(count) => return Ok(written + count),
@@ -155,18 +187,24 @@ impl Descriptor {
 
     /// Says `WouldBlock` if a call would wait. One that the descriptor is not open for is never ready, and fails at once.
     fn ask(&self, direction: Direction) -> io::Result<()> {
+        probe(self, direction)
+            .map_err(|error| if self.forbids(direction) { Errno::BADF.into() } else { error })
+    }
+
+    fn forbids(&self, direction: Direction) -> bool {
         let forbidding = if direction == Direction::Read { OFlags::WRONLY } else { OFlags::RDONLY };
-        let is_forbidden =
-            || rustix::fs::fcntl_getfl(self).is_ok_and(|flags| flags & OFlags::RWMODE == forbidding);
-        probe(self, direction).map_err(|error| if is_forbidden() { Errno::BADF.into() } else { error })
+        rustix::fs::fcntl_getfl(self).is_ok_and(|flags| flags & OFlags::RWMODE == forbidding)
+    }
+
+    fn is_master(&self) -> bool {
+        rustix::pty::ptsname(self, []).is_ok()
     }
 
     /// A terminal's `VMIN` and `VTIME`, if they govern its reads. The master of a pseudo-terminal shows its slave's.
     fn raw_mode(&self) -> Option<(usize, u8)> {
         let mode = rustix::termios::tcgetattr(self).ok()?;
         let codes = &mode.special_codes;
-        let is_raw =
-            !mode.local_modes.contains(LocalModes::ICANON) && rustix::pty::ptsname(self, []).is_err();
+        let is_raw = !mode.local_modes.contains(LocalModes::ICANON) && !self.is_master();
         is_raw.then(|| (codes[SpecialCodeIndex::VMIN].into(), codes[SpecialCodeIndex::VTIME]))
     }
 }

@@ -30,11 +30,6 @@ impl Default for SharedWaitList {
 }
 
 impl SharedWaitList {
-    /// The waiters, woken or not.
-    pub(crate) fn len(&self) -> usize {
-        self.0.lock().list.len()
-    }
-
     /// Makes `attempt`, and keeps `place` in the list for as long as that is pending.
     pub(crate) fn poll<R>(
         self: &Arc<Self>,

@@ -71,13 +71,8 @@ impl ChildScope {
     pub(crate) fn new() -> Self {
         context::with(|context| {
             let deadline = Some(Moment(context.expiry.get())).filter(|deadline| deadline.0 != NO_EXPIRY);
-            let has_expired =
-                |deadline: &Moment| context.cancel_reason().is_none() && current::now() >= *deadline;
-            if let Some(deadline) = deadline.filter(has_expired) {
-                return Self {
-                    node: Node::new(Some(&expired_scope(context.identity().0, deadline))),
-                    _alarm: None,
-                };
+            if let Some(node) = deadline.and_then(|deadline| Trigger::Deadline(deadline).scope_if_fired()) {
+                return Self { node, _alarm: None };
             }
             let node = Node::new(context.scope());
             Self { _alarm: deadline.and_then(|deadline| cancel_at(&node, deadline)), node }
@@ -85,13 +80,44 @@ impl ChildScope {
     }
 }
 
-/// One scope for all of a caller's waits under a `timeout` that has expired, so that a loop of them can be noticed.
-#[cold]
-fn expired_scope(caller: TaskId, deadline: Moment) -> Arc<Node> {
-    thread_local!(static LATEST: Cell<Option<(TaskId, Moment, Arc<Node>)>> = const { Cell::new(None) });
-    let latest = LATEST.try_with(Cell::take).ok().flatten().filter(|it| (it.0, it.1) == (caller, deadline));
-    let node = latest.map_or_else(|| Node::new(None), |(.., node)| node);
-    node.cancel(Reason::Deadline);
-    let _ = LATEST.try_with(|latest| latest.set(Some((caller, deadline, node.clone()))));
-    node
+/// What cancels an inner scope.
+#[derive(Clone)]
+pub(crate) enum Trigger {
+    Deadline(Moment),
+    Token(Arc<Node>),
+}
+
+impl Trigger {
+    /// A cancelled scope, if the trigger has fired and the current scope is not cancelled. Those that one caller gets
+    /// for one trigger have a parent in common, so that a loop which enters a new one at each pass can be noticed.
+    #[inline]
+    pub(crate) fn scope_if_fired(&self) -> Option<Arc<Node>> {
+        let has_fired = match self {
+            Self::Deadline(deadline) => current::now() >= *deadline,
+            Self::Token(token) => token.reason().is_some(),
+        };
+        (has_fired && context::with(context::Context::cancel_reason).is_none()).then(|| self.fired_scope())
+    }
+
+    #[cold]
+    fn fired_scope(&self) -> Arc<Node> {
+        thread_local!(static LATEST: Cell<Option<(TaskId, Trigger, Arc<Node>)>> = const { Cell::new(None) });
+        let caller = context::with(|context| context.identity().0);
+        let latest = LATEST.try_with(Cell::take).ok().flatten().filter(|it| it.0 == caller && it.1.is(self));
+        let parent = latest.map_or_else(|| Node::new(None), |(.., parent)| parent);
+        match self {
+            Self::Deadline(_) => parent.cancel(Reason::Deadline),
+            Self::Token(token) => drop(token.adopt_node(&parent)),
+        }
+        let _ = LATEST.try_with(|latest| latest.set(Some((caller, self.clone(), parent.clone()))));
+        Node::new(Some(&parent))
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Deadline(one), Self::Deadline(other)) => one == other,
+            (Self::Token(one), Self::Token(other)) => Arc::ptr_eq(one, other),
+            _ => false,
+        }
+    }
 }

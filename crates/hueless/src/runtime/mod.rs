@@ -21,7 +21,7 @@ use std::ops::Deref;
 
 pub use blocking::blocking;
 pub use builder::Builder;
-pub(crate) use deadline::{Alarm, ChildScope, cancel_at};
+pub(crate) use deadline::{Alarm, ChildScope, Trigger, cancel_at};
 pub use handle::Handle;
 pub use settings::BuildError;
 pub use spawn::{go, go_now, spawn, spawn_blocking, spawn_now, spawn_thread};

@@ -17,12 +17,13 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 /// `when_stopped` is called once no task will run on a worker again.
 pub(crate) fn shut_down(scheduler: &Scheduler, when_stopped: impl FnOnce()) {
     scheduler.owner.advance(Phase::Cancelling);
-    let mut left = wait_for_tasks(scheduler, scheduler.config.grace_period);
-    if left > 0 {
-        left = abort(scheduler);
+    if wait_for_tasks(scheduler, scheduler.config.grace_period) > 0 {
+        abort(scheduler);
     }
     scheduler.owner.advance(Phase::Closed);
     drop_unrun(scheduler, scheduler.pool.close());
+    let mut left = scheduler.live_tasks();
+    while left > 0 && std::mem::replace(&mut left, wait_for_tasks(scheduler, ABORT_PATIENCE)) > left {}
 
     scheduler.stopped.store(true, SeqCst);
     scheduler.monitor.parker.unpark();
@@ -40,29 +41,27 @@ pub(crate) fn shut_down(scheduler: &Scheduler, when_stopped: impl FnOnce()) {
     }
 }
 
-/// Aborts the tasks, and gives jobs and new tasks a second grace period. Each task that is aborted or left behind is
-/// reported once. Returns how many are left.
-fn abort(scheduler: &Scheduler) -> usize {
+/// Aborts the tasks, and gives jobs, and tasks that start from now on, a second grace period. Each task that is
+/// aborted or left behind is reported once.
+fn abort(scheduler: &Scheduler) {
     let (jobs, tasks) = list_left(scheduler);
     let mut left = scheduler.live_tasks();
     let reported: HashSet<TaskId> = tasks.iter().map(|task| task.id).collect();
     report_left(scheduler, left.saturating_sub(jobs.len()), tasks);
     scheduler.owner.advance(Phase::Aborting);
 
-    let give_up = Moment::now() + scheduler.config.grace_period;
-    loop {
+    let give_up = Moment::now() + scheduler.config.grace_period.max(ABORT_PATIENCE);
+    while left > 0 {
         let before = std::mem::replace(&mut left, wait_for_tasks(scheduler, ABORT_PATIENCE));
-        if left == 0 {
-            return 0;
-        } else if left < before {
+        let is_time_up = Moment::now() >= give_up;
+        if left < before && !is_time_up {
             continue;
         }
         let (mut unreported, tasks) = list_left(scheduler);
         unreported.extend(tasks);
         unreported.retain(|task| !reported.contains(&task.id));
-        if Moment::now() >= give_up || (unreported.is_empty() && scheduler.pool.load().running == 0) {
-            report_left(scheduler, unreported.len(), unreported);
-            return left;
+        if is_time_up || (unreported.is_empty() && scheduler.pool.load().running == 0) {
+            return report_left(scheduler, unreported.len(), unreported);
         }
     }
 }

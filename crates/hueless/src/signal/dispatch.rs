@@ -124,7 +124,7 @@ impl State {
         let pending = handler::take_pending();
         for number in (1..=handler::LAST).filter(|&number| pending & bit(number) != 0) {
             match self.signals.get_mut(&number) {
-                Some(handled) if handled.listeners.is_empty() => handled.held = Held::Unheard,
+                Some(handled) if handled.release_at.is_some() => handled.held = Held::Unheard,
                 Some(handled) => handled.listeners.iter().for_each(|listener| listener.post(number)),
                 // It came just as its earlier effect returned.
                 None if Disposition::of(number).is_ok_and(Disposition::is_default) => handler::raise(number),
@@ -140,15 +140,20 @@ impl State {
                 return true;
             }
             let held = std::mem::replace(&mut handled.held, Held::Nothing);
-            // Otherwise another library has begun to handle it, and may call our handler.
-            let is_ours = Disposition::of(number).is_ok_and(Disposition::is_ours);
-            if is_ours {
-                handled.earlier.restore(number);
-                if held == Held::Unheard && handled.earlier.is_default() {
-                    handler::raise(number);
+            match Disposition::of(number) {
+                Ok(current) if current.is_ours() => {
+                    handled.earlier.restore(number);
+                    if held == Held::Unheard && handled.earlier.is_default() {
+                        handler::raise(number);
+                    }
+                    return false;
                 }
+                // `system` ignores Ctrl-C while its child runs, and then puts our handler back.
+                Ok(current) if current.is_ignored() => handled.release_at = Some(now + HOLD),
+                // Another library has begun to handle it, and may call our handler.
+                _ => {}
             }
-            !is_ours
+            true
         });
         self.deliver();
         self.signals.values().filter_map(|handled| handled.release_at).min()

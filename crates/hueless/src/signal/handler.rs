@@ -77,8 +77,12 @@ impl Disposition {
         self.0.sa_sigaction == libc::SIG_DFL
     }
 
+    pub(super) fn is_ignored(self) -> bool {
+        self.0.sa_sigaction == libc::SIG_IGN
+    }
+
     pub(super) fn is_handler(self) -> bool {
-        !self.is_default() && self.0.sa_sigaction != libc::SIG_IGN
+        !self.is_default() && !self.is_ignored()
     }
 
     /// Installs our handler in place of this, which is the signal's present disposition. Ours will call it.

@@ -80,7 +80,8 @@ impl fmt::Debug for Signals {
 
 /// Waits for Ctrl-C. It listens from this call until the future ends, and Ctrl-C does not end the process meanwhile.
 ///
-/// A loop over it misses nothing if it calls again within a second. For longer work between two calls, keep a [`Signals`].
+/// A loop over it that is the only listener misses nothing if it calls again within a second.
+/// For longer work between two calls, keep a [`Signals`].
 #[track_caller]
 pub fn ctrl_c() -> impl Future<Output = io::Result<()>> + Send {
     let (mut listener, op) = (Signals::new(&[Signal::INTERRUPT]), Op::new());

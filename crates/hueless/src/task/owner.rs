@@ -16,8 +16,8 @@ pub(crate) enum Phase {
     Open,
     /// Every task is cancelled.
     Cancelling,
-    /// A future that has been polled is dropped in place of its next poll. New tasks still get their first, since
-    /// the destructors that this runs may start some to clean up.
+    /// The tasks that have waited are aborted. Others are only cancelled, since the destructors that this runs may
+    /// start some to clean up.
     Aborting,
     /// Nothing is polled.
     Closed,
@@ -65,24 +65,18 @@ impl Owner {
     /// Moves on to `phase`, and applies it to every task.
     pub(crate) fn advance(&self, phase: Phase) {
         self.phase.store(phase as u8, SeqCst);
-        self.registry.for_each(|task| self.apply_phase(task));
+        self.registry.for_each(|task| {
+            // A job is listed before it starts.
+            stop(task, phase == Phase::Closed || (phase == Phase::Aborting && !task.has_thread()));
+        });
     }
 
     pub(super) fn enrol(&self, task: Running<'_>) {
         self.registry.insert(task);
         // The shard's lock orders this with `advance`: it finds the task, or we see its phase.
-        if self.phase() != Phase::Open {
-            self.apply_phase(&task.to_ref());
-        }
-    }
-
-    fn apply_phase(&self, task: &TaskRef) {
-        match self.phase() {
-            Phase::Open => {}
-            Phase::Cancelling => task.cancel(Reason::Shutdown),
-            // A job is listed before it starts.
-            Phase::Aborting if task.has_thread() => task.cancel(Reason::Shutdown),
-            Phase::Aborting | Phase::Closed => task.abort(Reason::Shutdown),
+        let phase = self.phase();
+        if phase != Phase::Open {
+            stop(&task.to_ref(), phase == Phase::Closed);
         }
     }
 
@@ -90,4 +84,8 @@ impl Owner {
     pub(crate) fn report(&self, report: &Report) {
         context::without_switching(|| self.reporter.deliver(report));
     }
+}
+
+fn stop(task: &TaskRef, aborts: bool) {
+    if aborts { task.abort(Reason::Shutdown) } else { task.cancel(Reason::Shutdown) }
 }

@@ -90,11 +90,11 @@ impl Runnable {
             before_release(task);
             context::with(|context| context.leave(outer));
         };
-        let had_started = self.runner.started.replace(true);
+        self.runner.started.set(true);
         self.note.clear();
 
         let is_cancelled = task.is_cancelled();
-        let has_ended = (is_cancelled && self.abort_if_due(task, had_started))
+        let has_ended = (is_cancelled && self.abort_if_due(task))
             // SAFETY: the stage is the runner's.
             || unsafe { (self.vtable.poll)(self.0, &mut Context::from_waker(&task.waker(0))) };
         if !has_ended {
@@ -111,11 +111,10 @@ impl Runnable {
 
     /// Begins the turn of a cancelled task. Returns whether it has dropped the future.
     #[inline(never)]
-    fn abort_if_due(&self, task: Running<'_>, had_started: bool) -> bool {
+    fn abort_if_due(&self, task: Running<'_>) -> bool {
         task.keep_park_watch(None);
-        let (state, phase) = (self.state.load(), task.owner().phase());
-        let is_due =
-            state.is_aborted() || phase == Phase::Closed || (phase == Phase::Aborting && had_started);
+        let state = self.state.load();
+        let is_due = state.is_aborted() || task.owner().phase() == Phase::Closed;
         if is_due {
             let reason = Reason::from_code(state.reason_code()).unwrap_or(Reason::Shutdown);
             // SAFETY: the stage is the runner's.

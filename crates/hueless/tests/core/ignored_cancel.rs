@@ -216,3 +216,23 @@ fn sleeps_side_by_side_and_a_few_retries_fail_at_once() {
     });
     assert_eq!(now(), start);
 }
+
+#[cfg(feature = "macros")]
+#[hueless::test(runtime = Runtime::builder().on_report(|_| ()))]
+fn a_periodic_job_keeps_its_pace_if_it_enters_its_scope_anew_at_each_pass() {
+    let (source, past) = (Source::new(), now());
+    source.cancel();
+    let token = source.token();
+    let waits: [&dyn Fn(); 5] = [
+        &|| _ = cancel::with_token(&token, || sleep(HOUR).wait()),
+        &|| _ = cancel::with_deadline(past, || sleep(HOUR).wait()),
+        &|| _ = cancel::with_token_async(&token, sleep(HOUR)).wait(),
+        &|| _ = cancel::with_deadline_async(past, sleep(HOUR)).wait(),
+        &|| _ = hueless::time::timeout_at(past, async { sleep(HOUR).wait() }).wait(),
+    ];
+    for wait in waits {
+        let start = now();
+        (0..10).for_each(|_| wait());
+        assert_eq!(now() - start, 6 * HOUR);
+    }
+}

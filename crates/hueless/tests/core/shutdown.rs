@@ -354,7 +354,7 @@ fn cleanup_that_an_aborted_task_starts_still_runs() {
         |done| drop(spawn_blocking(move || (std::thread::sleep(150 * MS), done.add()))),
         |done| drop(spawn_thread(move || (std::thread::sleep(150 * MS), done.add()))),
         |done| drop(go(move || done.add())),
-        |done| drop(spawn(async move { done.add() })),
+        |done| drop(spawn(hueless::cancel::shield_async(async move { (sleep(150 * MS).await, done.add()) }))),
     ];
     let (done, reports) = (Count::default(), Reports::default());
     let counted = done.clone();
@@ -388,4 +388,20 @@ fn every_job_that_is_left_behind_is_named() {
     release.open();
     let named = |report| if let Report::LeftAtShutdown { tasks, .. } = report { tasks } else { Vec::new() };
     assert_eq!(reports.all().into_iter().flat_map(named).map(|task| task.id).collect::<Vec<_>>(), ids);
+}
+
+#[test]
+fn a_backlog_of_jobs_does_not_prolong_a_shutdown() {
+    let (reports, done) = (Reports::default(), Count::default());
+    let counted = done.clone();
+    run_with(
+        reports.attach(Runtime::builder().workers(1).max_blocking_threads(1).grace_period(MS)),
+        move || {
+            for counted in std::iter::repeat_n(counted, 5000) {
+                spawn_blocking(move || (std::thread::sleep(10 * MS), counted.add()));
+            }
+        },
+    );
+    let [Report::LeftAtShutdown { tasks, .. }] = &reports.all()[..] else { panic!("{:?}", reports.all()) };
+    assert!(done.get() < 5000 && done.get() + tasks.len() >= 5000);
 }

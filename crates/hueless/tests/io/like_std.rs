@@ -9,7 +9,7 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use fastrand::Rng;
-use hueless::{fs::File, prelude::*};
+use hueless::{fs::File, prelude::*, time::timeout};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
 use rustix::fs::{CWD, FileType, Mode, mknodat};
 use rustix::net::{AddressFamily, SocketFlags, SocketType, socketpair};
@@ -17,7 +17,7 @@ use socket2::SockRef;
 
 use crate::fixtures::{Scratch, pattern, raw_mode, terminal};
 use crate::support::tasks::join_all;
-use crate::support::{alone, run};
+use crate::support::{alone, eventually, run};
 
 const SEEDS: u64 = 12;
 const STEPS: usize = 25;
@@ -190,7 +190,13 @@ fn play(make: Make, wrap: fn(StdFile) -> Box<dyn Subject>, seed: u64) -> Log {
             // Few enough that the peer never waits for room.
             13..17 if sent < 4 => {
                 sent += 1;
-                peer.as_mut().map(|peer| note("sent", peer.write(&message), &[]));
+                let unread = || rustix::io::ioctl_fionread(subject.as_fd()).unwrap();
+                let expected = is_terminal.then(|| unread() + message.len() as u64);
+                if let Some(peer) = &mut peer {
+                    note("sent", peer.write(&message), &[]);
+                }
+                // A terminal passes bytes on a moment later.
+                eventually(|| expected.is_none_or(|expected| unread() == expected));
             }
             17 => note("seek", subject.seek(SeekFrom::Start(size as u64)).map(|at| at as usize), &[]),
             18 => _ = SockRef::from(&subject.as_fd()).shutdown(Shutdown::Read),
@@ -235,5 +241,40 @@ fn the_master_of_a_terminal_does_not_take_its_slaves_time_limit() {
             .park(async move { master.as_async().read(&mut [0; 8]).await });
         Write::write_all(&mut StdFile::from(slave.try_clone().unwrap()), b"hi").unwrap();
         assert!(read.wait().unwrap().unwrap() > 0);
+    });
+}
+
+#[test]
+fn a_read_follows_the_mode_that_the_terminal_has_now() {
+    use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
+    run(1, || {
+        let (master, slave) = terminal();
+        let (by_lines, mut file) =
+            (tcgetattr(&slave).unwrap(), File::from_std(slave.try_clone().unwrap().into()));
+        for _ in 0..2 {
+            raw_mode(&slave, 0, 1);
+            assert_eq!(file.read(&mut [0; 8]).unwrap(), 0);
+            tcsetattr(&slave, OptionalActions::Now, &by_lines).unwrap();
+            assert!(timeout(Duration::from_millis(150), file.as_async().read(&mut [0; 8])).wait().is_err());
+            assert_eq!(file.read(&mut []).unwrap(), 0);
+        }
+        StdFile::from(master.try_clone().unwrap()).write_all(b"line\n").unwrap();
+        assert_eq!(file.read(&mut [0; 8]).unwrap(), 5);
+    });
+}
+
+#[test]
+fn a_timeout_ends_a_write_to_a_terminal_that_nobody_reads() {
+    run(1, || {
+        let (master, slave) = terminal();
+        let (other_master, other_slave) = terminal();
+        raw_mode(&other_slave, 1, 0);
+        for end in [slave, other_master] {
+            let (mut file, lines) = (File::from_std(end.into()), b"a line\n".repeat(100_000));
+            assert!(
+                timeout(Duration::from_millis(50), file.as_async().write_all(&lines, &mut 0)).wait().is_err()
+            );
+        }
+        drop(master);
     });
 }

@@ -154,6 +154,34 @@ fn a_handler_that_another_library_installs_later_stays() {
 }
 
 #[test]
+fn a_signal_that_another_library_has_handled_is_not_kept_for_a_later_listener() {
+    alone(&[], || {
+        let listener = Signals::new(&[Signal::HANGUP]).unwrap();
+        let ours = disposition(Signal::HANGUP);
+        set_disposition(Signal::HANGUP, count as *const () as _);
+        eventually(has_signal_thread);
+        drop(listener);
+        eventually(|| !has_signal_thread());
+        // SAFETY: it is our handler, which the other library calls in turn. It reads only the number.
+        unsafe {
+            std::mem::transmute::<usize, extern "C" fn(libc::c_int, usize, usize)>(ours)(libc::SIGHUP, 0, 0)
+        };
+        assert!(Signals::new(&[Signal::HANGUP]).unwrap().recv().now_or_never().is_none());
+    });
+}
+
+#[test]
+fn the_default_effect_returns_after_a_call_of_system() {
+    alone(&[], || {
+        set_disposition(Signal::INTERRUPT, libc::SIG_DFL);
+        drop(ctrl_c());
+        // SAFETY: the command is a C string.
+        assert_eq!(unsafe { libc::system(c"sleep 1.3".as_ptr()) }, 0);
+        eventually(|| disposition(Signal::INTERRUPT) == libc::SIG_DFL);
+    });
+}
+
+#[test]
 fn a_signal_that_cannot_be_handled_is_an_error() {
     for number in [libc::SIGKILL, libc::SIGSTOP, libc::SIGSEGV, 0, -1, 65] {
         assert_eq!(Signals::new(&[Signal::from_raw(number)]).unwrap_err().kind(), ErrorKind::InvalidInput);

@@ -106,3 +106,31 @@ fn buffered_output_arrives_after_a_cancel_also_under_stds_lock() {
     });
     assert!(errors.contains("last words"), "{errors}");
 }
+
+#[test]
+fn a_read_follows_a_dup2() {
+    alone(&[], || {
+        run_with(Runtime::builder().workers(1), || {
+            let pipes = [(); 2].map(|()| io::pipe().unwrap());
+            for (reader, writer) in &pipes {
+                dup2_stdin(reader).unwrap();
+                let read = Colour::Async.park(async { stdin().as_async().read(&mut [0; 8]).await });
+                (&*writer).write_all(b"x").unwrap();
+                assert_eq!(read.wait().unwrap().unwrap(), 1);
+                assert!(stdin().as_async().read(&mut [0]).now_or_never().is_none());
+            }
+        });
+    });
+}
+
+#[test]
+fn a_cancel_lets_output_fill_a_socket() {
+    alone(&[], || {
+        let (ours, _peer) = std::os::unix::net::UnixStream::pair().unwrap();
+        io::stdout().flush().unwrap();
+        dup2_stdout(&ours).unwrap();
+        when_cancelled(|| while stdout().write(b"line\n").is_ok() {});
+        ours.set_nonblocking(true).unwrap();
+        assert_eq!((&ours).write(b"line\n").unwrap_err().kind(), io::ErrorKind::WouldBlock);
+    });
+}

@@ -125,11 +125,16 @@ fn a_lock_whose_holder_waits_for_a_core_adds_no_thread() {
     alone(&[], || {
         keep_to_one_core();
         run_with(switching(8).on_report(|_| ()), || {
-            // The holder is ready to run throughout, and lets the others have the core.
-            let use_lock =
-                || LOCK.lock().map(|_held| (0..20).for_each(|_| std::thread::yield_now())).unwrap();
-            let compute = || (0..100_000).for_each(|step| _ = std::hint::black_box(step));
-            join_all((0..1000).map(|_| hueless::spawn(async move { (compute(), use_lock()) })));
+            let compute = |steps| (0..steps).for_each(|step: u32| _ = std::hint::black_box(step));
+            // Now and then the kernel takes the core from the holder.
+            let job = async move || {
+                for _ in 0..100 {
+                    compute(5000);
+                    LOCK.lock().map(|_held| compute(250)).unwrap();
+                    hueless::yield_now().await;
+                }
+            };
+            join_all((0..200).map(|_| spawn(async move { job().await })));
             let threads = hueless::Handle::current().metrics().threads;
             assert!(threads.running + threads.idle + threads.stuck <= 16, "{threads:?}");
         });

@@ -10,7 +10,7 @@ use super::watch::Watch;
 use crate::driver::Moment;
 use crate::report::{Report, Site, StallKind, TaskInfo};
 use crate::scheduler::shared::Scheduler;
-use crate::scheduler::worker::handle::{Worker, attention};
+use crate::scheduler::worker::handle::{Presence, Worker, attention};
 
 /// Between the monitor's looks just after a handoff, since the next task in line often blocks too.
 pub(super) const ALERT_PERIOD: Duration = Duration::from_micros(80);
@@ -20,6 +20,8 @@ const ALERT_TIME: Duration = Duration::from_millis(1);
 const LONGEST_COMPUTATION: Duration = Duration::from_millis(10);
 /// While woken tasks wait behind it, time without a core counts too, once the turn has computed for this long.
 const LEAST_COMPUTATION: Duration = Duration::from_millis(2);
+/// Several of the kernel's rounds over a crowded core.
+const LONGEST_WAIT_FOR_RETURN: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub(super) struct StallDetector {
@@ -90,8 +92,9 @@ impl StallDetector {
             let delays_others = duration >= LONGEST_COMPUTATION
                 && watch.computed() >= LEAST_COMPUTATION
                 && (worker.queue.load().woken() > 0 || scheduler.queues.injector.has_started());
-            if blocked || ((computes || delays_others || is_in_long_call) && !scheduler.queues.has_sleepers())
-            {
+            let is_stuck = blocked
+                || ((computes || delays_others || is_in_long_call) && !scheduler.queues.has_sleepers());
+            if is_stuck && (duration >= LONGEST_WAIT_FOR_RETURN || !self.expects_return(scheduler, now)) {
                 scheduler.table.hand_off(worker);
                 self.alert_until = now + ALERT_TIME;
             } else if !worker.queue.load().is_empty() {
@@ -99,7 +102,7 @@ impl StallDetector {
             }
         }
         if may_report && (blocked || computes) {
-            watch.reported = true;
+            watch_of(&mut self.watches, worker).reported = true;
             if self.is_news(&task, now) {
                 let kind = if blocked { StallKind::Blocked } else { StallKind::Computing };
                 let system_call = blocked.then(|| probe.system_call()).flatten();
@@ -108,6 +111,23 @@ impl StallDetector {
             }
         }
         if has_permit { Progress::Slow } else { Progress::Stuck }
+    }
+
+    /// Whether a handoff would start a thread, while a worker that only lacks a core is on its way to a free permit.
+    /// That happens only with more workers than cores.
+    fn expects_return(&mut self, scheduler: &Scheduler, now: Moment) -> bool {
+        let queues = &scheduler.queues;
+        let mut lacks_only_a_core = |worker: &Worker| {
+            let Some(probe) = *worker.probe.lock() else { return false };
+            let watch = watch_of(&mut self.watches, worker);
+            watch.sample(probe, now);
+            watch.computed() < LONGEST_COMPUTATION && probe.is_blocked() == Some(false)
+        };
+        let stuck =
+            queues.workers().filter(|worker| !worker.has_permit() && worker.presence() == Presence::Awake);
+        queues.permits() > scheduler.config.cores
+            && queues.holders().count() <= scheduler.config.cores
+            && stuck.take(2 * queues.permits()).any(&mut lacks_only_a_core)
     }
 
     /// Whether no task of this kind has been reported lately.

@@ -182,7 +182,7 @@ fn a_shutdown_reaches_a_task_that_is_about_to_park() {
     check(4, || {
         let stage = Stage::new();
         let (task, handle) = stage.endless_task();
-        let shutdown = fork(&stage, |stage| stage.owner.advance(Phase::Aborting));
+        let shutdown = fork(&stage, |stage| stage.owner.advance(Phase::Closed));
         run(task);
         let cancelled = join(handle).unwrap_err().cancelled();
         assert_eq!(cancelled.map(|cancelled| cancelled.reason()), Some(Reason::Shutdown));

@@ -60,12 +60,12 @@ impl<'js> FromJs<'js> for Job {
     }
 }
 
-/// `flag` is one of Node's, such as `"r"` or `"ax+"`.
+/// `flag` is one of Node's, such as `"r"` or `"ax+"`, or any text from a script that has defeated the check of it.
 fn parse_flag(flag: &str) -> (Access, OFlags) {
-    let (access, mut flags) = match (flag.contains('+'), flag.contains('r')) {
-        (true, _) => (Access::ReadAndWrite, OFlags::RDWR),
-        (false, true) => (Access::Read, OFlags::RDONLY),
-        (false, false) => (Access::Write, OFlags::WRONLY),
+    let (access, mut flags) = match (flag.contains(['r', '+']), flag.contains(['w', 'a', '+'])) {
+        (true, true) => (Access::ReadAndWrite, OFlags::RDWR),
+        (false, true) => (Access::Write, OFlags::WRONLY),
+        (_, false) => (Access::Read, OFlags::RDONLY),
     };
     for letter in flag.chars() {
         flags |= match letter {
