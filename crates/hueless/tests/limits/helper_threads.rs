@@ -183,3 +183,14 @@ fn a_shutdown_with_no_thread_to_help_still_drops_the_closures_that_never_began()
         release.open();
     });
 }
+
+#[test]
+fn a_signal_listener_without_a_thread_is_an_error() {
+    use hueless::signal::{Signal, Signals};
+    alone(&[], || {
+        allow_threads(0);
+        Signals::new(&[Signal::HANGUP]).unwrap_err();
+        allow_threads(1);
+        Signals::new(&[Signal::HANGUP]).unwrap();
+    });
+}
