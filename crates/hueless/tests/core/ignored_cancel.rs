@@ -35,8 +35,10 @@ fn reported(test: impl FnOnce(Gate) + Send + 'static) -> Vec<IgnoredCancelKind> 
     reports.all().iter().filter_map(kind_of).collect()
 }
 
+type Body = Box<dyn FnOnce() + Send>;
+
 /// Every way to have sync code cancelled.
-const SCOPES: [fn(Box<dyn FnOnce() + Send>); 9] = [
+const SCOPES: [fn(Body); 9] = [
     |body| cancel::with_timeout(MS, body),
     |body| go(|| cancel::with_timeout(MS, body)).wait().unwrap(),
     |body| spawn_blocking(|| cancel::with_timeout(MS, body)).wait().unwrap(),

@@ -85,7 +85,7 @@ fn waiters_timers_and_a_scopes_members_shrink_beside_one_that_stays() {
             for _ in 0..2 {
                 all.iter_mut().for_each(|wait| assert!(wait.now_or_never().is_none()));
             }
-            stays
+            Some(stays)
         };
         hueless::spawn(task).wait().unwrap()
     });
