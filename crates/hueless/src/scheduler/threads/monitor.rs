@@ -75,6 +75,8 @@ struct Monitor<'a> {
     next_timer: Moment,
     event_loops_at: Moment,
     polls_seen: u64,
+    /// The sum of all workers' turns, at the last look.
+    turns_seen: u64,
 }
 
 /// What the workers are doing, the most active first.
@@ -88,7 +90,7 @@ enum Busyness {
 
 impl<'a> Monitor<'a> {
     fn new(scheduler: &'a Scheduler) -> Self {
-        let (stalls, shortage, memory, event_loops_at, polls_seen) = Default::default();
+        let (stalls, shortage, memory, event_loops_at, polls_seen, turns_seen) = Default::default();
         let (worked_at, look_at, next_timer) = (Moment::now(), Moment::now(), Moment::NEVER);
         Self {
             scheduler,
@@ -100,6 +102,7 @@ impl<'a> Monitor<'a> {
             next_timer,
             event_loops_at,
             polls_seen,
+            turns_seen,
         }
     }
 
@@ -141,8 +144,10 @@ impl<'a> Monitor<'a> {
         dozing.store(may_doze, SeqCst);
         fence(SeqCst);
         let busyness = self.look_at_workers(now)?;
-        let is_working =
-            self.shortage.check(self.scheduler, now) | self.keep_polling() | (busyness == Busyness::Working);
+        let is_working = self.has_missed_work()
+            | self.shortage.check(self.scheduler, now)
+            | self.keep_polling()
+            | (busyness == Busyness::Working);
         still_monitor()?;
         if is_working {
             self.worked_at = now;
@@ -194,6 +199,12 @@ impl<'a> Monitor<'a> {
             }
         }
         Ok(busyness)
+    }
+
+    /// Whether a turn has begun since the last look. On a crowded machine a whole burst fits between two.
+    fn has_missed_work(&mut self) -> bool {
+        let turns = self.scheduler.workers().map(|worker| worker.activity.tick().turns()).sum();
+        std::mem::replace(&mut self.turns_seen, turns) != turns
     }
 
     /// Sees that somebody takes I/O events. Returns whether it has had to send a worker.
