@@ -8,6 +8,7 @@ import re
 import resource
 import select
 import socket
+import ssl
 import statistics
 import subprocess
 import tempfile
@@ -19,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from .peers import CLIENT, ENV, OUT, Command, Tool, command_for, program
-from .workloads import WORKLOADS, Method
+from .workloads import WORKLOADS, Method, Workload
 
 # One line of the log: "peer", "workload", and either "error" or the figures.
 Result = dict[str, Any]
@@ -113,9 +114,9 @@ def serving(command: Command, env: dict[str, str], workers: int, timeout: float)
             server.kill()
 
 
-def wrk(server: Server, seconds: int) -> str:
-    url = f"http://127.0.0.1:{server.port}/"
-    command = [*server.client_prefix, "wrk", "-t1", "-c256", f"-d{seconds}s", "--latency", url]
+def wrk(server: Server, spec: Workload, seconds: int) -> str:
+    url = f"{'https' if spec.tls else 'http'}://127.0.0.1:{server.port}/"
+    command = [*server.client_prefix, "wrk", "-t1", f"-c{spec.connections}", f"-d{seconds}s", "--latency", url]
     done = subprocess.run(command, env=ENV, capture_output=True, text=True, check=True, timeout=seconds + 10)
     if error := re.search(r"(Socket errors|Non-2xx).*", done.stdout):
         raise Failure(error[0])
@@ -128,19 +129,24 @@ def extract(pattern: str, text: str) -> re.Match[str]:
     raise Failure(f"wrk printed nothing like {pattern}")
 
 
-def load_with_wrk(server: Server) -> Result:
-    with (
-        socket.create_connection(("127.0.0.1", server.port), timeout=5) as conn,
-        conn.makefile("rb") as replies,
-    ):
+def connect(server: Server, tls: bool) -> socket.socket:
+    conn = socket.create_connection(("127.0.0.1", server.port), timeout=5)
+    # The server has just made its certificate, so there is nothing to check it against.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context.wrap_socket(conn) if tls else conn
+
+
+def load_with_wrk(server: Server, spec: Workload) -> Result:
+    with connect(server, spec.tls) as conn, conn.makefile("rb") as replies:
         for _ in range(2):
             conn.sendall(b"GET / HTTP/1.1\r\nHost: x\r\n\r\n")
             status, headers = replies.readline(), http.client.parse_headers(replies)
             if (status, replies.read(int(headers.get("Content-Length", 0)))) != REPLY:
                 raise Failure("wrong reply")
-    wrk(server, 1)  # warm-up
+    wrk(server, spec, 1)  # warm-up
     before = cpu_seconds(server.pid)
-    text = wrk(server, 5)
+    text = wrk(server, spec, 5)
     cpu = cpu_seconds(server.pid) - before
     rate = float(extract(r"Requests/sec:\s+(\S+)", text)[1])
     requests = int(extract(r"(\d+) requests in", text)[1])
@@ -226,7 +232,7 @@ def run(peer: str, workload: str, timeout: float, workers: int | None) -> Result
         return time_start(command, env, timeout)
     with serving(command, env, spec.workers, timeout) as server:
         if spec.method is Method.WRK:
-            return load_with_wrk(server)
+            return load_with_wrk(server, spec)
         if spec.method is Method.WATCH:
             return watch_idle(server)
         client = [*server.client_prefix, *CLIENT.run, *arguments, str(server.port), str(server.pid)]

@@ -102,7 +102,7 @@ def rust(
     )
 
 
-WEB = frozenset({"axum", "reqwest"})
+WEB = frozenset(name for name in WORKLOADS if name.startswith(("axum", "reqwest")))
 ALL = frozenset(map(name_of, WORKLOADS)) - WEB - JAVASCRIPT - {"dump", "empty_blocking", "used_sleepers"}
 BASIC = frozenset({*CORE, "sleepers", "sleep_precision", "blocked", "hog", "http"})
 STALLS = frozenset(name for name in ALL if name.startswith(("blocked", "hog"))) | {"blocking_server"}

@@ -30,6 +30,8 @@ class Workload:
     method: Method = Method.SELF
     calibrated: bool = False  # it computes for a given number of microseconds
     workers: int = 2
+    connections: int = 256  # of wrk
+    tls: bool = False
 
 
 def single(label: str) -> Workload:
@@ -46,6 +48,7 @@ STALL = Workload({**LATENESS, "ticks": Row("ticks", Better.HIGHER)})
 WAVES = Workload({"value": Row("second wave max ms"), "first": Row("first wave max ms")})
 REQUESTS = {"value": Row("req/s", Better.HIGHER), "p99": Row("p99 ms"), "cpu_us": Row("server CPU us/req")}
 HTTP = {**REQUESTS, "busy_pct": Row("server CPU %", Better.NEITHER)}
+AXUM = {"per_cpu_s": Row("req/CPU s", Better.HIGHER), **HTTP}
 DUMP = Workload({"value": Row("ms with JSON"), "text": Row("ms as text"), "ns_per_task": Row("ns/task")})
 CROWD = Workload(
     {
@@ -115,7 +118,11 @@ WORKLOADS = {
     "dump:400000": DUMP,
     "http": Workload(HTTP, Method.WRK, workers=1),
     "http_two_workers": Workload(HTTP, Method.WRK),
-    "axum": Workload({"per_cpu_s": Row("req/CPU s", Better.HIGHER), **HTTP}, Method.WRK, workers=1),
+    "axum": Workload(AXUM, Method.WRK, workers=1),
+    "axum_tls": Workload(AXUM, Method.WRK, workers=1, tls=True),
+    "axum_waiting": Workload(AXUM, Method.WRK, workers=1, connections=2000),
+    "axum_blocking": Workload(AXUM, Method.WRK, workers=1, connections=2000),
+    "axum_unchanged": Workload(AXUM, Method.WRK),
     "reqwest": Workload({"value": Row("req/s", Better.HIGHER), "p99": Row("p99 ms"), **CPU}),
     "pipeline": Workload({"value": Row("ns/item"), **CPU}, calibrated=True),
     "forkjoin": Workload({"value": Row("ms"), "p99": Row("p99 ms/round"), **CPU}, calibrated=True),

@@ -1,15 +1,47 @@
-//! The parts of the `axum` and `reqwest` workloads that are the same on every runtime.
+//! The parts of the `axum*` and `reqwest` workloads that are the same on every runtime.
 
 use crate::{BLANK_LINE, REPLY, millis, percentile, report};
-use std::time::Instant;
+use axum::serve::ListenerExt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio_rustls::rustls::{ServerConfig, crypto::ring, pki_types::PrivateKeyDer};
 
 const AT_ONCE: usize = 64;
 const REQUESTS_EACH: usize = 2000;
 
+pub const GREETING: &str = "Hello, world!";
+/// How long a handler of `axum_waiting` waits.
+pub const WAIT: Duration = Duration::from_millis(1);
+
 /// `axum::serve` calls `with_state` itself, to prepare the routes once and not for each request.
-pub fn app() -> axum::Router {
-    axum::Router::new().route("/", axum::routing::get(async || "Hello, world!")).with_state(())
+pub fn app<T: 'static>(handler: impl axum::handler::Handler<T, ()>) -> axum::Router {
+    axum::Router::new().route("/", axum::routing::get(handler)).with_state(())
+}
+
+pub async fn greet() -> &'static str {
+    GREETING
+}
+
+pub fn tls_config() -> ServerConfig {
+    let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
+    let builder = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()));
+    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    builder.with_single_cert(vec![made.cert.der().clone()], key).unwrap()
+}
+
+/// With a backlog for all of wrk's connections, as hueless has by default.
+pub fn tokio_listener() -> tokio::net::TcpListener {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let listener = socket.listen(4096).unwrap();
+    report(listener.local_addr().unwrap().port().into(), "port", &[]);
+    listener
+}
+
+pub async fn serve_on_tokio(app: axum::Router) {
+    axum::serve(tokio_listener().tap_io(|stream| stream.set_nodelay(true).unwrap()), app).await.unwrap();
 }
 
 /// `spawn` starts a caller as a task, and gives a future of its result.
@@ -35,7 +67,7 @@ impl Caller {
         for _ in 0..REQUESTS_EACH {
             let start = Instant::now();
             let response = self.0.get(self.1.clone()).send().await.unwrap();
-            assert_eq!(response.bytes().await.unwrap(), "Hello, world!");
+            assert_eq!(response.bytes().await.unwrap(), GREETING);
             times.push(millis(start));
         }
         times

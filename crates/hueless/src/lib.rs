@@ -30,6 +30,7 @@
 //! |---|---|
 //! | Start a program | [`run`], [`Runtime`] |
 //! | Start a task | [`go`] for a closure, [`spawn`] for a future, [`TaskBuilder`] to name it |
+//! | Keep a `.wait()` from holding up other branches | [`subtask()`] |
 //! | Call what blocks or computes | [`blocking`], [`spawn_blocking`], [`spawn_thread`] |
 //! | Run several things and wait for them | [`scope()`], [`try_scope`], [`TaskGroup`], [`combine`] |
 //! | Wait for the first of several | [`select!`], [`select_wait!`], [`Select`] |
@@ -39,7 +40,7 @@
 //! | Run what is not `Send` | [`event_loop`] |
 //! | Find out what is wrong | [`report`], [`inspect`], [`testing`] |
 //! | Use mimalloc or jemalloc | [`alloc`] |
-//! | Use hyper, axum or tokio's libraries | [`compat`] |
+//! | Serve HTTP, or use tokio's libraries | [`compat`] |
 //!
 //! # Features
 //!
@@ -49,7 +50,9 @@
 //! | `inspect` | On | `Builder::inspect`, serde's traits, and dumps, traces and profiles as files |
 //! | `tracing` | On | Spans on any number of fibers, and reports as events |
 //! | `hyper` | Off | `compat::hyper`: an HTTP server for tower services, and adapters for hyper |
-//! | `tokio` | Off | A tokio context on every thread, for crates that need one |
+//! | `axum` | Off | `compat::axum`: plain functions as handlers, and bodies as `Read` and `Write` |
+//! | `rustls` | Off | HTTPS in that server |
+//! | `tokio` | Off | A tokio runtime for crates that need one, and tokio's I/O traits on our streams |
 #![deny(unsafe_code)]
 
 // Each group uses only the groups above it.
@@ -104,18 +107,19 @@ pub use fiber::alloc;
 #[cfg(feature = "macros")]
 pub use hueless_macros::{main, test};
 pub use runtime::{
-    BuildError, Builder, Handle, Runtime, TaskBuilder, Wait, YieldNow, blocking, go, go_now, run, spawn,
-    spawn_blocking, spawn_now, spawn_thread, yield_now,
+    BuildError, Builder, Handle, Runtime, TaskBuilder, TryCurrentError, Wait, YieldNow, blocking, go, go_now,
+    run, spawn, spawn_blocking, spawn_now, spawn_thread, yield_now,
 };
 pub use scheduler::{WaitMode, set_label};
 pub use scope::{
-    JoinNext, Scope, ScopedJoinHandle, SharedHandle, TaskGroup, TryScope, scope, try_scope, try_scope_all,
+    JoinNext, Scope, ScopedJoinHandle, SharedHandle, Subtask, TaskGroup, TryScope, scope, subtask, try_scope,
+    try_scope_all,
 };
 pub use select::Select;
 #[doc(hidden)]
 pub use select::support as __select_support;
 pub use task::context::without_switching;
-pub use task::{JoinError, JoinHandle};
+pub use task::{AbortHandle, JoinError, JoinHandle};
 pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
 
 /// What nearly every file needs: [`.wait()`](Wait::wait).

@@ -42,7 +42,19 @@ impl Cancelled {
 
     /// The cancel that an I/O error stands for, if it stands for one.
     pub fn from_io(error: &io::Error) -> Option<Self> {
-        error.get_ref()?.downcast_ref().copied()
+        let inner: &(dyn error::Error + 'static) = error.get_ref()?;
+        std::iter::successors(Some(inner), |error| error.source())
+            .find_map(|error| error.downcast_ref().copied())
+    }
+
+    /// For the `source` of an error that has no `Cancelled` to lend.
+    pub(crate) fn as_source(self) -> &'static (dyn error::Error + 'static) {
+        match self.0 {
+            Reason::Requested => &Self(Reason::Requested),
+            Reason::Deadline => &Self(Reason::Deadline),
+            Reason::SiblingFailed => &Self(Reason::SiblingFailed),
+            Reason::Shutdown => &Self(Reason::Shutdown),
+        }
     }
 }
 
@@ -60,11 +72,32 @@ impl fmt::Display for Cancelled {
 impl error::Error for Cancelled {}
 
 /// The kind is `TimedOut` for a deadline and `Other` for the rest. It is never `Interrupted`, which
-/// std's `read_exact` and `write_all` would retry for ever.
+/// std's `read_exact` and `write_all` would retry for ever. The cancel is the error's `source`.
 impl From<Cancelled> for io::Error {
     fn from(cancelled: Cancelled) -> Self {
         let kind =
             if cancelled.0 == Reason::Deadline { io::ErrorKind::TimedOut } else { io::ErrorKind::Other };
-        Self::new(kind, cancelled)
+        Self::new(kind, Payload(cancelled))
+    }
+}
+
+/// An `io::Error` leaves its payload out of the chain of sources, so the cancel goes one level further down.
+struct Payload(Cancelled);
+
+impl fmt::Debug for Payload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.0, f)
+    }
+}
+
+impl fmt::Display for Payload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0, f)
+    }
+}
+
+impl error::Error for Payload {
+    fn source(&self) -> Option<&(dyn error::Error + 'static)> {
+        Some(&self.0)
     }
 }

@@ -16,6 +16,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Give a piece of work a deadline | [`with_timeout`], [`with_deadline`] |
+//! | Ask how long it has | [`deadline`] |
 //! | Cancel it from elsewhere | [`Source`], [`Token`], [`with_token`] |
 //! | Clean up after a cancel | [`shield`] |
 //! | Notice a cancel | [`check`], [`cancelled`], [`cause()`], [`Token::on_cancel`] |
@@ -33,7 +34,7 @@ mod node;
 pub(crate) use aftermath::Aftermath;
 pub use cause::Cause;
 pub use error::{Cancelled, Reason};
-pub(crate) use node::{Link, Member, Node};
+pub(crate) use node::{Link, Member, NO_DEADLINE, Node, SOME_DEADLINE};
 
 // These need timers and the scheduler, so they are built higher up. Nothing in this directory uses them.
 pub use crate::cancel_scope::*;

@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 use std::num::NonZeroU32;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 use std::task::Waker;
 
@@ -14,11 +14,16 @@ use crate::sys::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sys::{Lock, ReleaseSpare};
 use crate::task::{self, TaskRef};
 
+/// In place of a deadline, in the clock's nanoseconds: there is none.
+pub(crate) const NO_DEADLINE: u64 = u64::MAX;
+/// There is one, but its time is not fixed.
+pub(crate) const SOME_DEADLINE: u64 = NO_DEADLINE - 1;
+
 /// A cancelled node has no members, and takes no more.
 pub(crate) struct Node {
     reason: AtomicU8,
-    /// A deadline will cancel it.
-    timed: AtomicBool,
+    /// The earliest that will cancel it.
+    deadline: AtomicU64,
     locked: Lock<Locked>,
     parent: Option<Link>,
     other_parents: Box<[Link]>,
@@ -59,8 +64,8 @@ impl Node {
             };
             let mut links = parents.iter().map(link);
             let (parent, other_parents) = (links.next(), links.collect());
-            let timed = AtomicBool::new(parents.iter().any(|parent| parent.is_timed()));
-            Self { reason: AtomicU8::new(0), timed, locked: Lock::default(), parent, other_parents }
+            let deadline = parents.iter().map(|parent| parent.deadline()).fold(NO_DEADLINE, u64::min).into();
+            Self { reason: AtomicU8::new(0), deadline, locked: Lock::default(), parent, other_parents }
         });
         // A cancel during construction could not reach the node, so ask afterwards. The lock orders
         // this read with that cancel.
@@ -76,29 +81,36 @@ impl Node {
     }
 
     #[inline]
-    pub(crate) fn is_timed(&self) -> bool {
-        self.timed.load(Relaxed)
+    pub(crate) fn deadline(&self) -> u64 {
+        self.deadline.load(Relaxed)
     }
 
-    /// Marks the subtree as having a deadline. A thread that already waits there does not learn of it.
-    pub(crate) fn note_deadline(&self) {
+    #[inline]
+    pub(crate) fn is_timed(&self) -> bool {
+        self.deadline() != NO_DEADLINE
+    }
+
+    /// Tells the subtree of a deadline. A thread that already waits there does not learn of it.
+    pub(crate) fn note_deadline(&self, deadline: u64) {
         let mut descendants = Vec::new();
-        self.time_members(&mut descendants);
+        self.time_members(deadline, &mut descendants);
         while let Some(node) = descendants.pop() {
-            node.time_members(&mut descendants);
+            node.time_members(deadline, &mut descendants);
         }
     }
 
-    fn time_members(&self, descendants: &mut Vec<Arc<Self>>) {
-        if self.is_timed() {
+    fn time_members(&self, deadline: u64, descendants: &mut Vec<Arc<Self>>) {
+        if self.deadline.fetch_min(deadline, Relaxed) <= deadline {
             return;
         }
-        self.timed.store(true, Relaxed);
         for (_, member) in &self.locked.lock().members {
             match member {
-                Member::Waker(waker) => _ = task::target(waker).map(|(task, _)| task.note_deadline()),
+                // The deadline is over one of its waits, and not over the whole task.
+                Member::Waker(waker) => {
+                    task::target(waker).inspect(|(task, _)| _ = task.note_deadline(SOME_DEADLINE));
+                }
                 Member::Node(node) => descendants.extend(node.upgrade()),
-                Member::Task(task) => descendants.extend(task.note_deadline().cloned()),
+                Member::Task(task) => descendants.extend(task.note_deadline(deadline).cloned()),
             }
         }
     }
@@ -152,7 +164,7 @@ impl Node {
     pub(crate) fn adopt_node(self: &Arc<Self>, node: &Arc<Self>) -> Option<Link> {
         let link = self.admit(Member::Node(Arc::downgrade(node))).ok();
         if self.is_timed() {
-            node.note_deadline();
+            node.note_deadline(self.deadline());
         }
         if let Some(cause) = link.is_none().then(|| self.cause()).flatten() {
             node.cancel_with(&cause);

@@ -4,10 +4,12 @@ use std::convert::Infallible;
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+use std::time::Instant;
 
 use pin_project_lite::pin_project;
 
-use crate::cancel::{Cancelled, Cause, Reason};
+use crate::cancel::{Cancelled, Cause, Reason, SOME_DEADLINE};
+use crate::driver::Moment;
 use crate::park::{self, Op};
 use crate::report::WaitKind;
 use crate::task::context::{self, NO_EXPIRY};
@@ -30,7 +32,29 @@ use crate::task::context::{self, NO_EXPIRY};
 pub fn check() -> Result<(), Cancelled> {
     context::with(context::Context::cancel_reason)
         .or_else(expired)
-        .map_or(Ok(()), |reason| Err(Cancelled(reason)))
+        .map_or(Ok(()), |reason| Err(park::fail(reason)))
+}
+
+/// The earliest deadline over the caller, from its scopes and from any [`timeout`](crate::time::timeout) around it.
+///
+/// Pass it on to a server or a database, so that they stop too. That of a [`Source`](super::Source) is left out,
+/// since it can be moved.
+///
+/// ```
+/// use hueless::{cancel, time};
+/// use std::time::Duration;
+///
+/// let end = time::now() + Duration::from_secs(5);
+/// assert_eq!(cancel::with_deadline(end, cancel::deadline), Some(end));
+/// assert_eq!(cancel::deadline(), None);
+/// ```
+pub fn deadline() -> Option<Instant> {
+    context::with(|context| {
+        let of_task = || context.task().map(|task| task.deadline());
+        let of_scope = context.inner_scope().map(|scope| scope.deadline()).or_else(of_task);
+        let earliest = of_scope.into_iter().fold(context.expiry.get(), u64::min);
+        (earliest < SOME_DEADLINE).then(|| Moment(earliest).into())
+    })
 }
 
 /// Why [`check`] would fail, with the canceller's own error if it gave one.

@@ -5,7 +5,7 @@ mod source;
 mod token;
 mod within;
 
-pub use listen::{Cancellable, WaitForCancel, cancellable, cancelled, cause, check};
+pub use listen::{Cancellable, WaitForCancel, cancellable, cancelled, cause, check, deadline};
 pub use source::Source;
 pub use token::{Registration, Token, WaitForToken};
 pub use within::{

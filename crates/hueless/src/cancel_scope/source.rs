@@ -7,7 +7,7 @@ use super::Token;
 use crate::cancel::{Cause, Node, Reason};
 use crate::driver::Moment;
 use crate::park;
-use crate::runtime::cancel_at;
+use crate::runtime::cancel_at_movable;
 
 /// Cancels whatever listens to its [`Token`]s. Clones share one state, and dropping them cancels nothing.
 ///
@@ -73,7 +73,7 @@ impl Source {
     }
 
     fn set_alarm(&self, deadline: Moment) {
-        if let Some(alarm) = cancel_at(&self.token.node, deadline) {
+        if let Some(alarm) = cancel_at_movable(&self.token.node, deadline) {
             self.token.node.keep_alarm(Box::new(alarm));
         }
     }

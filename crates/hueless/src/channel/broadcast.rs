@@ -97,8 +97,8 @@ pub struct Sender<T> {
 }
 
 impl<T: Clone> Sender<T> {
-    /// Sends `value` to the present receivers, or gives it back if there are none.
-    pub fn send(&self, value: T) -> Result<(), SendError<T>> {
+    /// Sends `value` to the present receivers and says how many they are, or gives it back if there are none.
+    pub fn send(&self, value: T) -> Result<usize, SendError<T>> {
         crate::task::context::note_sending::<T>();
         let value = Arc::new(value);
         let mut wakes = Wakes::default();
@@ -113,7 +113,7 @@ impl<T: Clone> Sender<T> {
         state.waiting.wake_all(&mut wakes);
         drop(state);
         drop((wakes, overtaken));
-        Ok(())
+        Ok(unread)
     }
 
     /// Makes a receiver of the values that are sent from now on.

@@ -119,7 +119,11 @@ macro_rules! errors {
             }
         }
 
-        impl$(<$value>)? std::error::Error for $name$(<$value>)? {}
+        impl$(<$value>)? std::error::Error for $name$(<$value>)? {
+            fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+                if let Cause::Cancelled(cancelled) = self.cause() { Some(cancelled.as_source()) } else { None }
+            }
+        }
 
         impl$(<$value>)? From<$name$(<$value>)?> for std::io::Error {
             fn from(error: $name$(<$value>)?) -> Self {

@@ -31,6 +31,7 @@ mod iter;
 #[cfg(all(test, hueless_loom))]
 pub(crate) mod models;
 pub mod oneshot;
+mod permit;
 mod queue;
 mod receiver;
 mod rendezvous;
@@ -43,6 +44,7 @@ use std::sync::Arc;
 
 pub use error::{RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError, TrySendError};
 pub use iter::{IntoIter, Iter, RecvStream, TryIter};
+pub use permit::{Permit, Reserve};
 pub(crate) use receiver::Receiving;
 pub use receiver::{Receiver, RecvFuture};
 pub(crate) use rendezvous::Claim;

@@ -28,6 +28,8 @@ pub(super) struct Queue<T> {
 #[repr(C)]
 pub(super) struct State<T> {
     pub(super) values: Buffer<T>,
+    /// The capacity, less the room that permits hold.
+    room: usize,
     pub(super) closed: bool,
     sending: WaitList,
     pub(super) receiving: WaitList,
@@ -46,6 +48,7 @@ impl<T> Queue<T> {
     pub(super) fn new(capacity: usize) -> Self {
         let state = State {
             values: Buffer::default(),
+            room: capacity,
             closed: false,
             sending: WaitList::new(),
             receiving: WaitList::new(),
@@ -75,7 +78,7 @@ impl<T> Queue<T> {
     pub(super) fn push(&self, value: &mut Option<T>, place: &mut Place, waker: Option<&Waker>) -> Poll<()> {
         let mut state = self.state.lock();
         let is_awaited = state.receiving.has_sleepers() || state.streams.is_some();
-        if is_awaited || place.is_taken() || state.closed || state.values.len() >= self.capacity {
+        if is_awaited || place.is_taken() || state.closed || state.is_full() {
             return self.push_among_waiters(state, value, place, waker);
         }
         state.values.push_back(take_unsent(value));
@@ -92,7 +95,7 @@ impl<T> Queue<T> {
     ) -> Poll<()> {
         let act = |state: &mut State<T>, wakes: &mut Wakes| {
             if !state.closed {
-                if state.values.len() >= self.capacity {
+                if state.is_full() {
                     context::with(|context| {
                         context.backlog.set(self.capacity.try_into().unwrap_or(u16::MAX))
                     });
@@ -104,6 +107,29 @@ impl<T> Queue<T> {
             Some(())
         };
         attempt(held, |state| &mut state.sending, place, waker, act)
+    }
+
+    /// Sets room aside for one value. Gives false if the channel is closed.
+    pub(super) fn reserve(&self, place: &mut Place, waker: Option<&Waker>) -> Poll<bool> {
+        let act = |state: &mut State<T>, _: &mut Wakes| {
+            let is_reserved = !state.closed && !state.is_full();
+            state.room -= usize::from(is_reserved);
+            (is_reserved || state.closed).then_some(is_reserved)
+        };
+        attempt(self.state.lock(), |state| &mut state.sending, place, waker, act)
+    }
+
+    /// Fills room that was set aside, or frees it. `value` stays if the channel is closed.
+    pub(super) fn end_reservation(&self, value: &mut Option<T>) {
+        let mut wakes = Wakes::default();
+        let mut state = self.state.lock();
+        state.room += 1;
+        if let Some(value) = value.take_if(|_| !state.closed) {
+            state.values.push_back(value);
+            state.wake_receiver(&mut wakes);
+        } else {
+            state.sending.wake_one(&mut wakes);
+        }
     }
 
     /// Gives `None` once the channel is closed and empty.
@@ -141,7 +167,7 @@ impl<T> Queue<T> {
     pub(super) fn stop_sending(&self, place: &mut Place) {
         let mut wakes = Wakes::default();
         let mut state = self.state.lock();
-        if state.sending.leave(place, &mut wakes) && state.values.len() < self.capacity {
+        if state.sending.leave(place, &mut wakes) && !state.is_full() {
             state.sending.wake_one(&mut wakes);
         }
     }
@@ -217,6 +243,11 @@ impl<T> Queue<T> {
 }
 
 impl<T> State<T> {
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        self.values.len() >= self.room
+    }
+
     #[inline]
     pub(super) fn wake_receiver(&mut self, wakes: &mut Wakes) {
         self.receiving.wake_one(wakes);

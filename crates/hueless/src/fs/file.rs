@@ -147,6 +147,17 @@ impl AsyncSeek for File {
     }
 }
 
+#[cfg(feature = "tokio")]
+impl tokio::io::AsyncSeek for File {
+    fn start_seek(mut self: Pin<&mut Self>, position: SeekFrom) -> io::Result<()> {
+        self.seek(position).map(drop)
+    }
+
+    fn poll_complete(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<u64>> {
+        Poll::Ready(self.stream_position())
+    }
+}
+
 blocking_reads!(File);
 blocking_writes!(File);
 descriptor_traits!(File);

@@ -155,9 +155,31 @@ impl<T: AsFd> Device<T> {
         kind: WaitKind,
         attempt: impl FnMut(&T) -> Attempt<R>,
     ) -> Poll<io::Result<R>> {
-        poll_unscoped(cx, kind, self.address(), |cx| {
-            self.source.poll_io(cx, direction(kind), Slot::Latest, park::poller, attempt)
-        })
+        poll_unscoped(cx, kind, self.address(), |cx| self.poll_part(cx, kind, attempt))
+    }
+
+    /// As [`poll`](Self::poll), inside an operation that has spent the budget and notes the wait itself.
+    #[inline]
+    pub(crate) fn poll_part<R>(
+        &self,
+        cx: &mut Context<'_>,
+        kind: WaitKind,
+        attempt: impl FnMut(&T) -> Attempt<R>,
+    ) -> Poll<io::Result<R>> {
+        self.source.poll_io(cx, direction(kind), Slot::Latest, park::poller, attempt)
+    }
+
+    /// Ready once the peer has closed its side, even behind bytes that have not been read. It takes the place of a
+    /// poll-style read.
+    #[cfg(feature = "hyper")]
+    pub(crate) fn poll_hang_up(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let ask = |io: &T| {
+            if ready::is_read_closed(io.as_fd()) { Ok(((), false)) } else { Err(Errno::AGAIN.into()) }
+        };
+        let polled = self.poll_part(cx, WaitKind::Read, ask);
+        // There may be bytes, which no further event would announce.
+        self.source.doubt_readiness(Direction::Read);
+        polled
     }
 
     fn address(&self) -> usize {

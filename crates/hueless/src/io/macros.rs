@@ -44,6 +44,9 @@ macro_rules! stream_reads {
             }
         }
 
+        #[cfg(feature = "tokio")]
+        $crate::io::tokio::reads!($type);
+
         impl futures_io::AsyncRead for $type {
             #[inline]
             fn poll_read(
@@ -110,6 +113,9 @@ macro_rules! stream_writes {
                 Ok(())
             }
         }
+
+        #[cfg(feature = "tokio")]
+        $crate::io::tokio::writes!($type);
 
         impl futures_io::AsyncWrite for $type {
             #[inline]
@@ -241,6 +247,9 @@ macro_rules! blocking_reads {
             }
         }
 
+        #[cfg(feature = "tokio")]
+        $crate::io::tokio::reads!($name);
+
         impl futures_io::AsyncRead for $name {
             fn poll_read(
                 self: std::pin::Pin<&mut Self>,
@@ -295,6 +304,9 @@ macro_rules! blocking_writes {
                 Ok(())
             }
         }
+
+        #[cfg(feature = "tokio")]
+        $crate::io::tokio::writes!($name);
 
         impl futures_io::AsyncWrite for $name {
             fn poll_write(

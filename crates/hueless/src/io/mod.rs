@@ -6,7 +6,7 @@
 //! |---|---|---|
 //! | std's `Read` and `Write` | `.wait()`, inside | apply |
 //! | [`AsyncView`], from `as_async()` | `.await` or `.wait()` | apply |
-//! | `AsyncRead` and `AsyncWrite` of `futures-io` | polling | are ignored |
+//! | `AsyncRead` and `AsyncWrite` of `futures-io`, and of tokio with that feature | polling | are ignored |
 //!
 //! A cancelled call fails with an error that [`Cancelled::from_io`](crate::Cancelled::from_io) knows.
 //!
@@ -33,6 +33,8 @@ mod pipe;
 mod pollable;
 mod stdio;
 mod stream;
+#[cfg(feature = "tokio")]
+pub(crate) mod tokio;
 mod view;
 mod wait;
 

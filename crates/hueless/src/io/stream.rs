@@ -1,16 +1,13 @@
 //! The byte stream under TCP, Unix sockets and pipes.
 
 use std::io::{self, IoSlice, IoSliceMut};
-use std::mem::MaybeUninit;
 use std::net::Shutdown;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::task::{Context, Poll};
 
 use rustix::net::{RecvFlags, SendAncillaryBuffer, SendFlags};
 use socket2::SockRef;
 
 use super::device::{Attempt, Device};
-use crate::report::WaitKind;
 
 /// A write to a closed peer is an error, even in a program that has not set `SIGPIPE` aside.
 pub(super) const NO_SIGNAL: SendFlags = SendFlags::from_bits_retain(libc::MSG_NOSIGNAL as u32);
@@ -132,15 +129,20 @@ impl Stream {
         self.get_ref().into()
     }
 
+    #[cfg(feature = "hyper")]
+    pub(crate) fn is_tcp(&self) -> bool {
+        self.get_ref().medium == Medium::Tcp
+    }
+
     /// A poll-style read of a socket. The count that it returns is of bytes now initialised.
-    #[allow(dead_code, reason = "for adapters behind features")]
+    #[cfg(feature = "hyper")]
     #[inline]
     pub(crate) fn poll_recv_uninit(
         &self,
-        cx: &mut Context<'_>,
-        buf: &mut [MaybeUninit<u8>],
-    ) -> Poll<io::Result<usize>> {
-        self.poll(cx, WaitKind::Read, |end| {
+        cx: &mut std::task::Context<'_>,
+        buf: &mut [std::mem::MaybeUninit<u8>],
+    ) -> std::task::Poll<io::Result<usize>> {
+        self.poll(cx, crate::report::WaitKind::Read, |end| {
             let count = rustix::net::recv(end, &mut *buf, RecvFlags::empty())?.0.0.len();
             Ok((count, end.is_drained_by(count, buf.len())))
         })

@@ -24,6 +24,7 @@
 mod acceptor;
 mod address;
 mod backoff;
+mod connect;
 mod resolve;
 mod split;
 mod tcp_listener;

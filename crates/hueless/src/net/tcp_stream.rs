@@ -3,11 +3,11 @@
 use std::io;
 use std::net::{self, Shutdown, SocketAddr};
 
-use socket2::{SockAddr, SockRef};
+use socket2::SockAddr;
 
-use super::resolve::{no_address, resolve};
+use super::connect::connect;
+use super::resolve::resolve;
 use super::{OwnedReadHalf, OwnedWriteHalf, ToSocketAddrs, split};
-use crate::cancel::Cancelled;
 use crate::io::{
     Medium, Stream, descriptor_traits, stream_reads, stream_writes, timeout_methods, view_method,
 };
@@ -22,26 +22,13 @@ use crate::report::WaitKind;
 pub struct TcpStream(pub(crate) Stream);
 
 impl TcpStream {
-    /// Connects to each of the addresses in turn until one accepts, or else gives the last error.
+    /// Connects to the first of the addresses that accepts, or else gives the last error.
+    ///
+    /// It begins on the next address, of the other family if there is one, after 250 ms without an answer (RFC 8305).
     #[track_caller]
     pub fn connect(address: impl ToSocketAddrs) -> impl Future<Output = io::Result<Self>> + Send {
-        let (addresses, mut op) = (resolve(address), Op::new());
-        async move {
-            let mut failure = None;
-            for address in addresses.await? {
-                match Self::connect_to(address, &mut op).await {
-                    Err(error) if Cancelled::from_io(&error).is_none() => failure = Some(error),
-                    result => return result,
-                }
-            }
-            Err(failure.unwrap_or_else(no_address))
-        }
-    }
-
-    async fn connect_to(address: SocketAddr, op: &mut Op) -> io::Result<Self> {
-        let stream = Stream::over(mio::net::TcpStream::connect(address)?, Medium::Tcp);
-        stream.retry(op, WaitKind::Connect, |end| handshake(&end.into())).await?;
-        Ok(Self(stream))
+        let (addresses, op) = (resolve(address), Op::new());
+        async move { connect(addresses.await?, op).await.map(Self) }
     }
 
     view_method!();
@@ -118,14 +105,6 @@ impl TcpStream {
 stream_reads!(TcpStream);
 stream_writes!(TcpStream);
 descriptor_traits!(TcpStream);
-
-/// How a connect has ended, or `WouldBlock` if it has not.
-fn handshake(socket: &SockRef<'_>) -> io::Result<()> {
-    if socket.peer_addr().is_ok() {
-        return Ok(());
-    }
-    Err(socket.take_error()?.unwrap_or_else(|| io::ErrorKind::WouldBlock.into()))
-}
 
 fn internet(address: &SockAddr) -> io::Result<SocketAddr> {
     address.as_socket().ok_or_else(|| io::Error::new(io::ErrorKind::InvalidInput, "not an internet socket"))

@@ -9,7 +9,7 @@ mod wait_list;
 mod waiter;
 pub(crate) mod watchdog;
 
-pub(crate) use op::Op;
+pub(crate) use op::{Op, fail};
 pub(crate) use shared_list::SharedWaitList;
 pub(crate) use wait_list::{Place, WaitList};
 pub(crate) use waiter::{Waiter, Wakes};

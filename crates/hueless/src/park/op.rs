@@ -9,6 +9,15 @@ use crate::report::{IgnoredCancelKind, Site, WaitKind};
 use crate::runtime::current;
 use crate::task::context;
 
+/// The error for an operation that a cancel has ended. A select learns from this that its timer has cut an arm short.
+#[cold]
+pub(crate) fn fail(reason: Reason) -> Cancelled {
+    if reason == Reason::Deadline {
+        context::with(|context| context.expired_at.set(current::now().0));
+    }
+    Cancelled(reason)
+}
+
 /// One cancellable operation. It can be used again once it has returned `Ready`.
 pub(crate) struct Op {
     site: Site,
@@ -52,7 +61,7 @@ impl Op {
             Poll::Ready(output) => Ok(output),
             Poll::Pending => match self.pend(cx.waker(), kind, resource) {
                 Ok(()) => return Poll::Pending,
-                Err(reason) => Err(Cancelled(reason)),
+                Err(reason) => Err(fail(reason)),
             },
         };
         self.reset();
@@ -80,7 +89,7 @@ impl Op {
         } else if !self.writes_for_ever() {
             return None;
         }
-        Some(Poll::Ready(Cancelled(reason)))
+        Some(Poll::Ready(fail(reason)))
     }
 
     #[inline(never)]

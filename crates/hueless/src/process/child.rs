@@ -11,6 +11,7 @@ use rustix::process::Pid;
 
 use super::exit::notice_of_exit;
 use super::orphans;
+use crate::Wait;
 use crate::io::{Device, PipeReader, PipeWriter};
 use crate::park::Op;
 use crate::report::WaitKind;
@@ -74,6 +75,12 @@ impl Child {
     #[track_caller]
     pub fn status(&mut self) -> impl Future<Output = io::Result<ExitStatus>> + Send {
         self.status_as(Op::new())
+    }
+
+    /// [`status`](Self::status) and [`.wait()`](crate::Wait::wait) in one, as on std's `Child`.
+    #[track_caller]
+    pub fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.status().wait()
     }
 
     pub(super) async fn status_as(&mut self, op: Op) -> io::Result<ExitStatus> {

@@ -120,6 +120,27 @@ pub enum Report {
         /// How long it had lasted when it was reported.
         duration: Duration,
     },
+    /// A task that was given to `tokio::spawn` has kept one of tokio's workers for longer than the stall threshold.
+    #[non_exhaustive]
+    TokioStall {
+        /// What the thread is doing.
+        kind: StallKind,
+        /// The system call that it is in, if the system tells.
+        system_call: Option<String>,
+        /// How long it had lasted when it was reported.
+        duration: Duration,
+    },
+    /// A task has been woken for another branch, such as a timeout, and a `.wait()` has kept that from running for
+    /// the stall threshold. Each wait is reported once. A waker that a finished future has left behind looks the same.
+    #[non_exhaustive]
+    FrozenBranch {
+        /// The task.
+        task: TaskInfo,
+        /// The wait.
+        site: &'static Location<'static>,
+        /// How long it had lasted when it was reported.
+        duration: Duration,
+    },
     /// Code goes on as if its scope had not been cancelled.
     #[non_exhaustive]
     IgnoredCancel {

@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
+use std::time::Duration;
 
 use super::{IgnoredCancelKind, Report, StallKind, TaskInfo};
 use crate::inspect::{DeadlockKind, Group};
 
 /// Entries in a list.
 const SHOWN: usize = 8;
+const SUBTASK: &str = "Use `.await` in that branch, or wrap it: `hueless::subtask(async move { .. }).await`.";
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -32,9 +34,7 @@ impl Display for Report {
                         DeadlockKind::LockTakenTwice => {
                             "Locks are not re-entrant. Drop the first guard, or pass it down."
                         }
-                        DeadlockKind::FrozenSibling => {
-                            "Use `.await` in that branch, or make it a task of its own."
-                        }
+                        DeadlockKind::FrozenSibling => SUBTASK,
                     },
                 )
             }
@@ -81,16 +81,21 @@ impl Display for Report {
                 advise(f, "Whatever it should have woken may now wait for ever.")
             }
             Self::Stall { task, kind, system_call, duration } => {
-                match (kind, system_call) {
-                    (StallKind::Computing, _) => write!(f, "{task} has computed without a pause")?,
-                    (StallKind::Blocked, None) => write!(f, "{task} has blocked its thread")?,
-                    (StallKind::Blocked, Some(call)) => write!(f, "{task} has blocked its thread in {call}")?,
-                }
-                write!(f, " for {} ms", duration.as_millis())?;
+                stall(f, task, *kind, system_call.as_deref(), *duration)?;
                 if system_call.as_deref() == Some("futex") {
                     advise(f, "If it waits for a std lock, one from `hueless::sync` would need no thread.")?;
                 }
                 advise(f, "Wrap the slow call in `hueless::blocking`.")
+            }
+            Self::TokioStall { kind, system_call, duration } => {
+                stall(f, &"a task given to `tokio::spawn`", *kind, system_call.as_deref(), *duration)?;
+                advise(f, "tokio does not tell which. Wrap the slow call in `hueless::blocking`.")
+            }
+            Self::FrozenBranch { task, site, duration } => {
+                let millis = duration.as_millis();
+                write!(f, "{task} has been woken, and the wait at {site} has held it for {millis} ms")?;
+                advise(f, "Any timeout, select or join around that wait stands still meanwhile.")?;
+                advise(f, SUBTASK)
             }
             Self::IgnoredCancel { task, thread, kind, site } => {
                 match thread {
@@ -138,6 +143,21 @@ impl Display for Report {
             }
         }
     }
+}
+
+fn stall(
+    f: &mut Formatter<'_>,
+    task: &impl Display,
+    kind: StallKind,
+    system_call: Option<&str>,
+    duration: Duration,
+) -> fmt::Result {
+    match (kind, system_call) {
+        (StallKind::Computing, _) => write!(f, "{task} has computed without a pause")?,
+        (StallKind::Blocked, None) => write!(f, "{task} has blocked its thread")?,
+        (StallKind::Blocked, Some(call)) => write!(f, "{task} has blocked its thread in {call}")?,
+    }
+    write!(f, " for {} ms", duration.as_millis())
 }
 
 fn ignored_cancel(kind: IgnoredCancelKind) -> (&'static str, &'static str) {

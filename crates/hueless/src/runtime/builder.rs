@@ -108,25 +108,34 @@ impl Builder {
         self
     }
 
+    /// Calls `hook` on each new thread that runs tasks or blocking jobs, before the first of them.
+    ///
+    /// It suits what the kernel keeps for a thread, such as affinity or priority. Fibers have thread-locals of
+    /// their own, and do not see those that it sets. A panic in it is printed, and the thread goes on.
+    pub fn on_thread_start(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.settings.on_thread_start = Some(Arc::new(hook));
+        self
+    }
+
     /// What follows the report of a panic that nobody joined.
     pub fn panic_policy(mut self, policy: PanicPolicy) -> Self {
         self.settings.reporter.panic_policy = policy;
         self
     }
 
-    /// Has tokio-based crates use this tokio runtime, in place of the one on a background thread.
+    /// Has tokio-based crates use this tokio runtime, in place of one that this runtime starts and watches.
     ///
     /// Something else must drive it: its own workers, or for a current-thread runtime a `block_on`.
     #[cfg(feature = "tokio")]
     pub fn tokio_handle(mut self, handle: tokio::runtime::Handle) -> Self {
-        self.settings.tokio = crate::interop::tokio::Choice::Given(handle);
+        self.settings.tokio = crate::scheduler::tokio::Choice::Given(handle);
         self
     }
 
     /// Gives this runtime's threads no tokio context, as if the feature `tokio` were off.
     #[cfg(feature = "tokio")]
     pub fn without_tokio(mut self) -> Self {
-        self.settings.tokio = crate::interop::tokio::Choice::None;
+        self.settings.tokio = crate::scheduler::tokio::Choice::None;
         self
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
 use super::current;
-use crate::cancel::{Node, Reason};
+use crate::cancel::{Node, Reason, SOME_DEADLINE};
 use crate::driver::{Moment, Timer};
 use crate::report::TaskId;
 use crate::sys::Lock;
@@ -13,7 +13,17 @@ use crate::task::context::{self, NO_EXPIRY};
 
 /// Has `node` cancelled at `deadline`, unless the alarm is dropped first.
 pub(crate) fn cancel_at(node: &Arc<Node>, deadline: Moment) -> Option<Alarm> {
-    node.note_deadline();
+    node.note_deadline(deadline.0.min(SOME_DEADLINE));
+    set_alarm(node, deadline)
+}
+
+/// As [`cancel_at`], for a deadline that may be moved later.
+pub(crate) fn cancel_at_movable(node: &Arc<Node>, deadline: Moment) -> Option<Alarm> {
+    node.note_deadline(SOME_DEADLINE);
+    set_alarm(node, deadline)
+}
+
+fn set_alarm(node: &Arc<Node>, deadline: Moment) -> Option<Alarm> {
     let set = || {
         let evictable = current::with(|runtime| runtime.config.clock.is_none());
         let moved = Lock::new(Some(Vec::new()));
@@ -106,7 +116,7 @@ impl Trigger {
         let latest = LATEST.try_with(Cell::take).ok().flatten().filter(|it| it.0 == caller && it.1.is(self));
         let parent = latest.map_or_else(|| Node::new(None), |(.., parent)| parent);
         match self {
-            Self::Deadline(_) => parent.cancel(Reason::Deadline),
+            Self::Deadline(deadline) => drop(cancel_at(&parent, *deadline)),
             Self::Token(token) => drop(token.adopt_node(&parent)),
         }
         let _ = LATEST.try_with(|latest| latest.set(Some((caller, self.clone(), parent.clone()))));

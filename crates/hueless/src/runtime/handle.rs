@@ -1,8 +1,8 @@
 //! A way to reach one runtime from anywhere.
 
-use std::fmt;
 use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
+use std::{error, fmt};
 
 use super::{current, wait_at};
 use crate::inspect::{self, Dump};
@@ -22,6 +22,12 @@ impl Handle {
     /// The runtime that the caller is in, or else the default one, which starts at first use.
     pub fn current() -> Self {
         Self { scheduler: current::with(Scheduler::to_arc) }
+    }
+
+    /// The runtime that the caller is in. Unlike [`current`](Self::current) it never starts one.
+    pub fn try_current() -> Result<Self, TryCurrentError> {
+        let scheduler = Scheduler::with_current(|scheduler| scheduler.map(Scheduler::to_arc));
+        Ok(Self { scheduler: scheduler.ok_or(TryCurrentError)? })
     }
 
     /// Runs `main` on the calling thread, with this as the runtime of all that it starts.
@@ -85,3 +91,16 @@ impl fmt::Debug for Handle {
         f.debug_struct("Handle").field("workers", &self.workers()).finish_non_exhaustive()
     }
 }
+
+/// The caller is in no runtime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TryCurrentError;
+
+impl fmt::Display for TryCurrentError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("this code is not in a hueless runtime")
+    }
+}
+
+impl error::Error for TryCurrentError {}

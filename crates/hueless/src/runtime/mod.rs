@@ -21,8 +21,8 @@ use std::ops::Deref;
 
 pub use blocking::blocking;
 pub use builder::Builder;
-pub(crate) use deadline::{Alarm, ChildScope, Trigger, cancel_at};
-pub use handle::Handle;
+pub(crate) use deadline::{Alarm, ChildScope, Trigger, cancel_at, cancel_at_movable};
+pub use handle::{Handle, TryCurrentError};
 pub use settings::BuildError;
 pub use spawn::{go, go_now, spawn, spawn_blocking, spawn_now, spawn_thread};
 pub use task_builder::TaskBuilder;

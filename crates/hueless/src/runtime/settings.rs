@@ -66,8 +66,9 @@ pub(crate) struct Settings {
     /// The inspector's address.
     pub(crate) inspector: Option<String>,
     pub(crate) reporter: Reporter,
+    pub(crate) on_thread_start: Option<Arc<dyn Fn() + Send + Sync>>,
     #[cfg(feature = "tokio")]
-    pub(crate) tokio: crate::interop::tokio::Choice,
+    pub(crate) tokio: crate::scheduler::tokio::Choice,
 }
 
 const KIB: usize = 1024;
@@ -138,8 +139,9 @@ impl Settings {
             reporter: self.reporter.clone(),
             recording: (record.unwrap_or(USUAL_RECORDING), record.is_some()),
             cores,
+            on_thread_start: self.on_thread_start.clone(),
             #[cfg(feature = "tokio")]
-            tokio: self.tokio.resolve()?,
+            tokio: self.tokio.clone(),
         })
     }
 }

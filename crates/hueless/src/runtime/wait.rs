@@ -7,9 +7,9 @@ use std::task::{Context, Poll};
 use super::current;
 use super::deadline::ChildScope;
 use crate::report::Site;
-use crate::scheduler::ParkWatch;
 use crate::scheduler::wait::fiber::{self, DEEP};
 use crate::scheduler::wait::{PollFn, thread};
+use crate::scheduler::{FrozenWatch, ParkWatch, tokio};
 use crate::task::context::{self, NO_EXPIRY};
 
 /// Gives every future a blocking-style form.
@@ -68,7 +68,7 @@ fn wait_pinned<F: Future>(mut future: Pin<&mut F>, site: Site) -> F::Output {
                     if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
                         return output;
                     }
-                    if !fiber::park(level, site) {
+                    if tokio::is_budget_spent() || !fiber::park(level, site) {
                         break;
                     }
                 }
@@ -93,16 +93,18 @@ fn wait_slowly(poll: PollFn<'_>, site: Site) {
             let scope = ChildScope::new();
             return context::in_scope(&scope.node, || wait_slowly(poll, site));
         }
+        let poll: PollFn<'_> = &mut |cx| tokio::poll_unbudgeted(poll, cx);
         let task = context.task().filter(|_| context.may_switch.get());
         if !task.is_some_and(|task| fiber::wait(task, poll, site)) {
-            #[cfg(feature = "tokio")]
-            let poll: PollFn<'_> = &mut |cx| crate::interop::tokio::poll_unbudgeted(poll, cx);
-            let mut watch = None;
+            let (mut watch, mut frozen_watch) = (None, None);
             let watched = &mut |cx: &mut Context<'_>| {
-                watch.take();
+                (watch, frozen_watch) = (None, None);
                 let polled = poll(cx);
                 if polled.is_pending() && ParkWatch::is_needed(context) {
                     watch = current::with(|runtime| ParkWatch::begin(runtime, site));
+                }
+                if let (Poll::Pending, Some(task)) = (polled, context.task()) {
+                    frozen_watch = FrozenWatch::for_thread(task, site, cx.waker());
                 }
                 polled
             };

@@ -1,5 +1,7 @@
 //! A scheduler's settings, once they have been checked.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::driver::ManualClock;
@@ -38,6 +40,17 @@ pub(crate) struct Config {
     pub(crate) recording: (usize, bool),
     /// How many the process may use.
     pub(crate) cores: usize,
+    pub(crate) on_thread_start: Option<Arc<dyn Fn() + Send + Sync>>,
     #[cfg(feature = "tokio")]
-    pub(crate) tokio: Option<tokio::runtime::Handle>,
+    pub(crate) tokio: super::tokio::Choice,
+}
+
+impl Config {
+    /// Call it first on a thread that will run the user's code.
+    pub(super) fn run_thread_hook(&self) {
+        if let Some(hook) = &self.on_thread_start {
+            // The thread has been counted, and others rely on it.
+            std::mem::forget(catch_unwind(AssertUnwindSafe(&**hook)));
+        }
+    }
 }

@@ -19,6 +19,7 @@ use super::threads::event_loops::EventLoops;
 use super::threads::pool::BlockingPool;
 use super::threads::signal::{MonitorSignal, ReportLimits};
 use super::threads::table::ThreadTable;
+use super::tokio::{self, Tokio};
 use super::worker::handle::Worker;
 use crate::driver::{Moment, Poller, Timers};
 use crate::report::Report;
@@ -45,6 +46,7 @@ pub(crate) struct Scheduler {
     pub(crate) report_limits: ReportLimits,
     pub(crate) event_loops: EventLoops,
     pub(crate) telemetry: Arc<Telemetry>,
+    pub(crate) tokio: Tokio,
     pub(crate) hooks: Hooks,
     /// Set when the threads are told to stop, and before the timers and the poller are closed.
     pub(super) stopped: AtomicBool,
@@ -63,8 +65,12 @@ impl Scheduler {
     /// Lends the runtime that the calling code is in, if any.
     #[inline]
     pub(crate) fn with_current<R>(body: impl FnOnce(Option<&Self>) -> R) -> R {
-        // SAFETY: whoever set the context's runtime keeps it alive while the calling code runs.
-        body(context::with(context::Context::runtime).map(|owner| unsafe { Self::from_owner(owner) }))
+        let mut of_thread = None;
+        body(match context::with(context::Context::runtime) {
+            // SAFETY: whoever set the context's runtime keeps it alive while the calling code runs.
+            Some(owner) => Some(unsafe { Self::from_owner(owner) }),
+            None => of_thread.insert(tokio::runtime_of_thread()).as_deref(),
+        })
     }
 
     /// # Safety
@@ -92,11 +98,7 @@ impl Scheduler {
 
     /// As `enter`, and in the runtime's tokio context unless this thread has one already.
     pub(crate) fn enter_with_tokio<R>(&self, body: impl FnOnce() -> R) -> R {
-        #[cfg(feature = "tokio")]
-        let _tokio = (self.config.tokio.as_ref())
-            .filter(|_| tokio::runtime::Handle::try_current().is_err_and(|error| error.is_missing_context()))
-            .map(tokio::runtime::Handle::enter);
-        self.enter(body)
+        self.tokio.enter(|| self.enter(body))
     }
 
     /// Every worker that there has been.

@@ -30,6 +30,7 @@ pub(crate) fn shut_down(scheduler: &Scheduler, when_stopped: impl FnOnce()) {
     scheduler.table.close();
     drop_unrun(scheduler, scheduler.queues.injector.drain(true).collect());
     scheduler.poller.close();
+    scheduler.tokio.detach();
     when_stopped();
     scheduler.threads.wait_for_all(if left == 0 { EXIT_PATIENCE } else { ABORT_PATIENCE });
 

@@ -8,6 +8,7 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
+use super::queue::Lane;
 use super::shared::Scheduler;
 use super::threads::blocking;
 use super::worker::{core, switch};
@@ -19,6 +20,8 @@ use crate::telemetry::Cause;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Start {
     Queued,
+    /// Next on this worker, with no other woken for it. The caller is about to wait for it.
+    Next,
     /// At once, on this thread, if that can be done; otherwise queued.
     Now,
     /// On the blocking pool. For closures only, as is the next.
@@ -143,14 +146,14 @@ impl<T> NewTask<'_, T> {
     #[inline]
     pub(crate) fn start(self, start: Start) -> JoinHandle<T> {
         match start {
-            Start::Queued | Start::Now => {
+            Start::Queued | Start::Next | Start::Now => {
                 if self.is_closure {
                     switch::turn_fibers_on(self.scheduler);
                 }
                 if self.scheduler.fibers.are_on() {
                     crate::interop::tracing::install();
                 }
-                start_task(self.scheduler, self.runnable, start == Start::Now);
+                start_task(self.scheduler, self.runnable, start);
             }
             Start::Pool => blocking::run_on_pool(self.scheduler, count_job(self.scheduler, self.runnable)),
             Start::OwnThread => {
@@ -162,7 +165,7 @@ impl<T> NewTask<'_, T> {
 }
 
 #[inline(never)]
-fn start_task(scheduler: &Scheduler, task: Runnable, is_eager: bool) {
+fn start_task(scheduler: &Scheduler, task: Runnable, start: Start) {
     let eager = core::with_own(scheduler, |core| {
         let Some(core) = core else {
             scheduler.outside.spawned.fetch_add(1, SeqCst);
@@ -171,10 +174,10 @@ fn start_task(scheduler: &Scheduler, task: Runnable, is_eager: bool) {
             return None;
         };
         core.worker.counts.spawned.add(1);
-        if is_eager {
+        if start == Start::Now {
             return Some(task);
         }
-        core.push_new(task);
+        core.push_new(task, if start == Start::Next { Lane::Next } else { Lane::Fresh });
         None
     });
     if let Some(task) = eager {

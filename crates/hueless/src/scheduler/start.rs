@@ -13,6 +13,7 @@ use super::threads::monitor;
 use super::threads::pool::BlockingPool;
 use super::threads::signal::MonitorSignal;
 use super::threads::table::ThreadTable;
+use super::tokio::Tokio;
 use super::wait::blocked;
 use super::worker::{core, overflow, run, switch};
 use crate::driver::{Poller, Timers};
@@ -22,6 +23,7 @@ use crate::telemetry::Telemetry;
 
 pub(crate) fn start(config: Config, hooks: Hooks) -> io::Result<Arc<Scheduler>> {
     let poller = Poller::new()?;
+    let tokio = Tokio::new(&config)?;
     let queues = Arc::new(QueueSet::new(config.workers));
     let monitor = Arc::new(MonitorSignal::default());
     let telemetry = Arc::new(Telemetry::new(config.recording.0, config.recording.1));
@@ -54,10 +56,12 @@ pub(crate) fn start(config: Config, hooks: Hooks) -> io::Result<Arc<Scheduler>> 
         poller,
         monitor,
         telemetry,
+        tokio,
         hooks,
         config,
     });
     blocked::adopt_outside_threads(&scheduler);
+    scheduler.tokio.attach(&scheduler);
     fiber::overflow::install(overflow::explain);
     // The first waits would block their threads. A test's schedule must not depend on that, and a tight cap
     // leaves no threads to take over.

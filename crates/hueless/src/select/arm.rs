@@ -7,7 +7,9 @@ use pin_project_lite::pin_project;
 
 use crate::cancel::Cancelled;
 use crate::channel::Claim;
+use crate::driver::Moment;
 use crate::task::context;
+use crate::time::{Sleep, Tick};
 
 /// What kind of thing an arm waits for. A cancel goes to an arm of the earliest kind that takes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +26,7 @@ pub enum Role {
     Request,
     /// Any other future.
     Other,
-    /// Nothing: its guard was false.
+    /// Nothing: its guard was false, or it has had its chance.
     Disabled,
 }
 
@@ -36,6 +38,8 @@ pub struct Pass<'a, 'b> {
     pub(super) queues: bool,
     /// An arm was pending only because the task's budget ran out.
     pub(super) preempted: bool,
+    /// When the select's first timer is due.
+    pub(super) deadline: Moment,
 }
 
 impl Pass<'_, '_> {
@@ -53,6 +57,19 @@ impl Pass<'_, '_> {
         self.preempted |= preempted;
         ready_value(polled)
     }
+
+    /// Has the select's timer reach any wait in `future` as a cancel. Also gives whether that has cut one short.
+    #[inline(never)]
+    fn poll_within_deadline<F: Future>(&mut self, future: Pin<&mut F>) -> (Option<F::Output>, bool) {
+        context::with(|context| {
+            let (deadline, earlier) = (self.deadline.0, context.expired_at.replace(0));
+            let output =
+                context::holding(&context.expiry, context.expiry.get().min(deadline), || self.poll(future));
+            let is_cut_short = context.expired_at.get() >= deadline;
+            context.expired_at.update(|latest| latest.max(earlier));
+            (output, is_cut_short)
+        })
+    }
 }
 
 #[inline]
@@ -63,6 +80,10 @@ pub(super) fn ready_value<T>(polled: Poll<T>) -> Option<T> {
     }
 }
 
+/// When an arm is due.
+#[derive(Clone, Copy, Debug)]
+pub struct Deadline(pub(super) Moment);
+
 /// One choice of a select. Once a method has given an output, the select takes no other arm.
 pub trait Arm {
     /// What its pattern is given.
@@ -70,6 +91,11 @@ pub trait Arm {
 
     /// What it waits for.
     fn role(&self) -> Role;
+
+    /// When it is due, if it is a timer.
+    fn deadline(&self) -> Deadline {
+        Deadline(Moment::NEVER)
+    }
 
     /// Takes effect now, if it can.
     fn attempt(self: Pin<&mut Self>, pass: &mut Pass<'_, '_>) -> Option<Self::Output>;
@@ -95,6 +121,8 @@ pin_project! {
         #[pin]
         pub(super) future: F,
         pub(super) role: Role,
+        // It outlives the select, so a timer must leave it as it is.
+        pub(super) is_borrowed: bool,
     }
 }
 
@@ -107,7 +135,20 @@ impl<F: Future> Arm for Foreign<F> {
 
     #[inline]
     fn attempt(self: Pin<&mut Self>, pass: &mut Pass<'_, '_>) -> Option<F::Output> {
-        pass.poll(self.project().future)
+        let this = self.project();
+        if *this.role == Role::Disabled {
+            return None;
+        }
+        if pass.deadline == Moment::NEVER || *this.is_borrowed {
+            return pass.poll(this.future);
+        }
+        let (output, is_cut_short) = pass.poll_within_deadline(this.future);
+        if is_cut_short {
+            // The timer has won, as it would have if the future had used `.await`.
+            *this.role = Role::Disabled;
+            return None;
+        }
+        output
     }
 
     fn cancel(self: Pin<&mut Self>, pass: &mut Pass<'_, '_>, _: Cancelled) -> Option<F::Output> {
@@ -119,11 +160,45 @@ impl<F: Future> Arm for Foreign<F> {
 #[derive(Debug)]
 pub struct Timer<F>(pub(super) F);
 
-impl<T, F: Future<Output = Result<T, Cancelled>> + Unpin> Arm for Timer<F> {
+/// One of our timers, or a way to borrow one.
+pub trait Due {
+    /// When it ends.
+    fn due(&self) -> Deadline;
+}
+
+impl Due for Sleep {
+    fn due(&self) -> Deadline {
+        Deadline(self.moment())
+    }
+}
+
+impl Due for Tick<'_> {
+    fn due(&self) -> Deadline {
+        Deadline(self.moment())
+    }
+}
+
+impl<T: Due> Due for &mut T {
+    fn due(&self) -> Deadline {
+        T::due(self)
+    }
+}
+
+impl<T: Due> Due for Pin<&mut T> {
+    fn due(&self) -> Deadline {
+        T::due(self)
+    }
+}
+
+impl<T, F: Future<Output = Result<T, Cancelled>> + Due + Unpin> Arm for Timer<F> {
     type Output = F::Output;
 
     fn role(&self) -> Role {
         Role::Other
+    }
+
+    fn deadline(&self) -> Deadline {
+        self.0.due()
     }
 
     #[inline]
@@ -175,8 +250,10 @@ impl<A: Arm, R, F: FnOnce(A::Output) -> R> Case<A, F> {
 
     #[inline]
     fn step(self: Pin<&mut Self>, step: impl FnOnce(Pin<&mut A>) -> Option<A::Output>) -> Option<R> {
-        let this = self.project();
-        let output = step(this.arm.as_pin_mut()?)?;
+        let mut this = self.project();
+        let output = step(this.arm.as_mut().as_pin_mut()?)?;
+        // The select goes on if the output does not match the arm's pattern.
+        this.arm.set(None);
         this.then.take().map(|then| then(output))
     }
 }
@@ -186,6 +263,11 @@ impl<A: Arm, R, F: FnOnce(A::Output) -> R> Arm for Case<A, F> {
 
     fn role(&self) -> Role {
         self.arm.as_ref().map_or(Role::Disabled, A::role)
+    }
+
+    #[inline]
+    fn deadline(&self) -> Deadline {
+        self.arm.as_ref().map_or(Deadline(Moment::NEVER), A::deadline)
     }
 
     #[inline]

@@ -8,7 +8,7 @@
 ///     biased;                                   // optional
 ///     pattern = future => body,
 ///     pattern = future, if guard => body,
-///     default => body,                          // optional, and last
+///     default => body,                          // optional, and last; or `else => body`
 /// }
 /// ```
 ///
@@ -39,7 +39,14 @@
 /// - With `default` it does not wait: that arm is chosen if no other is ready.
 /// - The futures are dropped before the body runs. The body is ordinary code of the enclosing function,
 ///   in which `break`, `continue`, `return` and `?` work.
-/// - A pattern must be irrefutable, so that no value is thrown away for not matching.
+/// - An output that does not match its pattern is dropped, and the select goes on without that arm. `else` is
+///   chosen once no arm is left.
+///
+/// # Arms that wait
+///
+/// A `.wait()` inside an arm holds up the others. So a sleep or a tick among the arms reaches it as a cancel, as
+/// [`timeout`](crate::time::timeout) does. If one of our operations fails for that, the arm has lost, and its output
+/// is dropped. A future given as `&mut` is left alone, since it outlives the select.
 ///
 /// # Exactly one arm
 ///
@@ -69,7 +76,7 @@
 /// has become ready.
 ///
 /// # Panics
-/// If every guard is false and there is no `default`.
+/// If no arm is enabled, and there is no `default` or `else`.
 #[macro_export]
 macro_rules! select {
     ($($input:tt)*) => { $crate::__select!(start await $($input)*) };
@@ -101,8 +108,12 @@ macro_rules! __select {
     (start $colour:tt $($input:tt)*) => { $crate::__select!(read ($colour false) [] $($input)*) };
 
     (read $how:tt []) => { ::core::compile_error!("a select needs at least one arm") };
-    (read $how:tt $arms:tt) => { $crate::__select!(emit $how $arms false ::core::unreachable!()) };
-    (read $how:tt $arms:tt default => $body:expr $(,)?) => { $crate::__select!(emit $how $arms true $body) };
+    (read $how:tt $arms:tt) => { $crate::__select!(emit $how $arms (false false) ::core::unreachable!()) };
+    (read $how:tt $arms:tt default => $body:expr $(,)?) => { $crate::__select!(emit $how $arms (true false) $body) };
+    (read $how:tt $arms:tt else => $body:expr $(,)?) => { $crate::__select!(emit $how $arms (false true) $body) };
+    (read $how:tt $arms:tt else => $($rest:tt)*) => {
+        ::core::compile_error!("`else` must be the last arm of a select, which then has no `default`")
+    };
     (read $how:tt $arms:tt default => $($rest:tt)*) => {
         ::core::compile_error!("`default` must be the last arm of a select")
     };
@@ -119,32 +130,48 @@ macro_rules! __select {
     (
         emit ($colour:tt $biased:tt)
         [$(($arm:ident $output:ident $pattern:pat, $future:expr, [$($guard:expr)?], $body:expr))*]
-        $has_default:tt $default:expr
+        ($has_default:tt $has_else:tt) $default:expr
     ) => {{
         $(let mut $output = ::core::option::Option::None;)*
         {
             #[allow(unused_imports)]
-            use $crate::__select_support::PickAny as _;
+            use $crate::__select_support::{MarkNothing as _, PickAny as _};
+            let mut selection = $crate::__select_support::Selection::new($biased, $has_default);
             $(
-                let $arm = $crate::__select!(guarded [$($guard)?] $crate::__select_support::Pick($future).arm());
+                let $arm = $crate::__select!(
+                    guarded [$($guard)?] $crate::__select_support::Pick($future).arm().mark_if_borrowed()
+                );
                 let $arm = $crate::__select_support::Case::new($arm, |output| {
-                    $output = ::core::option::Option::Some(output);
+                    $output = $crate::__select!(if_matches $pattern, output);
+                    $output.is_some()
                 });
+                selection.note_deadline(&$arm);
                 let mut $arm = ::core::pin::pin!($arm);
             )*
-            let mut selection = $crate::__select_support::Selection::new($biased, $has_default);
             let chosen = ::core::future::poll_fn(|cx| {
-                let arms: &mut [::core::pin::Pin<&mut dyn $crate::__select_support::Arm<Output = ()>>] =
+                let arms: &mut [::core::pin::Pin<&mut dyn $crate::__select_support::Arm<Output = bool>>] =
                     &mut [$($arm.as_mut()),*];
-                selection.poll(cx, arms)
+                selection.poll_for_match(cx, arms, $has_else)
             });
             $crate::__select!(finish $colour chosen);
         }
         $(if let ::core::option::Option::Some(output) = $output {
-            let $pattern = output;
+            #[allow(irrefutable_let_patterns)]
+            let $pattern = output else { ::core::unreachable!() };
             $body
         } else)* {
             $default
+        }
+    }};
+
+    // A guard that fails moves nothing out of the value.
+    (if_matches $pattern:pat, $value:ident) => {{
+        #[allow(unused)]
+        let (mut value, mut matches) = ($value, false);
+        #[allow(unused, clippy::all, clippy::pedantic)]
+        match value {
+            $pattern if { matches = true; false } => ::core::unreachable!(),
+            value => matches.then_some(value),
         }
     }};
 

@@ -15,6 +15,6 @@ pub use set::Select;
 #[doc(hidden)]
 pub mod support {
     pub use super::arm::{Arm, Case};
-    pub use super::pick::{Pick, PickAny};
+    pub use super::pick::{MarkNothing, Pick, PickAny};
     pub use super::selection::Selection;
 }

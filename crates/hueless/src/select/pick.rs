@@ -2,6 +2,8 @@
 //!
 //! `Pick(future).arm()` finds an inherent method if there is one for that type, and the trait's if not.
 
+use std::pin::Pin;
+
 use super::arm::{Arm, Foreign, OnCancel, Role, Timer};
 use super::channel_arms::{RecvArm, SendArm};
 use crate::cancel::{WaitForCancel, WaitForToken};
@@ -21,7 +23,34 @@ pub trait PickAny<F: IntoFuture> {
 impl<F: IntoFuture> PickAny<F> for Pick<F> {
     #[inline]
     fn arm(self) -> Foreign<F::IntoFuture> {
-        Foreign { future: self.0.into_future(), role: Role::Other }
+        Foreign { future: self.0.into_future(), role: Role::Other, is_borrowed: false }
+    }
+}
+
+/// The fallback for `arm.mark_if_borrowed()`, by the same rule.
+pub trait MarkNothing: Sized {
+    /// The arm as it is.
+    #[inline]
+    fn mark_if_borrowed(self) -> Self {
+        self
+    }
+}
+
+impl<A: Arm> MarkNothing for A {}
+
+impl<F: ?Sized> Foreign<&mut F> {
+    /// Notes that the future outlives the select.
+    #[inline]
+    pub fn mark_if_borrowed(self) -> Self {
+        Self { is_borrowed: true, ..self }
+    }
+}
+
+impl<F: ?Sized> Foreign<Pin<&mut F>> {
+    /// Notes that the future outlives the select.
+    #[inline]
+    pub fn mark_if_borrowed(self) -> Self {
+        Self { is_borrowed: true, ..self }
     }
 }
 
@@ -75,13 +104,13 @@ impl Pick<WaitForToken> {
     /// The cancel of a token.
     #[inline]
     pub fn arm(self) -> Foreign<WaitForToken> {
-        Foreign { future: self.0, role: Role::Token }
+        Foreign { future: self.0, role: Role::Token, is_borrowed: false }
     }
 }
 
 macro_rules! timers {
-    ($(impl$(<$lifetime:lifetime>)? for $timer:ty;)*) => {$(
-        impl$(<$lifetime>)? Pick<$timer> {
+    ($(impl$(<$($lifetime:lifetime),*>)? for $timer:ty;)*) => {$(
+        impl$(<$($lifetime),*>)? Pick<$timer> {
             /// A timer.
             #[inline]
             pub fn arm(self) -> Timer<$timer> {
@@ -94,5 +123,7 @@ macro_rules! timers {
 timers! {
     impl for Sleep;
     impl<'a> for &'a mut Sleep;
+    impl<'a> for Pin<&'a mut Sleep>;
+    impl<'a, 'b> for &'a mut Pin<&'b mut Sleep>;
     impl<'a> for Tick<'a>;
 }

@@ -12,6 +12,7 @@ use std::task::{Context, Poll, Waker, ready};
 use super::arm::{Arm, Pass, Role};
 use crate::cancel::Cancelled;
 use crate::channel::Claim;
+use crate::driver::Moment;
 use crate::park::Op;
 use crate::report::{Site, WaitKind};
 use crate::task::context;
@@ -27,6 +28,8 @@ pub struct Selection {
 pub(super) struct Rules {
     pub(super) biased: bool,
     pub(super) has_default: bool,
+    /// When the first timer among the arms is due.
+    deadline: Moment,
     site: Site,
     has_waited: bool,
     has_yielded: bool,
@@ -49,6 +52,25 @@ impl Selection {
         self.rules = Rules::new(biased, false, site);
     }
 
+    /// Has `arm`, if it is a timer, bound the waits in the others.
+    #[inline]
+    pub fn note_deadline(&mut self, arm: &impl Arm) {
+        self.rules.deadline = self.rules.deadline.min(arm.deadline().0);
+    }
+
+    /// For the macros, whose arms tell whether their output matches their pattern. Ends with one that does, with
+    /// the default, or if `has_else` with no arm left.
+    #[inline]
+    pub fn poll_for_match<P>(&mut self, cx: &mut Context<'_>, arms: &mut [Pin<P>], has_else: bool) -> Poll<()>
+    where
+        P: DerefMut<Target: Arm<Output = bool>>,
+    {
+        while !(has_else && none_is_enabled(arms)) && ready!(self.poll(cx, arms)) == Some(false) {
+            self.rules.go_on(arms, has_else);
+        }
+        Poll::Ready(())
+    }
+
     /// Gives the output of the chosen arm, or `None` for the default. The arms are to be dropped then.
     #[inline]
     pub fn poll<R, P>(&mut self, cx: &mut Context<'_>, arms: &mut [Pin<P>]) -> Poll<Option<R>>
@@ -66,7 +88,15 @@ impl Selection {
 impl Rules {
     #[inline]
     fn new(biased: bool, has_default: bool, site: Site) -> Self {
-        Self { biased, has_default, site, has_waited: false, has_yielded: false, claim: None }
+        Self {
+            biased,
+            has_default,
+            deadline: Moment::NEVER,
+            site,
+            has_waited: false,
+            has_yielded: false,
+            claim: None,
+        }
     }
 
     #[inline]
@@ -74,7 +104,7 @@ impl Rules {
     where
         P: DerefMut<Target: Arm<Output = R>>,
     {
-        let mut pass = Pass { cx, queues: self.has_waited, preempted: false };
+        let mut pass = Pass { cx, queues: self.has_waited, preempted: false, deadline: self.deadline };
         if self.has_waited {
             if let Some(output) = self.withdraw(arms) {
                 return Poll::Ready(Some(output));
@@ -141,6 +171,17 @@ impl Rules {
         arms.iter_mut().find_map(|arm| arm.as_mut().withdraw())
     }
 
+    /// Readies the other arms for a new choice, after one whose output did not match.
+    #[cold]
+    fn go_on<R, P: DerefMut<Target: Arm<Output = R>>>(&mut self, arms: &mut [Pin<P>], has_else: bool) {
+        // No peer can have completed another: either the claim was won for that arm, or none was enlisted.
+        self.withdraw(arms);
+        self.claim = None;
+        if !has_else && !self.has_default {
+            self.assert_can_end(arms);
+        }
+    }
+
     #[cold]
     fn report_cancel<R, P>(
         &self,
@@ -151,7 +192,7 @@ impl Rules {
     where
         P: DerefMut<Target: Arm<Output = R>>,
     {
-        let mut pass = Pass { cx, queues: false, preempted: false };
+        let mut pass = Pass { cx, queues: false, preempted: false, deadline: Moment::NEVER };
         let by_rank = [&[Role::Cancel], &[Role::Token], CHANNELS, &[Role::Other]];
         let withdrawn = self.withdraw(arms);
         let tell = |roles| with_role(arms, roles).find_map(|arm| arm.cancel(&mut pass, cancelled));
@@ -165,11 +206,15 @@ impl Rules {
 
     fn assert_can_end<P: DerefMut<Target: Arm>>(&self, arms: &[Pin<P>]) {
         assert!(
-            arms.iter().any(|arm| arm.role() != Role::Disabled),
-            "the select at {} would wait for ever: it has no enabled arm and no default",
+            !none_is_enabled(arms),
+            "the select at {} would wait for ever: it has no enabled arm and no default; add `else => ..`",
             self.site,
         );
     }
+}
+
+fn none_is_enabled<P: DerefMut<Target: Arm>>(arms: &[Pin<P>]) -> bool {
+    arms.iter().all(|arm| arm.role() == Role::Disabled)
 }
 
 fn with_role<'a, P>(arms: &'a mut [Pin<P>], roles: &[Role]) -> impl Iterator<Item = Pin<&'a mut P::Target>>

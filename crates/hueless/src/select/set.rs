@@ -75,7 +75,8 @@ impl<'a, R> Select<'a, R> {
         self.add(Pick(sender.send_from(slot)).arm(), then)
     }
 
-    /// Adds any other future, such as a timer. It is dropped if another arm is chosen.
+    /// Adds any other future. It is dropped if another arm is chosen. Unlike the macros' timers, one that is added
+    /// here does not reach a `.wait()` in another arm.
     pub fn future<F: IntoFuture<IntoFuture: Send + 'a>>(
         &mut self,
         future: F,

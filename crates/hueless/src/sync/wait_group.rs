@@ -11,7 +11,7 @@ use super::gate::{Gate, Rule};
 use crate::cancel::Cancelled;
 use crate::park::{WaitList, Wakes};
 use crate::report::WaitKind;
-use crate::runtime;
+use crate::runtime::{self, Wait};
 use crate::task::JoinHandle;
 
 /// Waits for any number of tasks, or other work, to end. Clones share one count.
@@ -27,7 +27,7 @@ use crate::task::JoinHandle;
 /// group.spawn(async { println!("from a future") });
 /// let member = group.enter();
 /// std::thread::spawn(move || drop(member));
-/// group.join().wait()?;
+/// group.wait()?;
 /// assert_eq!(group.count(), 0);
 /// # Ok::<(), hueless::Cancelled>(())
 /// ```
@@ -81,6 +81,12 @@ impl WaitGroup {
     #[track_caller]
     pub fn join(&self) -> impl Future<Output = Result<(), Cancelled>> + Unpin {
         self.0.pass()
+    }
+
+    /// [`join`](Self::join) and [`.wait()`](crate::Wait::wait) in one, as in Go.
+    #[track_caller]
+    pub fn wait(&self) -> Result<(), Cancelled> {
+        self.join().wait()
     }
 
     /// How many members there are.

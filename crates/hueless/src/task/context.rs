@@ -38,6 +38,10 @@ pub(crate) struct Context {
     /// The earliest deadline of the `timeout`s being polled, in the clock's nanoseconds. It becomes a
     /// scope only if a nested wait needs one.
     pub(crate) expiry: Cell<u64>,
+    /// When an operation here last failed for a deadline.
+    pub(crate) expired_at: Cell<u64>,
+    /// Since when waits have kept a woken branch of this poll from running, in the system's nanoseconds; or zero.
+    pub(crate) frozen_since: Cell<u64>,
     /// Whether a wait in a task may take the stack it runs on.
     pub(crate) may_switch: Cell<bool>,
     budget: Cell<u8>,
@@ -71,6 +75,8 @@ thread_local! {
             scope: Cell::new(None),
             locals: Cell::new(None),
             expiry: Cell::new(NO_EXPIRY),
+            expired_at: Cell::new(0),
+            frozen_since: Cell::new(0),
             may_switch: Cell::new(false),
             budget: Cell::new(BUDGET),
             turn_budget: Cell::new(BUDGET),
@@ -287,6 +293,7 @@ impl Context {
     #[inline]
     pub(super) fn enter(&self, task: Running<'_>) -> Outer {
         self.refill_budget();
+        self.frozen_since.set(0);
         Outer(self.task.replace(Some(task.raw())))
     }
 

@@ -5,7 +5,7 @@ use std::any::Any;
 use std::cell::{Cell, UnsafeCell};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU32, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::task::RawWakerVTable;
 
@@ -13,7 +13,7 @@ use super::cell::Vtable;
 use super::note::WaitNote;
 use super::state::{Flag, State};
 use super::{Awaits, Owner};
-use crate::cancel::{Cause, Node, Reason};
+use crate::cancel::{Cause, NO_DEADLINE, Node, Reason, SOME_DEADLINE};
 use crate::fiber::Suspended;
 use crate::report::{Site, Tags, TaskId, TaskInfo};
 use crate::sys::{Lock, Stamp};
@@ -70,6 +70,8 @@ pub(super) struct Extras {
     scope: OnceLock<Arc<Node>>,
     /// Of a cancel that says more than the reason in the state word.
     cause: OnceLock<Cause>,
+    /// How long before [`NO_DEADLINE`] its earliest deadline is, so that the default is none.
+    deadline: AtomicU64,
     /// The task's shielded futures that are pending.
     shields: AtomicU32,
     /// Runner-only.
@@ -154,14 +156,22 @@ impl Header {
     pub(crate) fn note_family(&self, scope: &Node) {
         self.family.store(scope.mark(), Relaxed);
         if scope.is_timed() {
-            self.state.raise(Flag::Timed);
+            self.note_deadline(scope.deadline()).inspect(|node| node.note_deadline(scope.deadline()));
         }
     }
 
     /// Notes that a deadline is over the task, and returns its node, if it has one, for the caller to tell.
-    pub(crate) fn note_deadline(&self) -> Option<&Arc<Node>> {
+    pub(crate) fn note_deadline(&self, deadline: u64) -> Option<&Arc<Node>> {
+        if deadline < SOME_DEADLINE {
+            self.extras_or_new().deadline.fetch_max(NO_DEADLINE - deadline, Relaxed);
+        }
         self.state.raise(Flag::Timed);
         self.node()
+    }
+
+    /// The earliest fixed deadline over the whole task.
+    pub(crate) fn deadline(&self) -> u64 {
+        NO_DEADLINE - self.extras().map_or(0, |extras| extras.deadline.load(Relaxed))
     }
 
     /// The node of its own cancel scope, if it has needed one.
@@ -193,7 +203,7 @@ impl Header {
             let node = slot.get_or_init(|| Node::new(None));
             let state = self.state.synchronise();
             if state.has(Flag::Timed) {
-                node.note_deadline();
+                node.note_deadline(self.deadline().min(SOME_DEADLINE));
             }
             if let Some(reason) = Reason::from_code(state.reason_code()) {
                 node.cancel_with(&self.cause_for(reason));

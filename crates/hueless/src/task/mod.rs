@@ -1,5 +1,6 @@
 //! The task cell: one allocation, one state word, and the context that its code runs in.
 
+mod abort;
 mod awaits;
 mod cell;
 pub(crate) mod claim;
@@ -20,6 +21,7 @@ mod snapshot;
 mod state;
 mod waker;
 
+pub use abort::AbortHandle;
 pub(crate) use awaits::Awaits;
 pub(crate) use cell::{Closure, allocate};
 pub use error::JoinError;

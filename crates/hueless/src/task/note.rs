@@ -95,6 +95,11 @@ impl WaitNote {
         self.self_woken.store(self.self_woken.load(Relaxed) | (1 << level), Relaxed);
     }
 
+    #[inline]
+    pub(super) fn self_woken(&self) -> u8 {
+        self.self_woken.load(Relaxed)
+    }
+
     /// Forgets, and returns, whether the task has woken `level` itself.
     #[inline]
     pub(crate) fn take_self_wake(&self, level: u8) -> bool {

@@ -84,6 +84,12 @@ impl<'a> Running<'a> {
         self.state.load().reason_code() != 0 || self.owner().phase() != Phase::Open
     }
 
+    /// Whether a level outside `level` has been woken, by a cancel or otherwise.
+    #[inline]
+    pub(crate) fn has_woken_outside(self, level: u8) -> bool {
+        (self.state.load().notified() | self.note.self_woken()) & ((1 << level) - 1) != 0
+    }
+
     pub(super) fn scope(self) -> &'a Arc<Node> {
         self.enrol();
         self.header().scope()

@@ -1,7 +1,8 @@
 //! A task's state word, and every change that can be made to it.
 //!
 //! A task waits at a *level*: 0 in its own poll, 1 in a `.wait()` called from there, and so on. Each
-//! level has its own waker, and only the waker of the level at which the task is parked makes it run.
+//! level has its own waker. That of the level at which the task is parked makes it run. So does the first wake of
+//! an outer level, which also stays noted, so that the task can see that it has a frozen branch.
 //!
 //! 1. Unless `PARKED` or `COMPLETE` is set, the task is queued or running, and belongs to whoever holds
 //!    its `Runnable`. Whoever clears `PARKED` gets the `Runnable`.
@@ -167,6 +168,8 @@ impl State {
             let next = state - if release { REF } else { 0 };
             if state & (PARKED | LEVEL | CLAIMED) == parked_at(level) {
                 (Some(next & !(PARKED | LEVEL)), Then::Schedule)
+            } else if state & (PARKED | CLAIMED | (1 << level)) == PARKED && level < Snapshot(state).level() {
+                (Some((next | (1 << level)) & !(PARKED | LEVEL)), Then::Schedule)
             } else {
                 (Some(next | (1 << level)), if next < REF { Then::Free } else { Then::Nothing })
             }

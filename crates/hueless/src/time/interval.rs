@@ -116,6 +116,12 @@ impl Stream for Interval {
 #[must_use = "a tick is not waited for until `.await` or `.wait()`"]
 pub struct Tick<'a>(&'a mut Interval);
 
+impl Tick<'_> {
+    pub(crate) fn moment(&self) -> Moment {
+        self.0.next.moment()
+    }
+}
+
 impl Future for Tick<'_> {
     type Output = Result<Instant, Cancelled>;
 

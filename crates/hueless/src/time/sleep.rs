@@ -50,7 +50,7 @@ impl Sleep {
         self.reset_to(deadline.into());
     }
 
-    pub(super) fn moment(&self) -> Moment {
+    pub(crate) fn moment(&self) -> Moment {
         self.countdown.deadline
     }
 

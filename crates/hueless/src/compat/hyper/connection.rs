@@ -1,152 +1,161 @@
-//! One connection, from its first byte to its close.
+//! One connection, from its first byte to its close. None of the service's code runs in its task.
 
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::task::{Poll, Waker};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use hyper::Response;
 use hyper::body::Body;
 use hyper::service::service_fn;
-use hyper::{Response, Version};
 use hyper_util::server::conn::auto;
 use tower_service::Service;
 
-use super::route::{self, Labeller};
-use super::socket::{Socket, Traffic};
-use super::tasks::Tasks;
-use super::{BoxError, Request, Timer};
-use crate::cancel::{Member, Node};
+use super::gauge::Counted;
+use super::handler::{Handlers, MOST_HANDLERS};
+use super::linger::linger;
+use super::server::Server;
+use super::socket::{SharedSocket, Verdict};
+use super::transport::{Duplex, Transport};
+use super::{BoxError, BoxFuture, Request};
+use crate::driver::Moment;
 use crate::park;
 use crate::time::Countdown;
 
-/// What a server's connections share.
-pub(super) struct Server {
-    pub(super) tasks: Tasks,
-    /// Cancelled when connections should finish their requests and close.
-    pub(super) draining: Arc<Node>,
-    pub(super) header_timeout: Option<Duration>,
-    pub(super) labeller: Option<Labeller>,
-}
-
-struct Connection {
+pub(super) async fn converse<S, B>(
     server: Arc<Server>,
-    traffic: Arc<Traffic>,
-    is_http1: AtomicBool,
-    streams_ended: AtomicU64,
+    stream: impl Duplex,
+    counted: Counted,
+    service: BoxFuture<Option<S>>,
+) where
+    S: Service<Request, Response = Response<B>, Error: Into<BoxError>, Future: Send> + Clone + Send + 'static,
+    B: Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
+{
+    // A task's waker does not change.
+    let _subscription = server.subscribe(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
+    let (accepted_at, counted) = (park::now(), Arc::new(counted));
+    // Boxed, so that the task does not keep room for a handshake.
+    let Some((transport, service)) = Box::pin(open(&server, stream, service, accepted_at)).await else {
+        return;
+    };
+    let socket = SharedSocket::new(transport, counted.clone(), accepted_at);
+    let verdict = speak_http(Handlers::new(server.clone(), counted), &socket, service).await;
+    let Some(socket) = socket.into_inner() else { return };
+    if verdict == Verdict::Close || (verdict == Verdict::GoOn && socket.is_shut_down) {
+        let may_be_sending = socket.http2.is_some() || socket.http1.may_be_sending;
+        linger(socket.transport, &server, may_be_sending).await;
+    }
 }
 
-pub(super) async fn converse<S, B>(server: Arc<Server>, socket: Socket, service: S)
+/// Does what comes before the first request, within the header timeout.
+async fn open<S>(
+    server: &Server,
+    stream: impl Duplex,
+    service: BoxFuture<Option<S>>,
+    accepted_at: Moment,
+) -> Option<(Transport, S)> {
+    let mut opening = pin!(async {
+        #[cfg(feature = "rustls")]
+        if let Some(acceptor) = &server.settings.tls {
+            return Some((Transport::tls(acceptor.accept(stream).await.ok()?), service.await?));
+        }
+        Some((Transport::plain(stream), service.await?))
+    });
+    let mut alarm = Alarm::default();
+    poll_fn(|cx| {
+        let polled = opening.as_mut().poll(cx);
+        while polled.is_pending() {
+            let deadline = accepted_at + server.timeouts().header;
+            if server.is_draining() || park::now() >= deadline {
+                return Poll::Ready(None);
+            }
+            ready!(alarm.poll(cx, deadline));
+        }
+        polled
+    })
+    .await
+}
+
+/// Gives `GoOn` if hyper has ended by itself. An error of hyper's is the peer's or the service's, and ends only this
+/// connection.
+async fn speak_http<S, B>(handlers: Arc<Handlers>, socket: &SharedSocket, service: S) -> Verdict
 where
     S: Service<Request, Response = Response<B>, Error: Into<BoxError>, Future: Send> + Clone + Send + 'static,
     B: Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
 {
-    let (is_http1, streams_ended) = Default::default();
-    let connection =
-        Arc::new(Connection { server, traffic: socket.traffic.clone(), is_http1, streams_ended });
-    let server = &connection.server;
-
-    let mut builder = auto::Builder::new(Streams(connection.clone()));
-    builder.http1().timer(Timer).header_read_timeout(server.header_timeout);
-    let handler = service_fn({
-        let connection = connection.clone();
+    let mut builder = auto::Builder::new(Streams(handlers.server.clone()));
+    builder.http1().half_close(true).timer(socket.clone()).header_read_timeout(Duration::ZERO);
+    builder.http2().max_concurrent_streams(MOST_HANDLERS as u32).enable_connect_protocol();
+    let respond = service_fn({
+        let (handlers, socket) = (handlers.clone(), socket.clone());
         move |request: Request| {
-            connection.is_http1.store(request.version() != Version::HTTP_2, Relaxed);
-            respond(service.clone(), request, connection.server.labeller.clone())
+            socket.lock().http1.begin_request(!request.body().is_end_stream());
+            handlers.clone().respond(service.clone(), request)
         }
     });
-    let mut idle_timeout = server.header_timeout.map(IdleTimeout::new);
-    let mut http = pin!(builder.serve_connection_with_upgrades(socket, handler));
+    let mut http = pin!(builder.serve_connection_with_upgrades(socket.clone(), respond));
 
-    let (mut drain_watch, mut closing) = (None, false);
+    let (mut alarm, mut is_closing) = (Alarm::default(), false);
     poll_fn(|cx| {
-        // A task's waker does not change.
-        drain_watch.get_or_insert_with(|| server.draining.admit(Member::Waker(cx.waker().clone())));
-        // An error is the peer's or the service's, and ends only this connection.
         while http.as_mut().poll(cx).is_pending() {
-            idle_timeout.take_if(|_| connection.is_http1.load(Relaxed));
-            let is_idle = idle_timeout
-                .as_mut()
-                .is_some_and(|idle_timeout| idle_timeout.poll(&connection, closing, cx.waker()));
-            if is_idle && (closing || connection.traffic.streams_begun.load(Relaxed) == 0) {
-                break;
+            let must_close = !is_closing && handlers.server.is_draining();
+            match if must_close {
+                Verdict::AskToClose
+            } else {
+                ready!(poll_peer(cx, &handlers, socket, &mut alarm))
+            } {
+                Verdict::GoOn => {}
+                Verdict::AskToClose => {
+                    is_closing = true;
+                    socket.lock().http2.iter_mut().for_each(|http2| http2.note_closing(park::now()));
+                    Pin::as_mut(&mut http).graceful_shutdown();
+                }
+                end => return Poll::Ready(end),
             }
-            if closing || !(is_idle || server.draining.reason().is_some()) {
-                return Poll::Pending;
-            }
-            closing = true;
-            http.as_mut().graceful_shutdown();
         }
-        Poll::Ready(())
+        Poll::Ready(Verdict::GoOn)
     })
-    .await;
+    .await
 }
 
-/// All of the service's code runs in here, so on HTTP/2 a wait in it holds up only its own stream.
-async fn respond<S>(
-    mut service: S,
-    request: Request,
-    labeller: Option<Labeller>,
-) -> Result<S::Response, BoxError>
-where
-    S: Service<Request, Error: Into<BoxError>>,
-{
-    route::label_task(&request, labeller.as_ref());
-    poll_fn(|cx| service.poll_ready(cx).map_err(Into::into)).await?;
-    service.call(request).await.map_err(Into::into)
-}
-
-/// The header timeout where hyper has none: before the protocol is known, and on HTTP/2.
-struct IdleTimeout {
-    period: Duration,
-    next_look: Countdown,
-    /// As of the last check.
-    streams_ended: u64,
-}
-
-impl IdleTimeout {
-    fn new(period: Duration) -> Self {
-        Self { period, next_look: Countdown::new(park::now() + period), streams_ended: 0 }
+/// Ready when the peer has left, or may have kept us waiting for too long.
+fn poll_peer(
+    cx: &mut Context<'_>,
+    handlers: &Handlers,
+    socket: &SharedSocket,
+    alarm: &mut Alarm,
+) -> Poll<Verdict> {
+    let (socket, timeouts) = (&mut *socket.lock(), handlers.server.timeouts());
+    let is_responding = handlers.responses.load(Relaxed) > 0;
+    if socket.http2.is_none() && socket.http1.poll_peer(cx, &mut socket.transport, is_responding).is_err() {
+        return Poll::Ready(Verdict::Drop);
     }
+    alarm.poll(cx, socket.deadline(timeouts)).map(|()| socket.judge(timeouts, park::now()))
+}
 
-    /// Whether a period has just ended in which there was no stream. If not, `waker` is woken after the next.
-    fn poll(&mut self, connection: &Connection, closing: bool, waker: &Waker) -> bool {
-        while self.next_look.poll(waker).is_ready() {
-            self.next_look = Countdown::new(park::now() + self.period);
-            let ended_before =
-                std::mem::replace(&mut self.streams_ended, connection.streams_ended.load(Relaxed));
-            // A stream's task ends once its last frame is buffered, which a slow peer may go on reading for long.
-            let is_sending = connection.traffic.has_sent.swap(false, Relaxed) && closing;
-            if connection.traffic.streams_begun.load(Relaxed) == ended_before && !is_sending {
-                return true;
-            }
+/// A timer that is moved only to an earlier time. Each request puts the deadline off, and that then costs nothing.
+#[derive(Default)]
+struct Alarm(Option<Countdown>);
+
+impl Alarm {
+    /// Ready at `deadline`, or at an earlier one that it was given.
+    fn poll(&mut self, cx: &mut Context<'_>, deadline: Moment) -> Poll<()> {
+        if deadline < self.0.as_ref().map_or(Moment::NEVER, |countdown| countdown.deadline) {
+            self.0 = Some(Countdown::new(deadline));
         }
-        false
+        let Some(countdown) = &mut self.0 else { return Poll::Pending };
+        countdown.poll(cx.waker()).map(|()| self.0 = None)
     }
 }
 
-/// Runs a connection's HTTP/2 streams.
+/// Runs hyper's part of each HTTP/2 stream.
 #[derive(Clone)]
-struct Streams(Arc<Connection>);
-
-/// Counts a stream's end, however that comes.
-struct Open(Arc<Connection>);
-
-impl Drop for Open {
-    fn drop(&mut self) {
-        self.0.streams_ended.fetch_add(1, Relaxed);
-    }
-}
+struct Streams(Arc<Server>);
 
 impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for Streams {
     fn execute(&self, stream: F) {
-        self.0.traffic.streams_begun.fetch_add(1, Relaxed);
-        let open = Open(self.0.clone());
-        self.0.server.tasks.spawn(async move {
-            let _open = open;
-            stream.await;
-        });
+        self.0.tasks.spawn(stream);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::task::{Poll, Waker};
 
 use crate::sys::Lock;
@@ -10,7 +10,7 @@ use crate::sys::Lock;
 pub(super) struct Gauge {
     count: AtomicUsize,
     /// The watcher waits for the count to be below this.
-    mark: usize,
+    mark: AtomicUsize,
     watcher: Lock<Option<Waker>>,
 }
 
@@ -19,7 +19,7 @@ pub(super) struct Counted(Arc<Gauge>);
 
 impl Gauge {
     pub(super) fn new(mark: usize) -> Arc<Self> {
-        Arc::new(Self { count: AtomicUsize::new(0), mark, watcher: Lock::default() })
+        Arc::new(Self { count: AtomicUsize::new(0), mark: mark.into(), watcher: Lock::default() })
     }
 
     pub(super) fn count(self: &Arc<Self>) -> Counted {
@@ -27,21 +27,29 @@ impl Gauge {
         Counted(self.clone())
     }
 
+    /// For the watcher, which must not rely on a wake-up from a change that comes at the same time.
+    pub(super) fn set_mark(&self, mark: usize) {
+        self.mark.store(mark, Relaxed);
+    }
+
+    pub(super) fn is_below_mark(&self) -> bool {
+        self.count.load(Acquire) < self.mark.load(Relaxed)
+    }
+
     pub(super) fn poll_below_mark(&self, waker: &Waker) -> Poll<()> {
-        let is_below = || self.count.load(Acquire) < self.mark;
-        if is_below() {
+        if self.is_below_mark() {
             return Poll::Ready(());
         }
         let waker = waker.clone();
         let _replaced = self.watcher.lock().replace(waker);
         // A decrement that found no waker has released the lock, and so is seen now.
-        if is_below() { Poll::Ready(()) } else { Poll::Pending }
+        if self.is_below_mark() { Poll::Ready(()) } else { Poll::Pending }
     }
 }
 
 impl Drop for Counted {
     fn drop(&mut self) {
-        if self.0.count.fetch_sub(1, AcqRel) == self.0.mark {
+        if self.0.count.fetch_sub(1, AcqRel) == self.0.mark.load(Relaxed) {
             let watcher = self.0.watcher.lock().take();
             watcher.into_iter().for_each(crate::task::wake);
         }

@@ -1,6 +1,6 @@
 //! HTTP through hyper, with no tokio runtime.
 //!
-//! [`serve`] runs any tower service, such as an axum `Router`. For a client, or a server with TLS or
+//! [`serve`] runs any tower service, such as an axum `Router`. For a client, or a server with
 //! settings of its own, give hyper's builders the [`Executor`], the [`Timer`] and a stream in an [`Io`].
 //! These three ignore cancel scopes, so one request's deadline does not end a shared connection.
 //!
@@ -39,18 +39,32 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod accept;
 mod connection;
+mod frames;
 mod gauge;
+mod handler;
+mod http1;
+mod http2;
 mod io;
+mod linger;
+mod listener;
+mod make;
+mod relay;
 mod route;
 mod rt;
 mod serve;
+mod server;
 mod socket;
 mod tasks;
+mod transport;
 
 pub use io::Io;
+pub use listener::Listener;
+pub use make::MakeService;
 pub use rt::{Executor, Timer};
 pub use serve::{Serve, serve, serve_with};
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
+type BoxFuture<T> = std::pin::Pin<Box<dyn Future<Output = T> + Send>>;
 type Request = hyper::Request<hyper::body::Incoming>;

@@ -6,9 +6,8 @@
 use std::sync::Arc;
 
 use super::Request;
-use crate::task::context;
 
-pub(super) type Labeller = Arc<dyn Fn(&Request) -> Option<Arc<str>> + Send + Sync>;
+pub(super) type Labeller = Box<dyn Fn(&Request) -> Option<Arc<str>> + Send + Sync>;
 
 /// A longer label is cut.
 const LONGEST_LABEL: usize = 96;
@@ -17,16 +16,9 @@ const LONGEST_WORD: usize = 24;
 
 /// The label stays after the response has begun, and so also covers its body.
 pub(super) fn label_task(request: &Request, labeller: Option<&Labeller>) {
-    if let Some(labeller) = labeller {
-        crate::set_label(labeller(request));
-        return;
-    }
-    let mut buffer = [0; LONGEST_LABEL];
-    let label = guess(request.method().as_str(), request.uri().path(), &mut buffer);
-    let current = context::with(|context| context.task()?.tags().label);
-    if current.as_deref() != Some(label) {
-        crate::set_label(Some(label.into()));
-    }
+    let guess =
+        || Some(guess(request.method().as_str(), request.uri().path(), &mut [0; LONGEST_LABEL]).into());
+    crate::set_label(labeller.map_or_else(guess, |labeller| labeller(request)));
 }
 
 /// The method and the path, with `*` for each segment that looks like a value.

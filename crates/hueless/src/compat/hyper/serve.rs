@@ -1,58 +1,40 @@
-//! The server's settings, its accept loop and its shutdown.
+//! A server's settings.
 
-use std::future::{pending, poll_fn};
-use std::net::SocketAddr;
+use std::future::{pending, ready};
 use std::panic::Location;
-use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 use std::{fmt, io};
 
 use hyper::Response;
 use hyper::body::{Body, Incoming};
-use rustix::io::Errno;
 use tower_service::Service;
 
-use super::connection::{Server, converse};
-use super::gauge::Gauge;
-use super::route::Labeller;
-use super::socket::Socket;
-use super::tasks::Tasks;
-use super::{BoxError, Request};
-use crate::cancel::{Cancelled, Node, Reason};
-use crate::net::{TcpListener, TcpStream};
-use crate::park::Op;
-use crate::report::{Site, WaitKind};
-use crate::time::{sleep, timeout};
+use super::accept::{Acceptor, NewService};
+use super::server::{Server, Settings, Timeouts};
+use super::{BoxError, BoxFuture, Listener, MakeService, Request};
+use crate::net::TcpListener;
 
-type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
-
-/// Serves HTTP/1 and HTTP/2 without TLS. Each request is handled by a clone of `service`.
+/// Serves HTTP/1 and HTTP/2. Each request is handled by a clone of `service`, in a task of its own.
 ///
-/// The service may call sync code that waits. That holds up its own request only. A failed connection,
-/// a panic in the service and a lack of descriptors all leave the server running.
+/// The service and its response's body may call sync code that waits. That holds up nothing else, and is cancelled
+/// if the client leaves. A failed connection, a panic in the service and a lack of descriptors all leave the server
+/// running.
 #[track_caller]
-pub fn serve<S: Clone + Send + 'static>(listener: TcpListener, service: S) -> Serve<S> {
-    serve_with(listener, move |_, _| service.clone())
+pub fn serve<L: Listener, M, Kind>(listener: L, service: M) -> Serve<M::Service, L>
+where
+    M: MakeService<L::Address, Kind>,
+{
+    Serve::new(listener, Box::new(move |_, peer| service.clone().make(peer)))
 }
 
 /// As [`serve`], with a service made for each connection from its stream and its peer's address.
 #[track_caller]
-pub fn serve_with<S>(
-    listener: TcpListener,
-    make_service: impl FnMut(&TcpStream, SocketAddr) -> S + Send + 'static,
-) -> Serve<S> {
-    Serve {
-        listener,
-        make_service: Box::new(make_service),
-        site: Location::caller(),
-        header_timeout: Some(Duration::from_secs(30)),
-        max_connections: usize::MAX,
-        labeller: None,
-        signal: Box::pin(pending()),
-        shutdown_timeout: Duration::from_secs(30),
-    }
+pub fn serve_with<L: Listener, S: Send + 'static>(
+    listener: L,
+    mut make_service: impl FnMut(&L::Stream, L::Address) -> S + Send + 'static,
+) -> Serve<S, L> {
+    Serve::new(listener, Box::new(move |stream, peer| Box::pin(ready(Some(make_service(stream, peer))))))
 }
 
 /// A server that has yet to start. It runs under `.await` or `.wait()`.
@@ -60,49 +42,88 @@ pub fn serve_with<S>(
 /// The result is `Ok` after a graceful shutdown. It is an error if that takes too long, if the listener
 /// breaks, or on a cancel. Then, and when the server is dropped, requests in progress are aborted.
 #[must_use = "a server does nothing until `.await` or `.wait()`"]
-pub struct Serve<S> {
-    listener: TcpListener,
-    make_service: MakeService<S>,
-    site: Site,
-    header_timeout: Option<Duration>,
-    max_connections: usize,
-    labeller: Option<Labeller>,
+pub struct Serve<S, L: Listener = TcpListener> {
+    acceptor: Acceptor<S, L>,
+    settings: Settings,
     signal: BoxFuture<()>,
     shutdown_timeout: Duration,
 }
 
-type MakeService<S> = Box<dyn FnMut(&TcpStream, SocketAddr) -> S + Send>;
+impl<S, L: Listener> Serve<S, L> {
+    #[track_caller]
+    fn new(listener: L, new_service: NewService<S, L>) -> Self {
+        let settings = Settings {
+            site: Location::caller(),
+            // A stalled response is noticed up to an eighth late, which makes it less than a minute.
+            timeouts: Timeouts { header: Duration::from_secs(30), progress: Duration::from_secs(50) },
+            request_timeout: None,
+            labeller: None,
+            #[cfg(feature = "rustls")]
+            tls: None,
+        };
+        let acceptor = Acceptor { listener, new_service, max_connections: None };
+        Self { acceptor, settings, signal: Box::pin(pending()), shutdown_timeout: Duration::from_secs(30) }
+    }
 
-impl<S> Serve<S> {
-    /// How long a connection may take to send the head of its first or next request. The default is 30 s.
-    ///
-    /// An HTTP/2 connection that has had requests is asked to close after one to two such periods with
-    /// none, and is dropped after a further period in which nothing could be sent.
+    /// Serves HTTPS. If `config` names no protocols for ALPN, HTTP/2 and HTTP/1.1 are offered.
+    #[cfg(feature = "rustls")]
+    pub fn tls(mut self, config: impl Into<Arc<futures_rustls::rustls::ServerConfig>>) -> Self {
+        let mut config = config.into();
+        if config.alpn_protocols.is_empty() {
+            Arc::make_mut(&mut config).alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+        }
+        self.settings.tls = Some(config.into());
+        self
+    }
+
+    /// How long a connection may take to send the head of its first or next request, with any TLS handshake.
+    /// The default is 30 s.
     ///
     /// # Panics
     /// If `limit` is zero.
     #[track_caller]
     pub fn header_timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
-        /// hyper adds the limit to an `Instant`, which could overflow.
-        const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
-        self.header_timeout = limit.into().map(|limit| limit.min(CENTURY));
-        assert!(
-            self.header_timeout != Some(Duration::ZERO),
-            "a header timeout cannot be zero; `None` is no limit"
-        );
+        self.settings.timeouts.header = checked(limit.into()).unwrap_or(Duration::MAX);
         self
     }
 
-    /// The most connections open at once, upgraded ones among them. Others wait in the system's backlog.
+    /// How long a client may send none of a request's body, or take none of a response. The default is 50 s.
     ///
-    /// By default only the process's limit on descriptors applies.
+    /// Its HTTP/1 connection or HTTP/2 stream is then dropped. Time that the handler takes does not count, nor does
+    /// the silence of an upgraded connection or of a stream that is open in both directions.
+    ///
+    /// # Panics
+    /// If `limit` is zero.
+    #[track_caller]
+    pub fn progress_timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
+        self.settings.timeouts.progress = checked(limit.into()).unwrap_or(Duration::MAX);
+        self
+    }
+
+    /// How long a handler may take to begin its response. By default there is no limit.
+    ///
+    /// It is the handler's [deadline](crate::cancel::deadline), so its waits fail then. The client gets status 503 on
+    /// time, whatever the handler is doing.
+    ///
+    /// # Panics
+    /// If `limit` is zero.
+    #[track_caller]
+    pub fn request_timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
+        self.settings.request_timeout = checked(limit.into());
+        self
+    }
+
+    /// The most connections at once, with those that are upgraded or whose handlers still run. Others wait, and
+    /// meanwhile the header and progress timeouts are a tenth as long.
+    ///
+    /// The default is seven eighths of the process's limit on descriptors, which leaves some for handlers.
     ///
     /// # Panics
     /// If `limit` is zero.
     #[track_caller]
     pub fn max_connections(mut self, limit: usize) -> Self {
         assert!(limit > 0, "a server's limit on connections must be more than zero");
-        self.max_connections = limit;
+        self.acceptor.max_connections = Some(limit);
         self
     }
 
@@ -114,13 +135,13 @@ impl<S> Serve<S> {
         mut self,
         labeller: impl Fn(&hyper::Request<Incoming>) -> Option<Arc<str>> + Send + Sync + 'static,
     ) -> Self {
-        self.labeller = Some(Arc::new(labeller));
+        self.settings.labeller = Some(Box::new(labeller));
         self
     }
 
     /// When `signal` ends, closes the listener and the idle connections, and lets requests finish.
     ///
-    /// An upgraded connection belongs to whoever took it, and is neither closed nor waited for.
+    /// An upgraded HTTP/1 connection belongs to whoever took it, and is neither closed nor waited for.
     pub fn with_graceful_shutdown(mut self, signal: impl IntoFuture<IntoFuture: Send + 'static>) -> Self {
         let signal = signal.into_future();
         self.signal = Box::pin(async move { drop(signal.await) });
@@ -134,7 +155,13 @@ impl<S> Serve<S> {
     }
 }
 
-impl<S, B> IntoFuture for Serve<S>
+#[track_caller]
+fn checked(limit: Option<Duration>) -> Option<Duration> {
+    assert!(limit != Some(Duration::ZERO), "a server's timeout cannot be zero; `None` is no limit");
+    limit
+}
+
+impl<S, B, L: Listener> IntoFuture for Serve<S, L>
 where
     S: Service<Request, Response = Response<B>, Error: Into<BoxError>, Future: Send> + Clone + Send + 'static,
     B: Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
@@ -143,83 +170,21 @@ where
     type IntoFuture = BoxFuture<io::Result<()>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { listener, mut make_service, header_timeout, labeller, signal, .. } = self;
-        let tasks = Tasks::new(self.site);
-        let server = Arc::new(Server { tasks, draining: Node::new(None), header_timeout, labeller });
-        let running = Running(server.clone());
-        let sockets = Gauge::new(self.max_connections);
-        let accepting = async move {
-            loop {
-                let (stream, peer) = accept(&listener, &sockets).await?;
-                // It fails only if the peer has gone, which hyper will find out.
-                let _ = stream.set_nodelay(true);
-                let service = make_service(&stream, peer);
-                server.tasks.spawn(converse(server.clone(), Socket::new(stream, sockets.count()), service));
-            }
-        };
+        let Self { acceptor, settings, signal, shutdown_timeout } = self;
+        let running = Server::start(settings);
         Box::pin(async move {
-            until(signal, accepting).await?;
-            running.drain(self.shutdown_timeout).await
+            acceptor.run_until(signal, running.server()).await?;
+            running.drain(shutdown_timeout).await
         })
     }
 }
 
-async fn until(mut signal: BoxFuture<()>, work: impl Future<Output = io::Result<()>>) -> io::Result<()> {
-    let mut work = pin!(work);
-    poll_fn(|cx| match signal.as_mut().poll(cx) {
-        Poll::Ready(()) => Poll::Ready(Ok(())),
-        Poll::Pending => work.as_mut().poll(cx),
-    })
-    .await
-}
-
-/// Waits for room and then for a connection. Fails only on a cancel or if the listener is broken.
-async fn accept(listener: &TcpListener, sockets: &Gauge) -> io::Result<(TcpStream, SocketAddr)> {
-    /// Keeps an error that persists from using a core.
-    const PAUSE: Duration = Duration::from_millis(1);
-
-    let mut op = Op::new();
-    poll_fn(|cx| op.poll(cx, WaitKind::Semaphore, 0, |cx| sockets.poll_below_mark(cx.waker()))).await?;
-    loop {
-        let error = match listener.accept().await {
-            Ok(accepted) => return Ok(accepted),
-            Err(error) => error,
-        };
-        let is_broken =
-            matches!(Errno::from_io_error(&error), Some(Errno::BADF | Errno::INVAL | Errno::NOTSOCK));
-        if is_broken || Cancelled::from_io(&error).is_some() {
-            return Err(error);
-        }
-        sleep(PAUSE).await?;
-    }
-}
-
-/// Stops the server's tasks when it is dropped.
-struct Running(Arc<Server>);
-
-impl Running {
-    async fn drain(self, limit: Duration) -> io::Result<()> {
-        self.0.draining.cancel(Reason::Requested);
-        let mut op = Op::new();
-        let ended =
-            poll_fn(|cx| op.poll(cx, WaitKind::Group, 0, |cx| self.0.tasks.poll_all_ended(cx.waker())));
-        let too_slow = |_| io::Error::new(io::ErrorKind::TimedOut, "requests outlasted the shutdown timeout");
-        Ok(timeout(limit, ended).await.map_err(too_slow)??)
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.tasks.stop();
-    }
-}
-
-impl<S> fmt::Debug for Serve<S> {
+impl<S, L: Listener> fmt::Debug for Serve<S, L> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Serve")
-            .field("listener", &self.listener)
-            .field("header_timeout", &self.header_timeout)
-            .field("max_connections", &self.max_connections)
+            .field("timeouts", &self.settings.timeouts)
+            .field("request_timeout", &self.settings.request_timeout)
+            .field("max_connections", &self.acceptor.max_connections)
             .field("shutdown_timeout", &self.shutdown_timeout)
             .finish_non_exhaustive()
     }

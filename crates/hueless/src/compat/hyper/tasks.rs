@@ -1,4 +1,4 @@
-//! A server's tasks: one for each connection, and one for each HTTP/2 stream.
+//! The tasks in which hyper runs: one for each connection, and one for each HTTP/2 stream.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -14,7 +14,6 @@ use crate::scheduler::Start;
 use crate::task::context;
 
 pub(super) struct Tasks {
-    /// Reports show the user's call of `serve` as their spawn site.
     site: Site,
     members: Arc<Node>,
     alive: Arc<Gauge>,
@@ -31,11 +30,16 @@ impl Tasks {
         current::with(|runtime| runtime.future(task, self.site).start(Start::Queued));
     }
 
+    /// Has a shutdown wait for other work too.
+    pub(super) fn count(&self) -> Counted {
+        self.alive.count()
+    }
+
     pub(super) fn poll_all_ended(&self, waker: &Waker) -> Poll<()> {
         self.alive.poll_below_mark(waker)
     }
 
-    /// Has the same effect as an abort: sync waits fail, and the work is dropped at its next `.await`.
+    /// Drops their work, which aborts the handlers.
     pub(super) fn stop(&self) {
         self.members.cancel(Reason::Requested);
     }

@@ -41,6 +41,7 @@ pub(crate) fn dump(scheduler: &Scheduler) -> Dump {
         threads,
         groups,
         unlisted,
+        tokio_tasks: scheduler.tokio.tasks(),
     }
 }
 

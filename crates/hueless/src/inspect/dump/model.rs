@@ -34,6 +34,9 @@ parts! {
         pub groups: Vec<Group>,
         /// Tasks that were passing from one queue to another, and so are in no group.
         pub unlisted: usize,
+        /// Tasks that were given to `tokio::spawn`. They can only be counted, and are in no group.
+        #[cfg_attr(feature = "inspect", serde(default))]
+        pub tokio_tasks: usize,
     }
 
     /// Tasks that were spawned at one place and are doing the same.
@@ -89,7 +92,7 @@ parts! {
     pub enum TaskKind {
         /// It has no stack of its own, and any worker may run it.
         Async,
-        /// It holds a stack, and stays on one worker.
+        /// It holds a stack, and any worker may resume it.
         Fiber,
         /// It has a whole thread: one of the blocking pool, its own, or a worker's.
         Blocking,

@@ -27,6 +27,13 @@ impl Display for Dump {
         if self.unlisted > 0 {
             writeln!(f, "\n{} on the way from one queue to another", Count(self.unlisted, "task"))?;
         }
+        if self.tokio_tasks > 0 {
+            writeln!(
+                f,
+                "\n{} on tokio, which a dump cannot look into",
+                Count(self.tokio_tasks, "more task")
+            )?;
+        }
         Ok(())
     }
 }

@@ -10,3 +10,7 @@ pub(crate) fn install_on_fiber() {}
 pub(crate) fn in_current_spans<F>(closure: F) -> F {
     closure
 }
+
+pub(crate) fn in_current_span<F>(future: F) -> F {
+    future
+}

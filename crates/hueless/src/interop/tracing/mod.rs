@@ -72,3 +72,8 @@ pub(crate) fn in_current_spans<T>(closure: impl FnOnce() -> T + Send) -> impl Fn
         closure()
     }
 }
+
+/// Wraps a future so that it is polled in the caller's span.
+pub(crate) fn in_current_span<F: Future>(future: F) -> impl Future<Output = F::Output> {
+    tracing::Instrument::in_current_span(future)
+}

@@ -56,6 +56,8 @@ fn subject(report: &Report) -> (&'static str, Option<&TaskInfo>) {
         Report::StarvedPool { .. } => ("starved_pool", None),
         Report::WakerPanic { .. } => ("waker_panic", None),
         Report::Stall { task, .. } => ("stall", Some(task)),
+        Report::TokioStall { .. } => ("tokio_stall", None),
+        Report::FrozenBranch { task, .. } => ("frozen_branch", Some(task)),
         Report::IgnoredCancel { task, .. } => ("ignored_cancel", Some(task)),
         Report::SlowCallback { .. } => ("slow_callback", None),
         Report::StarvedLoop { .. } => ("starved_loop", None),

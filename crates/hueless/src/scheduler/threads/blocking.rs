@@ -60,6 +60,7 @@ fn follow_up(scheduler: &Scheduler, dispatch: Dispatch) {
 
 fn start_pool_thread(scheduler: &Scheduler) {
     let serve = |scheduler: &Scheduler| {
+        scheduler.config.run_thread_hook();
         scheduler.pool.serve(scheduler.config.keep_alive, |job| run_job(scheduler, job))
     };
     if let Err(error) = scheduler.start_thread("hueless-blocking", serve) {
@@ -72,6 +73,7 @@ pub(in crate::scheduler) fn run_on_own_thread(scheduler: &Scheduler, job: Runnab
         return drop_late_job(scheduler, job);
     }
     let run = |scheduler: &Scheduler, job| {
+        scheduler.config.run_thread_hook();
         run_job(scheduler, job);
         scheduler.pool.count_own_thread(-1);
     };

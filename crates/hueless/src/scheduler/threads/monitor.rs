@@ -3,7 +3,7 @@
 //! ```text
 //!  +-> fire the timers of threads that wait
 //!  |   look at the workers: stalls, their timers, free permits, the poller
-//!  |   look at the event loops
+//!  |   look at the event loops, and at tokio's workers
 //!  |   give memory back; let the observer scan for deadlocks
 //!  +-- sleep: 1 ms while anything runs, and otherwise until it is needed
 //! ```
@@ -116,10 +116,11 @@ impl<'a> Monitor<'a> {
             let is_busy = now >= self.look_at.min(self.next_timer) && self.look(now)?;
             let report = |report| scheduler.report_in_background(report);
             self.event_loops_at = scheduler.event_loops.check_for_stalls(now, self.event_loops_at, report);
+            let tokio_at = scheduler.tokio.check_for_stalls(scheduler, now);
             let trim_at = self.memory.tick(scheduler, now, is_busy, self.look_at == Moment::NEVER);
             let observe_at = scheduler.hooks.observer.on_tick(now, is_busy);
             still_monitor()?;
-            self.sleep(now, trim_at.min(observe_at));
+            self.sleep(now, trim_at.min(observe_at).min(tokio_at));
         }
         Ok(())
     }

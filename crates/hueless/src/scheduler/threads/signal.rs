@@ -1,6 +1,6 @@
 //! How other threads reach the monitor, and how often shortages are reported.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
@@ -51,6 +51,8 @@ impl MonitorSignal {
 
 #[derive(Default)]
 pub(crate) struct ReportLimits {
+    /// Once only, since a stale waker looks the same.
+    pub(crate) frozen_branch: SiteSet,
     pub(crate) ignored_cancel: SiteLimit,
     pub(crate) late_job: SiteLimit,
     pub(crate) no_stack: RateLimit,
@@ -75,5 +77,19 @@ pub(crate) struct SiteLimit(Mutex<HashMap<Site, RateLimit>>);
 impl SiteLimit {
     pub(crate) fn allows(&self, site: Site) -> bool {
         unpoisoned(self.0.lock()).entry(site).or_default().allows()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct SiteSet(Mutex<HashSet<Site>>);
+
+impl SiteSet {
+    pub(crate) fn contains(&self, site: Site) -> bool {
+        unpoisoned(self.0.lock()).contains(site)
+    }
+
+    /// Returns whether it is new.
+    pub(crate) fn insert(&self, site: Site) -> bool {
+        unpoisoned(self.0.lock()).insert(site)
     }
 }

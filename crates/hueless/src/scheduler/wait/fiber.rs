@@ -9,9 +9,9 @@ use std::task::{Context, Wake, Waker};
 use super::PollFn;
 use crate::fiber;
 use crate::report::Site;
-use crate::scheduler::ParkWatch;
 use crate::scheduler::shared::Scheduler;
 use crate::scheduler::worker::{core, switch};
+use crate::scheduler::{FrozenWatch, ParkWatch};
 use crate::task::LEVELS;
 use crate::task::context::{self, Running};
 
@@ -42,6 +42,7 @@ pub(crate) fn park(level: u8, site: Site) -> bool {
             return false;
         }
         let _watch = ParkWatch::is_needed(context).then(|| watch(task, site)).flatten();
+        let _frozen_watch = FrozenWatch::for_fiber(task, level, site);
         task.note.suggest_site(site);
         // SAFETY: all checked above.
         unsafe { switch::park(task, level) };

@@ -13,6 +13,7 @@ use crate::driver::event_loop;
 use crate::report::Site;
 use crate::scheduler::shared::Scheduler;
 use crate::scheduler::threads::monitor;
+use crate::scheduler::tokio;
 use crate::scheduler::worker::core;
 use crate::scheduler::worker::handle::Worker;
 use crate::sys::Parker;
@@ -98,7 +99,9 @@ fn spin_then_park(parker: &Parker) {
         }
         std::hint::spin_loop();
     }
-    while !sleep(parker, None) {}
+    if !parker.take_call() {
+        tokio::block_in_place(|| while !sleep(parker, None) {});
+    }
 }
 
 /// Returns whether the thread was called.

@@ -213,9 +213,9 @@ impl Core {
     }
 
     #[inline(always)]
-    pub(in crate::scheduler) fn push_new(&mut self, task: Runnable) {
+    pub(in crate::scheduler) fn push_new(&mut self, task: Runnable, lane: Lane) {
         let task = self.telemetry.on_ready(task, Cause::Spawn);
-        self.push(task, Lane::Fresh);
+        self.push(task, lane);
     }
 
     /// Wake-ups from timers and the poller keep their order, and so skip the next slot.

@@ -11,6 +11,7 @@ use super::core::{self, Core};
 use crate::fiber;
 use crate::scheduler::threads::monitor;
 use crate::scheduler::threads::pool::as_blocking_thread;
+use crate::scheduler::tokio;
 use crate::task::context::{self, Context, Saved};
 
 /// What the calling task lends to its carrier.
@@ -33,7 +34,9 @@ pub(crate) fn is_allowed() -> bool {
 /// Returns the closure's result, and whether the worker wants its thread back from the calling task.
 #[inline]
 pub(crate) fn run<T: Send>(closure: impl FnOnce() -> T + Send) -> (T, bool) {
-    let Some(mut core) = core::take() else { return (as_blocking_thread(closure), false) };
+    let Some(mut core) = core::take() else {
+        return (tokio::block_in_place(|| as_blocking_thread(closure)), false);
+    };
     core.stacks.thread_state = context::with(Context::take_thread_state);
     core.worker.activity.count_blocking_edge();
     let loan = Loan(core, context::with(Context::save));

@@ -27,6 +27,7 @@ use crate::task::{Ran, Runnable, context};
 
 /// A worker thread's whole life.
 pub(in crate::scheduler) fn thread_main(scheduler: &Scheduler, index: u32) {
+    scheduler.config.run_thread_hook();
     let mut core = Core::new(scheduler.to_arc(), index);
     *core.worker.probe.lock() = Some(Probe::current());
     let _signal_stack = SignalStack::install();
@@ -69,8 +70,7 @@ pub(in crate::scheduler) unsafe extern "C" fn fiber_main(from: Suspended, messag
     // SAFETY: only this scheduler's workers run this fiber, and each keeps it alive meanwhile.
     let scheduler = unsafe { Scheduler::from_owner(owner) };
     // The context ends with the fiber's thread-locals.
-    #[cfg(feature = "tokio")]
-    std::mem::forget(scheduler.config.tokio.as_ref().map(tokio::runtime::Handle::enter));
+    scheduler.tokio.enter_for_good();
     loop {
         // SAFETY: as above, and it is reset before the fiber becomes idle.
         context::with(|context| unsafe { context.reset(Some(owner), true) });

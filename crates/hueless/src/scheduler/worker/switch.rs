@@ -25,6 +25,7 @@ use super::core::{self, Core, Leaving, Life};
 use crate::driver::Moment;
 use crate::fiber::{self, Idle, Suspended};
 use crate::report::Report;
+use crate::scheduler::queue::Lane;
 use crate::scheduler::shared::Scheduler;
 use crate::scheduler::threads::memory::FEW_FIBERS;
 use crate::task::Runnable;
@@ -144,7 +145,7 @@ pub(in crate::scheduler) fn start_eagerly(task: Runnable) {
             core = context::with_full_budget(|| switch(core, fiber, Leaving::EagerParent));
             context::with(|context| context.task().map(|parent| core.telemetry.on_eager_return(&parent)));
         }
-        None => core.push_new(task),
+        None => core.push_new(task, Lane::Fresh),
     }
     core::put(core);
 }
