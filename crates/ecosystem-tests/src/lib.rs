@@ -45,5 +45,9 @@ struct Locks;
 struct Metrics;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/services.md")]
+struct Services;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/testing.md")]
 struct Testing;

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::net::SocketAddr;
 use std::sync::{Arc, Barrier};
 
-use axum::extract::{MatchedPath, Path, Request};
+use axum::extract::{ConnectInfo, MatchedPath, Path, Request};
 use axum::routing::{get, post};
 use axum::{Extension, Router, middleware};
 use futures::{AsyncReadExt, AsyncWriteExt};
@@ -196,6 +196,32 @@ fn a_service_can_be_told_its_peer() {
         let stream = TcpStream::connect(address).wait().unwrap();
         let own = stream.local_addr().unwrap().to_string();
         assert_eq!(Client::over(stream, Version::HTTP_11).get("/"), own);
+    });
+}
+
+#[test]
+fn connect_info_works_as_under_axum() {
+    run_with(runtime(), || {
+        let (listener, address) = listen();
+        let app = Router::new()
+            .route("/", get(async |ConnectInfo(peer): ConnectInfo<SocketAddr>| peer.to_string()));
+        hueless::spawn(serve(listener, app.into_make_service_with_connect_info::<SocketAddr>()));
+        let stream = TcpStream::connect(address).wait().unwrap();
+        let own = stream.local_addr().unwrap().to_string();
+        assert_eq!(Client::over(stream, Version::HTTP_2).get("/"), own);
+    });
+}
+
+#[test]
+fn a_closure_that_names_no_types_is_a_service() {
+    run_with(runtime(), || {
+        let (listener, address) = listen();
+        let service = tower::service_fn(|_| async { Ok::<_, Infallible>(Response::new("hello".to_owned())) });
+        hueless::spawn(serve(listener, service));
+        assert_eq!(
+            Client::over(TcpStream::connect(address).wait().unwrap(), Version::HTTP_11).get("/"),
+            "hello"
+        );
     });
 }
 

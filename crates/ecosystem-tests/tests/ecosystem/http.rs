@@ -2,12 +2,15 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use axum::Router;
 use http_body_util::BodyExt;
 use hueless::compat::hyper::{Executor, Io, Serve, serve};
 use hueless::net::{TcpListener, TcpStream};
+use hueless::time::ManualClock;
 use hueless::{Builder, JoinHandle, Runtime, channel, prelude::*};
+use hyper::body::Bytes;
 use hyper::client::conn::{http1, http2};
 use hyper::{Request, Response, Version, body::Incoming};
 
@@ -54,6 +57,29 @@ impl Server {
     }
 }
 
+/// A client that shows HTTP/2's streams and windows.
+pub fn http2_client(stream: TcpStream) -> h2::client::SendRequest<Bytes> {
+    let (sender, connection) =
+        h2::client::Builder::new().initial_connection_window_size(1 << 20).handshake(stream).wait().unwrap();
+    hueless::spawn(hueless::cancel::cancellable(connection));
+    sender
+}
+
+pub fn request(method: &str, path: &str) -> Request<()> {
+    Request::builder().method(method).uri(format!("http://127.0.0.1{path}")).body(()).unwrap()
+}
+
+/// Moves time on until `has_ended`, and returns by how much.
+pub fn advance_until(clock: &ManualClock, step: Duration, mut has_ended: impl FnMut() -> bool) -> Duration {
+    let start = clock.now();
+    crate::support::eventually(|| has_ended() || (clock.advance(step), false).1);
+    clock.now() - start
+}
+
+pub trait Stream: futures::AsyncRead + futures::AsyncWrite + Send + Unpin + 'static {}
+
+impl<T: futures::AsyncRead + futures::AsyncWrite + Send + Unpin + 'static> Stream for T {}
+
 /// One connection.
 pub enum Client {
     Http1(http1::SendRequest<String>),
@@ -61,12 +87,12 @@ pub enum Client {
 }
 
 impl Client {
-    pub fn over(stream: TcpStream, version: Version) -> Self {
+    pub fn over(stream: impl Stream, version: Version) -> Self {
         Self::with_connection(stream, version).0
     }
 
     /// The task ends when the connection does.
-    pub fn with_connection(stream: TcpStream, version: Version) -> (Self, JoinHandle<hyper::Result<()>>) {
+    pub fn with_connection(stream: impl Stream, version: Version) -> (Self, JoinHandle<hyper::Result<()>>) {
         if version == Version::HTTP_2 {
             let (sender, connection) = http2::handshake(Executor::new(), Io::new(stream)).wait().unwrap();
             (Self::Http2(sender), hueless::spawn(connection))

@@ -10,20 +10,15 @@ use hueless::{JoinHandle, prelude::*};
 use hyper::{Request, Version};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::http::{Checkpoint, Client, Server, VERSIONS, runtime};
-use crate::support::{MS, in_child, run_with};
+use crate::http::{Checkpoint, Client, Server, VERSIONS, advance_until, runtime};
+use crate::support::{MS, eventually, in_child, run_with};
 
 const LIMIT: Duration = Duration::from_secs(30);
 const HTTP2_PREFACE: &str = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
 
 /// Moves time on until `task` ends, and checks that this took the header timeout.
 fn assert_times_out<T>(clock: &ManualClock, task: JoinHandle<T>) {
-    let start = clock.now();
-    while !task.is_finished() {
-        clock.advance(LIMIT / 10);
-        std::thread::sleep(MS);
-    }
-    assert!(clock.now() - start >= LIMIT);
+    assert!(advance_until(clock, LIMIT / 10, || task.is_finished()) >= LIMIT);
     task.wait().unwrap();
 }
 
@@ -125,7 +120,7 @@ fn the_longest_timeouts_are_accepted() {
 
 #[test]
 fn a_connection_over_the_limit_waits_for_another_to_close() {
-    run_with(runtime(), || {
+    run_with(runtime().clock(ManualClock::new()), || {
         let server = Server::start_with(Checkpoint::new().app(), |server| server.max_connections(2));
         let [mut first, mut second, mut third] = [(); 3].map(|()| server.client(Version::HTTP_11));
         let waiting = third.begin("/");
@@ -136,6 +131,46 @@ fn a_connection_over_the_limit_waits_for_another_to_close() {
         drop(first);
         assert_eq!(waiting.wait().unwrap().unwrap(), "hello");
     });
+}
+
+#[test]
+fn stalled_clients_make_room_for_one_that_waits() {
+    let clock = ManualClock::new();
+    run_with(runtime().clock(clock.clone()), move || {
+        const LONG: Duration = Duration::from_secs(100_000);
+        let server = Server::start_with(Checkpoint::new().app(), |server| {
+            server.max_connections(2).header_timeout(LONG)
+        });
+        let _stalled = [server.connect(), server.connect()];
+        let waiting = server.client(Version::HTTP_11).begin("/");
+        let waited = advance_until(&clock, LONG / 1000, || waiting.is_finished());
+        assert!((LONG / 10..LONG).contains(&waited), "{waited:?}");
+        assert_eq!(waiting.wait().unwrap().unwrap(), "hello");
+    });
+}
+
+#[test]
+fn connections_leave_descriptors_for_handlers() {
+    let child = in_child(&[], || {
+        run_with(runtime(), || {
+            let (listener, address) = crate::http::listen();
+            // The clients' own descriptors go above the limit.
+            let connect = |_| {
+                let stream = std::net::TcpStream::connect(address).unwrap();
+                std::net::TcpStream::from(rustix::io::fcntl_dupfd_cloexec(stream, 256).unwrap())
+            };
+            let mut clients = Vec::from_iter((0..300).map(connect));
+            setrlimit(Resource::Nofile, Rlimit { current: Some(256), ..getrlimit(Resource::Nofile) })
+                .unwrap();
+            let open = async || std::fs::File::open("/dev/null").is_ok().to_string();
+            let app = Router::new().route("/", get(open));
+            hueless::spawn(hueless::compat::hyper::serve(listener, app).header_timeout(None));
+            eventually(|| hueless::Handle::current().metrics().tasks.live > 256 * 7 / 8);
+            clients[0].write_all(b"GET / HTTP/1.0\r\n\r\n").unwrap();
+            assert!(std::io::read_to_string(&clients[0]).unwrap().ends_with("true"));
+        });
+    });
+    assert!(child.status.success(), "{}", String::from_utf8_lossy(&child.stderr));
 }
 
 #[test]

@@ -38,6 +38,24 @@ fn a_graceful_shutdown_closes_what_is_idle_and_finishes_what_is_not() {
     }
 }
 
+#[test]
+fn an_http2_client_that_does_not_read_holds_up_no_shutdown() {
+    run_with(runtime(), || {
+        const PREFACE_AND_GET: &[u8] =
+            b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0\0\0\x03\x01\x05\0\0\0\x01\x82\x86\x84";
+        let app = Checkpoint::new().app();
+        let server =
+            Server::start_with(app, |server| server.header_timeout(None).shutdown_timeout(Duration::MAX));
+        let (mut stream, mut seen) = (server.connect(), Vec::new());
+        std::io::Write::write_all(&mut stream, PREFACE_AND_GET).unwrap();
+        while !seen.ends_with(b"hello") {
+            stream.by_ref().take(1).read_to_end(&mut seen).unwrap();
+        }
+        server.ask_to_stop();
+        server.task.wait().unwrap().unwrap();
+    });
+}
+
 /// Ends a server while a sync handler waits, which must then see a cancel.
 fn interrupt(end: fn(Server)) {
     for version in VERSIONS {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustls::pki_types::{PrivateKeyDer, ServerName};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
 pub fn name() -> ServerName<'static> {
@@ -13,16 +13,8 @@ pub fn name() -> ServerName<'static> {
 pub fn configs(protocol: &str) -> (ClientConfig, Arc<ServerConfig>) {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let (certificate, key) = (made.cert.der(), PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into()));
-    let mut roots = RootCertStore::empty();
-    roots.add(certificate.clone()).unwrap();
-    #[allow(deprecated, reason = "it has no post-quantum algorithms, but is quick to build")]
-    let ring = Arc::new(rustls::crypto::ring::default_provider());
-    let mut client = ClientConfig::builder_with_provider(ring.clone())
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    let mut server = ServerConfig::builder_with_provider(ring)
+    let mut client = client_config(certificate);
+    let mut server = ServerConfig::builder_with_provider(ring())
         .with_safe_default_protocol_versions()
         .unwrap()
         .with_no_client_auth()
@@ -31,4 +23,16 @@ pub fn configs(protocol: &str) -> (ClientConfig, Arc<ServerConfig>) {
     client.alpn_protocols = vec![protocol.into()];
     server.alpn_protocols = vec![protocol.into()];
     (client, server.into())
+}
+
+pub fn client_config(trusted: &CertificateDer<'static>) -> ClientConfig {
+    let mut roots = RootCertStore::empty();
+    roots.add(trusted.clone()).unwrap();
+    let builder = ClientConfig::builder_with_provider(ring()).with_safe_default_protocol_versions().unwrap();
+    builder.with_root_certificates(roots).with_no_client_auth()
+}
+
+#[allow(deprecated, reason = "it has no post-quantum algorithms, but is quick to build")]
+fn ring() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
 }

@@ -21,7 +21,7 @@ fn a_value_wakes_every_receiver_and_so_does_the_close() {
 #[test]
 fn a_slow_receiver_is_told_how_many_it_missed() {
     let (sender, mut receiver) = broadcast::channel(2);
-    (0..5).for_each(|value| sender.send(value).unwrap());
+    (0..5).for_each(|value| assert_eq!(sender.send(value), Ok(sender.receiver_count())));
     drop(sender);
     let received = [(); 4].map(|()| receiver.try_recv());
     assert_eq!(received, [Err(TryRecvError::Lagged(3)), Ok(3), Ok(4), Err(TryRecvError::Closed)]);

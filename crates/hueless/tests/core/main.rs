@@ -4,6 +4,7 @@
 mod support;
 
 mod cancel;
+mod current;
 mod default_runtime;
 mod eager;
 mod fairness;

@@ -6,6 +6,7 @@ mod support;
 mod deadlocks;
 mod dumps;
 mod formats;
+mod frozen;
 mod innocent;
 mod scans;
 mod tools;

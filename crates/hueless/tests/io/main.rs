@@ -4,6 +4,7 @@
 mod support;
 
 mod cancel;
+mod connect;
 mod datagrams;
 mod errors;
 mod files;

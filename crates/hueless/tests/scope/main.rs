@@ -11,6 +11,7 @@ mod group;
 mod locals;
 mod map;
 mod misuse;
+mod subtask;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;

@@ -7,6 +7,7 @@ mod barrier;
 mod condvar;
 mod event;
 mod mutex;
+mod notify;
 mod once_cell;
 mod rw_lock;
 mod semaphore;

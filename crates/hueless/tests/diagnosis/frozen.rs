@@ -1,0 +1,57 @@
+//! A branch that a `.wait()` keeps from running is reported as promptly as a stall.
+
+use hueless::report::Report;
+use hueless::time::sleep;
+use hueless::{Builder, Runtime, cancel, prelude::*};
+
+use crate::support::tasks::COLOURS;
+use crate::support::{FOR_EVER, MS, Reports, run_with};
+
+fn prompt(reports: &Reports) -> Builder {
+    reports.attach(Runtime::builder().workers(1).stall_threshold(20 * MS).long_wait_threshold(FOR_EVER))
+}
+
+fn is_frozen(report: &Report) -> bool {
+    matches!(report, Report::FrozenBranch { .. })
+}
+
+#[test]
+fn the_report_has_the_waits_line_and_the_remedy() {
+    for (colour, each_wait, is_woken_first) in
+        COLOURS.into_iter().flat_map(|it| [(it, FOR_EVER, false), (it, MS, false), (it, FOR_EVER, true)])
+    {
+        let reports = Reports::default();
+        run_with(prompt(&reports), move || {
+            let other = async move {
+                if is_woken_first { hueless::yield_now().await } else { _ = sleep(5 * MS).await }
+            };
+            let line = line!() + 2;
+            let waits = async move { while sleep(each_wait).wait().is_ok() {} };
+            let task = colour.start(async { futures::join!(other, waits) });
+            let report = reports.wait_for(is_frozen);
+            assert!(matches!(&report, Report::FrozenBranch { task: info, site, duration, .. }
+                if (info.id, site.file(), site.line()) == (task.id(), file!(), line) && *duration >= 20 * MS));
+            assert!(report.to_string().contains("hueless::subtask"));
+            task.cancel();
+            task.wait().unwrap();
+            assert_eq!(reports.all().iter().filter(|report| is_frozen(report)).count(), 1);
+        });
+    }
+}
+
+#[test]
+fn a_long_wait_alone_or_after_a_cancel_or_in_a_subtask_is_not_reported() {
+    let reports = Reports::default();
+    run_with(prompt(&reports), || {
+        let long = || sleep(60 * MS).wait();
+        let alone = hueless::spawn(async move { sleep(MS).await.and_then(|()| long()) });
+        let cancelled = hueless::go(move || cancel::shield(long));
+        cancelled.cancel();
+        let apart =
+            hueless::spawn(
+                async move { futures::join!(sleep(MS), hueless::subtask(async move { long() })).0 },
+            );
+        [alone, cancelled, apart].into_iter().for_each(|task| task.wait().unwrap().unwrap());
+    });
+    assert!(!reports.all().iter().any(is_frozen));
+}
