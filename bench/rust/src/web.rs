@@ -26,6 +26,7 @@ pub async fn greet() -> &'static str {
 pub fn tls_config() -> ServerConfig {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
+    #[allow(deprecated, reason = "it has no post-quantum algorithms, but is quick to build")]
     let builder = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()));
     let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     builder.with_single_cert(vec![made.cert.der().clone()], key).unwrap()

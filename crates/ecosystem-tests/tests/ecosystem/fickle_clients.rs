@@ -82,6 +82,8 @@ fn no_task_or_descriptor_is_left() {
             }
             assert!(!server.task.is_finished());
         });
-        assert!(!reports.all().iter().any(|report| report.to_string().contains("panicked")));
+        // In a debug build h2 asserts, as it drops a connection, if a stream's reset was still queued behind its data.
+        let is_our_panic = |text: String| text.contains("panicked") && !text.contains("has_streams");
+        assert!(!reports.all().iter().map(ToString::to_string).any(is_our_panic));
     });
 }

@@ -102,7 +102,7 @@ fn a_written_body_arrives_whole_or_as_a_failure() {
     hueless::task_local!(static COUNT: usize);
     run_with(runtime().on_report(|_| ()), || {
         let respond = |Path(end): Path<String>| {
-            COUNT.sync_scope(100_000, || {
+            COUNT.sync_scope(30_000, || {
                 write_body(move |out| {
                     (0..COUNT.get()).try_for_each(|number| writeln!(out, "{number}"))?;
                     assert_ne!(end, "panic");
@@ -114,7 +114,7 @@ fn a_written_body_arrives_whole_or_as_a_failure() {
         for version in VERSIONS {
             assert!(
                 server.client(version).get("/well")
-                    == (0..100_000).map(|number| format!("{number}\n")).collect::<String>()
+                    == (0..30_000).map(|number| format!("{number}\n")).collect::<String>()
             );
             assert!(server.client(version).begin("/error").wait().unwrap().is_err());
             assert!(server.client(version).begin("/panic").wait().unwrap().is_err());

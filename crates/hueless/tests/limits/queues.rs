@@ -67,7 +67,7 @@ fn a_channel_that_is_never_empty_shrinks() {
 fn a_broadcast_channel_shrinks() {
     assert_returns(|| {
         let (sender, mut receiver) = broadcast::channel(BURST);
-        (0..BURST).for_each(|_| sender.send(0u8).unwrap());
+        (0..BURST).for_each(|_| _ = sender.send(0u8).unwrap());
         (1..BURST).for_each(|_| _ = receiver.try_recv().unwrap());
         (sender, receiver)
     });
