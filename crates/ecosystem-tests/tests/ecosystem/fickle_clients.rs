@@ -71,8 +71,7 @@ fn no_task_or_descriptor_is_left() {
                     match random.u8(..4) {
                         0 => drop(stream),
                         1 => rustix::net::sockopt::set_socket_linger(stream, Some(Duration::ZERO)).unwrap(),
-                        // A stream that is open in both directions may be silent for as long as it likes.
-                        2 if form < 2 || path != "/echo" => stalled.push(stream),
+                        2 => stalled.push(stream),
                         _ => stalled.extend(stream.shutdown(Shutdown::Write).is_ok().then_some(stream)),
                     }
                 }

@@ -90,6 +90,12 @@ impl<N: Copy> WaitList<N> {
         self.has_sleepers().then_some(self.first)
     }
 
+    /// The same, but one that is frozen only if all are.
+    pub(crate) fn first_that_can_act(&self) -> Option<u32> {
+        let next = |&key: &u32| Some(self.entries[key as usize].next).filter(|&next| next != NIL);
+        std::iter::successors(self.first_sleeper(), next).find(|&key| !self.is_frozen(key)).or(self.first_sleeper())
+    }
+
     #[inline]
     pub(crate) fn note(&mut self, key: u32) -> &mut N {
         &mut self.entries[key as usize].note

@@ -35,8 +35,10 @@ impl Waiter {
     }
 
     fn foreign(waker: &Waker) -> Self {
-        let task =
-            context::with(|context| context.task().map(|task| PolledBy::Task(task.to_ref(), task.depth())));
+        let task = context::with(|context| {
+            context.waiters_made.update(|count| count.wrapping_add(1));
+            context.task().map(|task| PolledBy::Task(task.to_ref(), task.depth()))
+        });
         let thread = || thread_depth().map(|depth| PolledBy::Thread(depth.clone(), depth.load(Relaxed)));
         Self(OwnOr::other((waker.clone(), task.or_else(thread))))
     }

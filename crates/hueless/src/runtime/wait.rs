@@ -99,6 +99,7 @@ fn wait_slowly(poll: PollFn<'_>, site: Site) {
             let (mut watch, mut frozen_watch) = (None, None);
             let watched = &mut |cx: &mut Context<'_>| {
                 (watch, frozen_watch) = (None, None);
+                context.waiters_made.set(0);
                 let polled = poll(cx);
                 if polled.is_pending() && ParkWatch::is_needed(context) {
                     watch = current::with(|runtime| ParkWatch::begin(runtime, site));

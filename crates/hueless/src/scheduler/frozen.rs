@@ -33,8 +33,9 @@ impl FrozenWatch {
         if !is_frozen {
             context::with(|context| context.frozen_since.set(0));
         }
-        (is_frozen || task.to_ref().snapshot().wakers > 0)
-            .then(|| Self::begin(task, is_frozen, site, waker))?
+        let has_wakers = || task.to_ref().snapshot().wakers > context::with(|context| context.waiters_made.get());
+        // A job is a closure, and has no other branch.
+        (!task.has_thread() && (is_frozen || has_wakers())).then(|| Self::begin(task, is_frozen, site, waker))?
     }
 
     #[cold]

@@ -121,7 +121,7 @@ pin_project! {
         #[pin]
         pub(super) future: F,
         pub(super) role: Role,
-        // It outlives the select, so a timer must leave it as it is.
+        // Its work outlives the select, so a timer must leave that as it is.
         pub(super) is_borrowed: bool,
     }
 }

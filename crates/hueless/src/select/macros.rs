@@ -45,8 +45,9 @@
 /// # Arms that wait
 ///
 /// A `.wait()` inside an arm holds up the others. So a sleep or a tick among the arms reaches it as a cancel, as
-/// [`timeout`](crate::time::timeout) does. If one of our operations fails for that, the arm has lost, and its output
-/// is dropped. A future given as `&mut` is left alone, since it outlives the select.
+/// [`timeout`](crate::time::timeout) does. If one of the arm's own operations fails for that, the arm has lost, and its
+/// output is dropped. A failure inside `blocking` or a scope's child stays in the output. A future that only borrows, such as
+/// `&mut future` or `stream.next()`, is left alone, since its work outlives the select.
 ///
 /// # Exactly one arm
 ///
@@ -156,8 +157,8 @@ macro_rules! __select {
             $crate::__select!(finish $colour chosen);
         }
         $(if let ::core::option::Option::Some(output) = $output {
-            #[allow(irrefutable_let_patterns)]
-            let $pattern = output else { ::core::unreachable!() };
+            #[allow(irrefutable_let_patterns, unused_parens)]
+            let ($pattern) = output else { ::core::unreachable!() };
             $body
         } else)* {
             $default

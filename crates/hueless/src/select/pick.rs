@@ -38,19 +38,11 @@ pub trait MarkNothing: Sized {
 
 impl<A: Arm> MarkNothing for A {}
 
-impl<F: ?Sized> Foreign<&mut F> {
-    /// Notes that the future outlives the select.
+impl<F: Unpin> Foreign<F> {
+    /// Notes whether the future owns nothing, as `&mut future` and `stream.next()` do. An `async` block is not `Unpin`.
     #[inline]
     pub fn mark_if_borrowed(self) -> Self {
-        Self { is_borrowed: true, ..self }
-    }
-}
-
-impl<F: ?Sized> Foreign<Pin<&mut F>> {
-    /// Notes that the future outlives the select.
-    #[inline]
-    pub fn mark_if_borrowed(self) -> Self {
-        Self { is_borrowed: true, ..self }
+        Self { is_borrowed: !std::mem::needs_drop::<F>(), ..self }
     }
 }
 

@@ -177,6 +177,7 @@ impl Rules {
         // No peer can have completed another: either the claim was won for that arm, or none was enlisted.
         self.withdraw(arms);
         self.claim = None;
+        self.deadline = arms.iter().map(|arm| arm.deadline().0).fold(Moment::NEVER, Moment::min);
         if !has_else && !self.has_default {
             self.assert_can_end(arms);
         }

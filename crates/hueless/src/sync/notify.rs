@@ -35,7 +35,7 @@ struct State {
 
 impl State {
     fn notify_one(&mut self, wakes: &mut Wakes) {
-        match self.waiters.first_sleeper() {
+        match self.waiters.first_that_can_act() {
             Some(key) => {
                 *self.waiters.note(key) = true;
                 self.waiters.wake(key, wakes);
@@ -104,7 +104,7 @@ pub struct Notified<'a> {
 impl Notified<'_> {
     /// Joins the queue now, so that a `notify_one` before the first poll counts it. Returns whether it has been notified.
     pub fn enable(&mut self) -> bool {
-        self.listener.as_mut().is_none_or(|listener| listener.poll(Waker::noop()).is_ready())
+        self.listener.as_mut().is_none_or(|listener| listener.poll(None).is_ready())
     }
 }
 
@@ -115,7 +115,7 @@ impl Future for Notified<'_> {
         let Self { listener: slot, op } = &mut *self;
         let listener = slot.as_mut().expect("a `Notified` was polled after its end");
         let address = ptr::from_ref(listener.notify).addr();
-        let result = ready!(op.poll(cx, WaitKind::Event, address, |cx| listener.poll(cx.waker())));
+        let result = ready!(op.poll(cx, WaitKind::Event, address, |cx| listener.poll(Some(cx.waker()))));
         if result.is_ok() {
             listener.leave();
         }
@@ -140,9 +140,10 @@ struct Listener<'a> {
 }
 
 impl Listener<'_> {
-    fn poll(&mut self, waker: &Waker) -> Poll<()> {
+    /// Without a waker it keeps any that it has.
+    fn poll(&mut self, waker: Option<&Waker>) -> Poll<()> {
         // Made and, if unused, dropped outside the lock.
-        let mut waiter = Some(Waiter::new(waker));
+        let mut waiter = waker.or((!self.place.is_taken()).then(Waker::noop)).map(Waiter::new);
         self.notify.update(|state, wakes| {
             if self.has_stored || state.generation != self.generation || state.waiters.is_woken(&self.place) {
                 return Poll::Ready(());
@@ -151,7 +152,9 @@ impl Listener<'_> {
                 self.has_stored = true;
                 return Poll::Ready(());
             }
-            state.waiters.wait_with(&mut self.place, waiter.take().expect("it is used once"), false, wakes);
+            if let Some(waiter) = waiter.take() {
+                state.waiters.wait_with(&mut self.place, waiter, false, wakes);
+            }
             Poll::Pending
         })
     }

@@ -42,6 +42,8 @@ pub(crate) struct Context {
     pub(crate) expired_at: Cell<u64>,
     /// Since when waits have kept a woken branch of this poll from running, in the system's nanoseconds; or zero.
     pub(crate) frozen_since: Cell<u64>,
+    /// References to the task that the waiters of this poll have taken, and that are no wakers.
+    pub(crate) waiters_made: Cell<usize>,
     /// Whether a wait in a task may take the stack it runs on.
     pub(crate) may_switch: Cell<bool>,
     budget: Cell<u8>,
@@ -77,6 +79,7 @@ thread_local! {
             expiry: Cell::new(NO_EXPIRY),
             expired_at: Cell::new(0),
             frozen_since: Cell::new(0),
+            waiters_made: Cell::new(0),
             may_switch: Cell::new(false),
             budget: Cell::new(BUDGET),
             turn_budget: Cell::new(BUDGET),

@@ -41,6 +41,30 @@ fn a_late_result_is_kept_if_no_wait_has_failed() {
 }
 
 #[test]
+fn a_ticker_loses_no_item_of_a_stream_that_waits() {
+    use futures::StreamExt;
+    run(1, || {
+        let (mut items, mut ticker) = (futures::stream::iter((0..5).map(|_| sleep(3 * MS).wait())), time::interval(MS));
+        let mut received = Vec::new();
+        while received.last() != Some(&None) {
+            hueless::select_wait! { item = items.next() => received.push(item), _ = ticker.tick() => {} }
+        }
+        assert_eq!(received[..5], [Some(Ok(())); 5]);
+    });
+}
+
+#[test]
+fn a_boxed_future_is_bounded_unless_the_timer_has_missed_its_pattern() {
+    run(1, || {
+        let slow = Box::pin(async { sleep(FOR_EVER).wait() });
+        assert!(hueless::select_wait! { _ = slow => false, _ = sleep(MS) => true });
+        let (due, waits) = (sleep(std::time::Duration::ZERO), async { sleep(MS).wait() });
+        let outcome = hueless::select_wait! { biased; Err(_) = due => None, it = waits => Some(it) };
+        assert_eq!(outcome, Some(Ok(())));
+    });
+}
+
+#[test]
 fn a_ticker_leaves_a_borrowed_future_alone() {
     run(1, || {
         let outcome = hueless::spawn(async {

@@ -142,8 +142,8 @@ fn a_cancel_reaches_an_operation_at_every_level() {
 }
 
 #[test]
-fn a_wake_for_the_task_does_not_poll_its_inner_wait() {
-    run_with(one_thread(), || {
+fn only_the_first_wake_for_the_task_polls_its_inner_wait() {
+    run_with(one_thread().stall_threshold(Duration::MAX), || {
         let (polls, release, (tell, wakers)) = (Count::default(), Gate::new(), mpsc::channel());
         let (count, released) = (polls.clone(), release.opened());
         let task = spawn(async move {
@@ -162,10 +162,10 @@ fn a_wake_for_the_task_does_not_poll_its_inner_wait() {
             outer.wake_by_ref();
             spawn(yield_now()).wait().unwrap();
         }
-        assert_eq!(polls.get(), 1);
+        assert_eq!(polls.get(), 2);
         release.open();
         task.wait().unwrap();
-        assert_eq!(polls.get(), 2);
+        assert_eq!(polls.get(), 3);
     });
 }
 

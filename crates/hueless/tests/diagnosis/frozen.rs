@@ -25,7 +25,7 @@ fn the_report_has_the_waits_line_and_the_remedy() {
             let other = async move {
                 if is_woken_first { hueless::yield_now().await } else { _ = sleep(5 * MS).await }
             };
-            let line = line!() + 2;
+            let line = line!() + 1;
             let waits = async move { while sleep(each_wait).wait().is_ok() {} };
             let task = colour.start(async { futures::join!(other, waits) });
             let report = reports.wait_for(is_frozen);
@@ -37,6 +37,18 @@ fn the_report_has_the_waits_line_and_the_remedy() {
             assert_eq!(reports.all().iter().filter(|report| is_frozen(report)).count(), 1);
         });
     }
+}
+
+#[test]
+fn a_thread_that_waits_with_no_other_branch_sets_no_timer() {
+    run_with(prompt(&Reports::default()), || {
+        let (_sender, receiver) = hueless::channel::bounded::<()>(1);
+        let wait = move || receiver.recv().wait();
+        hueless::spawn_blocking(wait.clone());
+        hueless::go(|| hueless::without_switching(wait));
+        crate::tools::settled(2);
+        assert_eq!(hueless::Handle::current().metrics().timers, 0);
+    });
 }
 
 #[test]

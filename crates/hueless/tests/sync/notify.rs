@@ -53,3 +53,25 @@ fn a_parked_waiter_is_woken_or_cancelled() {
         });
     }
 }
+
+#[test]
+fn a_frozen_waiter_is_passed_over_and_enable_keeps_the_waker() {
+    static NOTIFY: Notify = Notify::new();
+    run(1, || {
+        let other = COLOURS[0].park(async {
+            let mut notified = NOTIFY.notified();
+            std::future::poll_fn(|cx| (notified.poll_unpin(cx), notified.enable()).0).await
+        });
+        NOTIFY.notify_one();
+        assert_eq!(other.wait().unwrap(), Ok(()));
+
+        let task = hueless::go(|| {
+            let waits_for_the_other = async {
+                let other = COLOURS[0].park(NOTIFY.notified());
+                hueless::spawn(async { (NOTIFY.notify_one(), other.await.is_ok()).1 }).wait().unwrap()
+            };
+            hueless::select_wait! { biased; _ = NOTIFY.notified() => false, is_ok = waits_for_the_other => is_ok }
+        });
+        assert!(task.wait().unwrap());
+    });
+}

@@ -53,7 +53,11 @@ impl BufRead for BodyReader {
                     self.failure = Some(error.to_string());
                     return Err(io::Error::other(error.into_inner()));
                 }
-                None => break,
+                None => {
+                    // Not every body may be polled after its end.
+                    self.body = Body::empty();
+                    break;
+                }
             }
         }
         Ok(&self.unread)

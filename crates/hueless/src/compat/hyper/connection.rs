@@ -44,8 +44,7 @@ pub(super) async fn converse<S, B>(
     let verdict = speak_http(Handlers::new(server.clone(), counted), &socket, service).await;
     let Some(socket) = socket.into_inner() else { return };
     if verdict == Verdict::Close || (verdict == Verdict::GoOn && socket.is_shut_down) {
-        let may_be_sending = socket.http2.is_some() || socket.http1.may_be_sending;
-        linger(socket.transport, &server, may_be_sending).await;
+        linger(socket, &server).await;
     }
 }
 
@@ -91,7 +90,7 @@ where
     let respond = service_fn({
         let (handlers, socket) = (handlers.clone(), socket.clone());
         move |request: Request| {
-            socket.lock().http1.begin_request(!request.body().is_end_stream());
+            socket.lock().begin_request(&request);
             handlers.clone().respond(service.clone(), request)
         }
     });

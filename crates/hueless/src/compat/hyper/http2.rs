@@ -5,7 +5,7 @@
 //!
 //! | State | Unless |
 //! |---|---|
-//! | The request has not ended | We give no room for more, or are sending the response, as to a WebSocket |
+//! | The request has not ended | We give no room for more, or are sending the response to a WebSocket or gRPC |
 //! | The response has begun and not ended | The client gives room for more |
 //!
 //! One that waits for too long is reset. hyper and the client each get the frame, as if from the other.
@@ -47,6 +47,11 @@ pub(super) struct Http2 {
     /// When the last stream ended, or the GOAWAY was sent.
     idle_since: Moment,
     is_closing: bool,
+    /// It has carried a WebSocket or gRPC, whose clients may be silent for long. hyper does not say on which stream.
+    pub(super) is_conversational: bool,
+    /// How many bytes we have written, and how many had left the system at the last judgement.
+    written: u64,
+    delivered: u64,
     heard_at: Moment,
     data_sent_at: Moment,
     /// When the connection last gave the client enough room again.
@@ -66,6 +71,8 @@ struct Stream {
     windows: [i64; 2],
     has_ended: [bool; 2],
     is_answered: bool,
+    /// The connection's count, after the last frame that we wrote for this stream.
+    written: u64,
     moved_at: Moment,
 }
 
@@ -85,6 +92,9 @@ impl Http2 {
             earliest_wait: now,
             idle_since: now,
             is_closing: false,
+            is_conversational: false,
+            written: 0,
+            delivered: 0,
             heard_at: now,
             data_sent_at: now,
             reopened_at: now,
@@ -101,8 +111,9 @@ impl Http2 {
         if bytes.is_empty() {
             return;
         }
-        if side == Side::Client {
-            self.heard_at = now;
+        match side {
+            Side::Client => self.heard_at = now,
+            Side::Server => self.written += bytes.len() as u64,
         }
         while let Some(frame) = self.senders[side as usize].scanner.next(&mut bytes) {
             self.apply(side as usize, frame, now);
@@ -117,7 +128,7 @@ impl Http2 {
     }
 
     fn apply(&mut self, sender: usize, frame: Frame, now: Moment) {
-        let receiver = 1 - sender;
+        let (receiver, written) = (1 - sender, if sender == SERVER { self.written } else { 0 });
         match frame {
             Frame::Headers { stream: id, is_last } => {
                 if sender == CLIENT && (self.next_id..=self.last_id).contains(&id) {
@@ -136,6 +147,7 @@ impl Http2 {
                 }
                 self.update(id, now, |stream| {
                     stream.windows[sender] -= i64::from(length);
+                    stream.written = stream.written.max(written);
                     stream.has_ended[sender] |= is_last;
                     if length > 0 || is_last {
                         stream.moved_at = now;
@@ -175,7 +187,7 @@ impl Http2 {
         }
         self.next_id = id + 1;
         let windows = self.senders.each_ref().map(|sender| sender.initial_window);
-        self.streams.insert(id, Stream { windows, has_ended: [false; 2], is_answered: false, moved_at: now });
+        self.streams.insert(id, Stream { windows, has_ended: [false; 2], is_answered: false, written: 0, moved_at: now });
     }
 
     fn update(&mut self, id: u32, now: Moment, change: impl FnOnce(&mut Stream)) {
@@ -188,14 +200,25 @@ impl Http2 {
     }
 
     fn waits_since(&self, stream: &Stream) -> Option<Moment> {
-        if !stream.is_answered || stream.has_ended[SERVER] {
-            let has_room = stream.windows[CLIENT].min(self.senders[CLIENT].window) >= ENOUGH_ROOM;
-            (has_room && !stream.has_ended[CLIENT]).then(|| stream.moved_at.max(self.reopened_at))
-        } else if stream.windows[SERVER] <= 0 {
+        let is_responding = stream.is_answered && !stream.has_ended[SERVER];
+        let has_room = stream.windows[CLIENT].min(self.senders[CLIENT].window) >= ENOUGH_ROOM;
+        if is_responding && stream.windows[SERVER] <= 0 {
             Some(stream.moved_at)
+        } else if is_responding && self.senders[SERVER].window <= 0 {
+            Some(stream.moved_at.max(self.data_sent_at))
+        } else if stream.has_ended[CLIENT] || !has_room || (is_responding && self.is_conversational) {
+            None
         } else {
-            (self.senders[SERVER].window <= 0).then(|| stream.moved_at.max(self.data_sent_at))
+            Some(stream.moved_at.max(self.reopened_at))
         }
+    }
+
+    /// The client cannot answer what has yet to reach it, and hyper may not read while a write waits.
+    fn excuse_slow_link(&mut self, is_blocked: bool, queued: usize, now: Moment) {
+        let delivered = self.written.saturating_sub(queued as u64);
+        let is_moving = std::mem::replace(&mut self.delivered, delivered) < delivered;
+        let is_excused = |stream: &&mut Stream| is_blocked || (is_moving && stream.written > delivered);
+        self.streams.values_mut().filter(is_excused).for_each(|stream| stream.moved_at = now);
     }
 
     /// With `is_blocked`, a write waits for room. hyper may not be reading then.
@@ -207,7 +230,8 @@ impl Http2 {
         }
     }
 
-    pub(super) fn judge(&mut self, timeouts: Timeouts, is_blocked: bool, now: Moment) -> Verdict {
+    /// `queued` is how much the system has yet to deliver.
+    pub(super) fn judge(&mut self, timeouts: Timeouts, is_blocked: bool, queued: usize, now: Moment) -> Verdict {
         if now < self.deadline(timeouts, is_blocked) {
             return Verdict::GoOn;
         }
@@ -219,6 +243,7 @@ impl Http2 {
         if is_in_frame && now >= self.heard_at + timeouts.progress {
             return Verdict::Drop;
         }
+        self.excuse_slow_link(is_blocked, queued, now);
         let waits = self.streams.iter().filter_map(|(&id, stream)| Some((id, self.waits_since(stream)?)));
         let (stalled, waiting): (Vec<_>, Vec<_>) =
             waits.partition(|&(_, since)| now >= since + timeouts.progress);

@@ -26,7 +26,7 @@ pub(super) fn channel<D>(permit: Permit) -> (Sender<D>, Receiver<D>) {
     let state =
         State { head: None, frames: VecDeque::new(), bytes: 0, end: None, receiver: None, sender: None };
     let shared = Arc::new(Shared { state: Mutex::new(state), permit });
-    (Sender { shared: shared.clone(), has_ended: false }, Receiver { shared, task: None, has_ended: false })
+    (Sender { shared: shared.clone(), has_ended: false }, Receiver { shared, task: None, has_ended: false, is_failing: false })
 }
 
 struct Shared<D> {
@@ -138,6 +138,7 @@ pub(super) struct Receiver<D> {
     task: Option<JoinHandle<()>>,
     /// It has taken all that there will be.
     has_ended: bool,
+    is_failing: bool,
 }
 
 impl<D> Receiver<D> {
@@ -165,6 +166,11 @@ impl<D> Receiver<D> {
     fn poll_frame(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<D>, BoxError>>> {
         let mut state = self.shared.lock();
         let Some((frame, size)) = state.frames.pop_front() else {
+            // At an error hyper drops what it has buffered, so it gets a chance to send that.
+            if matches!(state.end, Some(Err(_))) && !std::mem::replace(&mut self.is_failing, true) {
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
             if state.end.is_some() {
                 return Poll::Ready(state.take_error().map(Err));
             }

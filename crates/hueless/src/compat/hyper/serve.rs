@@ -90,7 +90,7 @@ impl<S, L: Listener> Serve<S, L> {
     /// How long a client may send none of a request's body, or take none of a response. The default is 50 s.
     ///
     /// Its HTTP/1 connection or HTTP/2 stream is then dropped. Time that the handler takes does not count, nor does
-    /// the silence of an upgraded connection or of a stream that is open in both directions.
+    /// the silence of a WebSocket, or of a gRPC call whose response has begun.
     ///
     /// # Panics
     /// If `limit` is zero.

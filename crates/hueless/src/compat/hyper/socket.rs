@@ -6,8 +6,12 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
+use hyper::Method;
+use hyper::body::Body;
+use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::rt::{Read, ReadBufCursor, Sleep, Timer, Write};
 
+use super::Request;
 use super::gauge::Counted;
 use super::http1::Http1;
 use super::http2::{Http2, Side};
@@ -53,6 +57,15 @@ struct Blocked {
 }
 
 impl Socket {
+    pub(super) fn begin_request(&mut self, request: &Request) {
+        self.http1.begin_request(!request.body().is_end_stream());
+        if let Some(http2) = &mut self.http2 {
+            let is_grpc = |kind: &HeaderValue| kind.as_bytes().starts_with(b"application/grpc");
+            http2.is_conversational |=
+                request.method() == Method::CONNECT || request.headers().get(CONTENT_TYPE).is_some_and(is_grpc);
+        }
+    }
+
     pub(super) fn deadline(&self, timeouts: Timeouts) -> Moment {
         let probe = self.blocked.as_ref().map(|blocked| blocked.probed_at + timeouts.progress / PROBES);
         match &self.http2 {
@@ -74,7 +87,7 @@ impl Socket {
             }
         }
         match &mut self.http2 {
-            Some(http2) => http2.judge(timeouts, self.blocked.is_some(), now),
+            Some(http2) => http2.judge(timeouts, self.blocked.is_some(), self.transport.queued(), now),
             None if self.blocked.is_none() && now >= self.http1.deadline(timeouts) => Verdict::Drop,
             None => Verdict::GoOn,
         }

@@ -35,7 +35,7 @@ parts! {
         /// Tasks that were passing from one queue to another, and so are in no group.
         pub unlisted: usize,
         /// Tasks that were given to `tokio::spawn`. They can only be counted, and are in no group.
-        #[cfg_attr(feature = "inspect", serde(default))]
+        #[cfg_attr(feature = "inspect", serde(default, skip_serializing_if = "is_zero"))]
         pub tokio_tasks: usize,
     }
 
@@ -211,6 +211,11 @@ parts! {
         /// The line of that operation.
         pub waits_at: Option<Place>,
     }
+}
+
+#[cfg(feature = "inspect")]
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl From<&'static Location<'static>> for Place {

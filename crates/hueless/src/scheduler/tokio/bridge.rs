@@ -51,6 +51,7 @@ struct BridgeThread {
     probe: Probe,
     /// It has woken as a worker, and has not parked or handed its worker on since, as far as we know.
     is_working: AtomicBool,
+    has_worked: AtomicBool,
 }
 
 impl Bridge {
@@ -103,7 +104,7 @@ impl Bridge {
         if cfg!(panic = "unwind") && (1..self.workers).contains(&earlier) {
             resume_unwind(Box::new(()));
         }
-        let thread = BridgeThread { bridge: self.clone(), probe: Probe::current(), is_working: false.into() };
+        let thread = BridgeThread { bridge: self.clone(), probe: Probe::current(), is_working: false.into(), has_worked: false.into() };
         THIS_THREAD.with(|slot| self.threads.push(Arc::downgrade(slot.get_or_init(|| Arc::new(thread)))));
         // This thread was started for a blocking job, which is queued behind the workers.
         if earlier >= self.workers {
@@ -114,7 +115,9 @@ impl Bridge {
     /// Each job that finds no idle thread starts one, which takes the oldest job.
     fn start_all_workers(&self) {
         if !self.has_all_workers.load(Relaxed) && !self.has_all_workers.swap(true, SeqCst) {
-            (1..self.workers).for_each(|_| drop(self.handle().spawn_blocking(|| ())));
+            let start = || (1..self.workers).for_each(|_| drop(self.handle().spawn_blocking(|| ())));
+            // tokio panics if the system refuses a thread. The one worker must outlive that, and try again.
+            self.has_all_workers.store(catch_unwind(AssertUnwindSafe(start)).is_ok(), SeqCst);
         }
     }
 
@@ -143,6 +146,7 @@ impl BridgeThread {
     fn on_unpark(&self) {
         let bridge = &self.bridge;
         self.is_working.store(true, Relaxed);
+        self.has_worked.store(true, Relaxed);
         bridge.start_all_workers();
         // Pairs with the monitor's last look: it sees this worker awake, or we see that it has stopped looking.
         std::sync::atomic::fence(SeqCst);
@@ -166,8 +170,9 @@ pub(in crate::scheduler) fn runtime_of_thread() -> Option<Arc<Scheduler>> {
 pub(in crate::scheduler) fn block_in_place<R>(body: impl FnOnce() -> R) -> R {
     let is_multi_thread =
         || Handle::try_current().is_ok_and(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread);
-    let may_be_worker = with_this_thread(|thread| thread.is_working.store(false, Relaxed)).is_some();
-    if !may_be_worker
+    // Where a refusal could not be caught, the thread must be known for a worker.
+    let is_worker = with_this_thread(|thread| thread.is_working.swap(false, Relaxed) || thread.has_worked.load(Relaxed));
+    if !is_worker.is_some_and(|is_known| is_known || cfg!(panic = "unwind"))
         || REFUSED_IN.get().is_some_and(|task| Some(task) == tokio::task::try_id())
         || !is_multi_thread()
     {
