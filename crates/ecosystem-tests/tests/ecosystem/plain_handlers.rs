@@ -125,7 +125,8 @@ fn a_written_body_arrives_whole_or_as_a_failure() {
 #[test]
 fn what_was_written_before_an_error_arrives() {
     run_with(runtime(), || {
-        let fail = || write_body(|out| out.write_all(b"so far").and(Err(io::Error::other("the disk has gone"))));
+        let fail =
+            || write_body(|out| out.write_all(b"so far").and(Err(io::Error::other("the disk has gone"))));
         let server = Server::start(Router::new().route("/", get(plain(fail))));
         let mut stream = server.connect();
         stream.write_all(b"GET / HTTP/1.1\r\n\r\n").unwrap();
@@ -135,7 +136,8 @@ fn what_was_written_before_an_error_arrives() {
 
 #[test]
 fn a_body_may_be_read_again_at_its_end() {
-    let once = futures::stream::unfold(false, async |is_done| (!is_done).then_some((io::Result::Ok("line"), true)));
+    let once =
+        futures::stream::unfold(false, async |is_done| (!is_done).then_some((io::Result::Ok("line"), true)));
     let mut reader = BodyReader::from(Body::from_stream(once));
     assert_eq!([(); 3].map(|()| reader.read(&mut [0; 9]).unwrap()), [4, 0, 0]);
 }

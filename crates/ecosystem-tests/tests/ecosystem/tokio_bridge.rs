@@ -168,7 +168,9 @@ fn tokios_workers_start_at_its_first_task_or_blocking_job() {
                 let names = std::fs::read_dir("/proc/self/task")
                     .unwrap()
                     .map(|task| task.unwrap().path().join("comm"));
-                names.filter(|name| std::fs::read(name).is_ok_and(|name| name.starts_with(b"tokio-bridge"))).count()
+                names
+                    .filter(|name| std::fs::read(name).is_ok_and(|name| name.starts_with(b"tokio-bridge")))
+                    .count()
             };
             let before = bridge_threads();
             run(workers, move || {

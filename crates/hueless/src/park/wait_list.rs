@@ -93,7 +93,9 @@ impl<N: Copy> WaitList<N> {
     /// The same, but one that is frozen only if all are.
     pub(crate) fn first_that_can_act(&self) -> Option<u32> {
         let next = |&key: &u32| Some(self.entries[key as usize].next).filter(|&next| next != NIL);
-        std::iter::successors(self.first_sleeper(), next).find(|&key| !self.is_frozen(key)).or(self.first_sleeper())
+        std::iter::successors(self.first_sleeper(), next)
+            .find(|&key| !self.is_frozen(key))
+            .or(self.first_sleeper())
     }
 
     #[inline]

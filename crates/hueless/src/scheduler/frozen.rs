@@ -33,9 +33,11 @@ impl FrozenWatch {
         if !is_frozen {
             context::with(|context| context.frozen_since.set(0));
         }
-        let has_wakers = || task.to_ref().snapshot().wakers > context::with(|context| context.waiters_made.get());
+        let has_wakers =
+            || task.to_ref().snapshot().wakers > context::with(|context| context.waiters_made.get());
         // A job is a closure, and has no other branch.
-        (!task.has_thread() && (is_frozen || has_wakers())).then(|| Self::begin(task, is_frozen, site, waker))?
+        (!task.has_thread() && (is_frozen || has_wakers()))
+            .then(|| Self::begin(task, is_frozen, site, waker))?
     }
 
     #[cold]

@@ -7,16 +7,17 @@ use std::mem::ManuallyDrop;
 use std::panic::{Location, resume_unwind};
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 
 use pin_project_lite::pin_project;
 
-use crate::cancel::{Cancelled, Link, Reason};
+use crate::cancel::{Cancelled, Link, NO_DEADLINE, Reason};
 use crate::interop::tracing;
 use crate::report::{Site, Tags};
 use crate::runtime::current;
 use crate::scheduler::Start;
-use crate::task::{JoinHandle, context};
+use crate::task::context::{self, Running};
+use crate::task::{JoinHandle, TaskRef};
 
 /// Runs `future` in a task of its own, so that a `.wait()` in it holds up no other branch of the caller.
 ///
@@ -55,7 +56,7 @@ impl<F: Future> Unpin for Subtask<F> {}
 
 struct Started<T> {
     task: JoinHandle<T>,
-    _membership: Option<Link>,
+    membership: Option<Link>,
 }
 
 impl<F: Future<Output: Send + 'static> + Send + 'static> Subtask<F> {
@@ -63,17 +64,15 @@ impl<F: Future<Output: Send + 'static> + Send + 'static> Subtask<F> {
         Self { unstarted: Some(future), started: None, site }
     }
 
-    fn start(&self, future: F) -> Started<F::Output> {
+    fn start(&self, future: F, waker: &Waker) -> Started<F::Output> {
         let future = Keeping::new(tracing::in_current_span(future), KEPT.with(|slot| clone_from(slot)));
         current::with(|runtime| {
             let new = runtime.future(future, self.site).wraps_closure();
-            let _membership = context::with(|context| {
-                if let Some(label) = context.task().and_then(|task| task.tags().label) {
-                    new.task().set_tags(Tags { name: None, label: Some(label) });
-                }
-                context.scope()?.adopt(new.task())
-            });
-            Started { task: new.start(Start::Next), _membership }
+            if let Some(label) = context::with(|context| context.task()?.tags().label) {
+                new.task().set_tags(Tags { name: None, label: Some(label) });
+            }
+            let membership = follow_scope(new.task(), waker);
+            Started { task: new.start(Start::Next), membership }
         })
     }
 }
@@ -83,9 +82,12 @@ impl<F: Future<Output: Send + 'static> + Send + 'static> Future for Subtask<F> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         if let Some(future) = self.unstarted.take() {
-            self.started = Some(self.start(future));
+            self.started = Some(self.start(future, cx.waker()));
         }
         let started = self.started.as_mut().expect("a `Subtask` was polled after its end");
+        if started.membership.is_none() {
+            started.membership = follow_scope(started.task.task(), cx.waker());
+        }
         let joined = ready!(Pin::new(&mut started.task).poll(cx));
         self.started = None;
         Poll::Ready(joined.map_err(|error| match error.try_into_panic() {
@@ -93,6 +95,20 @@ impl<F: Future<Output: Send + 'static> + Send + 'static> Future for Subtask<F> {
             Err(error) => error.cancelled().expect("it is no panic"),
         }))
     }
+}
+
+/// Makes `child` a member of the current scope, unless a cancel would have the caller poll again and come back here.
+/// That is the usual case, and saves the scope a node.
+fn follow_scope(child: &TaskRef, waker: &Waker) -> Option<Link> {
+    context::with(|context| {
+        let is_plain = |task: Running<'_>| {
+            task.is_woken_by(waker) && task.cancel_reason().is_none() && task.deadline() == NO_DEADLINE
+        };
+        if context.inner_scope().is_none() && context.task().is_some_and(is_plain) {
+            return None;
+        }
+        Some(context.scope()?.adopt(child).unwrap_or_default())
+    })
 }
 
 impl<F: Future> Drop for Subtask<F> {

@@ -44,7 +44,8 @@ fn a_late_result_is_kept_if_no_wait_has_failed() {
 fn a_ticker_loses_no_item_of_a_stream_that_waits() {
     use futures::StreamExt;
     run(1, || {
-        let (mut items, mut ticker) = (futures::stream::iter((0..5).map(|_| sleep(3 * MS).wait())), time::interval(MS));
+        let (mut items, mut ticker) =
+            (futures::stream::iter((0..5).map(|_| sleep(3 * MS).wait())), time::interval(MS));
         let mut received = Vec::new();
         while received.last() != Some(&None) {
             hueless::select_wait! { item = items.next() => received.push(item), _ = ticker.tick() => {} }

@@ -1,5 +1,6 @@
 //! One connection, from its first byte to its close. None of the service's code runs in its task.
 
+use std::cell::RefCell;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use tower_service::Service;
 use super::gauge::Counted;
 use super::handler::{Handlers, MOST_HANDLERS};
 use super::linger::linger;
+use super::route::Guesser;
 use super::server::Server;
 use super::socket::{SharedSocket, Verdict};
 use super::transport::{Duplex, Transport};
@@ -88,10 +90,12 @@ where
     builder.http1().half_close(true).timer(socket.clone()).header_read_timeout(Duration::ZERO);
     builder.http2().max_concurrent_streams(MOST_HANDLERS as u32).enable_connect_protocol();
     let respond = service_fn({
-        let (handlers, socket) = (handlers.clone(), socket.clone());
+        let (handlers, socket, guesser) = (handlers.clone(), socket.clone(), RefCell::<Guesser>::default());
         move |request: Request| {
             socket.lock().begin_request(&request);
-            handlers.clone().respond(service.clone(), request)
+            let label =
+                handlers.server.settings.labeller.is_none().then(|| guesser.borrow_mut().label(&request));
+            handlers.respond(service.clone(), request, label)
         }
     });
     let mut http = pin!(builder.serve_connection_with_upgrades(socket.clone(), respond));

@@ -187,7 +187,10 @@ impl Http2 {
         }
         self.next_id = id + 1;
         let windows = self.senders.each_ref().map(|sender| sender.initial_window);
-        self.streams.insert(id, Stream { windows, has_ended: [false; 2], is_answered: false, written: 0, moved_at: now });
+        self.streams.insert(
+            id,
+            Stream { windows, has_ended: [false; 2], is_answered: false, written: 0, moved_at: now },
+        );
     }
 
     fn update(&mut self, id: u32, now: Moment, change: impl FnOnce(&mut Stream)) {
@@ -231,7 +234,13 @@ impl Http2 {
     }
 
     /// `queued` is how much the system has yet to deliver.
-    pub(super) fn judge(&mut self, timeouts: Timeouts, is_blocked: bool, queued: usize, now: Moment) -> Verdict {
+    pub(super) fn judge(
+        &mut self,
+        timeouts: Timeouts,
+        is_blocked: bool,
+        queued: usize,
+        now: Moment,
+    ) -> Verdict {
         if now < self.deadline(timeouts, is_blocked) {
             return Verdict::GoOn;
         }

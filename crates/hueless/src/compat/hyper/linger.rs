@@ -28,7 +28,9 @@ pub(super) async fn linger(socket: Socket, server: &Server) {
     let (mut is_shut_down, mut look) = (socket.is_shut_down, Countdown::new(moved_at + PERIOD));
     poll_fn(|cx| {
         is_shut_down = is_shut_down || transport.writer().poll_close(cx).is_ready();
-        let note = |count: usize| (may_be_sending, heard, heard_at) = (true, count.saturating_add(heard), park::now());
+        let note = |count: usize| {
+            (may_be_sending, heard, heard_at) = (true, count.saturating_add(heard), park::now())
+        };
         if discard(&mut transport, cx, note).is_ready() {
             return Poll::Ready(());
         }
@@ -36,8 +38,7 @@ pub(super) async fn linger(socket: Socket, server: &Server) {
             moved_at = moved_at.max(heard_at);
         }
         while may_be_sending && look.poll(cx.waker()).is_ready() {
-            let (now, left, timeouts) =
-                (park::now(), transport.undelivered(), server.timeouts());
+            let (now, left, timeouts) = (park::now(), transport.undelivered(), server.timeouts());
             if undelivered.replace(left).is_some_and(|before| before != left) {
                 moved_at = now;
             }

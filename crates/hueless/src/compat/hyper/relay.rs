@@ -26,7 +26,10 @@ pub(super) fn channel<D>(permit: Permit) -> (Sender<D>, Receiver<D>) {
     let state =
         State { head: None, frames: VecDeque::new(), bytes: 0, end: None, receiver: None, sender: None };
     let shared = Arc::new(Shared { state: Mutex::new(state), permit });
-    (Sender { shared: shared.clone(), has_ended: false }, Receiver { shared, task: None, has_ended: false, is_failing: false })
+    (
+        Sender { shared: shared.clone(), has_ended: false },
+        Receiver { shared, task: None, has_ended: false, is_failing: false },
+    )
 }
 
 struct Shared<D> {
@@ -87,7 +90,7 @@ impl<D> Sender<D> {
         self.send(is_last.then_some(Ok(())), |state| state.head = Some((head, size)));
     }
 
-    /// Returns whether the handler may go on at once.
+    /// Returns whether there is room for more.
     pub(super) fn send_frame(&mut self, frame: Frame<D>, is_last: bool) -> bool
     where
         D: Buf,
@@ -96,7 +99,7 @@ impl<D> Sender<D> {
         self.send(is_last.then_some(Ok(())), |state| {
             state.frames.push_back((frame, size));
             state.bytes += size;
-            is_last || state.has_room()
+            state.has_room()
         })
     }
 

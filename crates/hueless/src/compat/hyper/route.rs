@@ -14,11 +14,17 @@ const LONGEST_LABEL: usize = 96;
 /// A longer segment is more likely a token or a title than part of a route.
 const LONGEST_WORD: usize = 24;
 
-/// The label stays after the response has begun, and so also covers its body.
-pub(super) fn label_task(request: &Request, labeller: Option<&Labeller>) {
-    let guess =
-        || Some(guess(request.method().as_str(), request.uri().path(), &mut [0; LONGEST_LABEL]).into());
-    crate::set_label(labeller.map_or_else(guess, |labeller| labeller(request)));
+/// A connection's latest label, which its next request is likely to share.
+#[derive(Default)]
+pub(super) struct Guesser(Option<Arc<str>>);
+
+impl Guesser {
+    pub(super) fn label(&mut self, request: &Request) -> Arc<str> {
+        let mut buffer = [0; LONGEST_LABEL];
+        let label = guess(request.method().as_str(), request.uri().path(), &mut buffer);
+        self.0.take_if(|latest| **latest != *label);
+        self.0.get_or_insert_with(|| label.into()).clone()
+    }
 }
 
 /// The method and the path, with `*` for each segment that looks like a value.

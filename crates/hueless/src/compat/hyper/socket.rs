@@ -61,8 +61,8 @@ impl Socket {
         self.http1.begin_request(!request.body().is_end_stream());
         if let Some(http2) = &mut self.http2 {
             let is_grpc = |kind: &HeaderValue| kind.as_bytes().starts_with(b"application/grpc");
-            http2.is_conversational |=
-                request.method() == Method::CONNECT || request.headers().get(CONTENT_TYPE).is_some_and(is_grpc);
+            http2.is_conversational |= request.method() == Method::CONNECT
+                || request.headers().get(CONTENT_TYPE).is_some_and(is_grpc);
         }
     }
 

@@ -54,6 +54,8 @@ pub(crate) struct RunQueue<T> {
 
 struct Lanes<T> {
     open: bool,
+    /// A task from another lane than the next slot has had a turn since the last rotation.
+    has_moved: bool,
     next: Option<T>,
     woken: VecDeque<T>,
     fresh: VecDeque<T>,
@@ -76,8 +78,10 @@ impl<T> Lanes<T> {
     #[inline(always)]
     fn pop(&mut self, fresh_first: bool) -> Option<T> {
         if self.next.is_some() {
-            self.next.take()
-        } else if self.woken.is_empty() || (fresh_first && !self.fresh.is_empty()) {
+            return self.next.take();
+        }
+        self.has_moved = true;
+        if self.woken.is_empty() || (fresh_first && !self.fresh.is_empty()) {
             self.fresh.pop_back()
         } else {
             self.woken.pop_front()
@@ -93,7 +97,10 @@ impl<T> Lanes<T> {
 impl<T> RunQueue<T> {
     pub(crate) fn new() -> Self {
         let [woken, fresh] = Default::default();
-        Self { lanes: Lock::new(Lanes { open: false, next: None, woken, fresh }), load: AtomicU64::new(0) }
+        Self {
+            lanes: Lock::new(Lanes { open: false, has_moved: false, next: None, woken, fresh }),
+            load: AtomicU64::new(0),
+        }
     }
 
     #[inline]
@@ -150,14 +157,17 @@ impl<T> RunQueue<T> {
         })
     }
 
-    /// Sends the next slot's task to the back, so that two tasks which wake each other let others run.
+    /// Sends the next slot's task to the back if that slot has had every turn since the last call. So two tasks that
+    /// wake each other let others run, and a short exchange, such as a connection's with its handler, is not torn apart.
     /// With `oldest_fresh`, the unstarted task that has waited longest takes its place.
     pub(crate) fn rotate(&self, oldest_fresh: bool) {
         if !self.load().is_empty() {
             self.change(|lanes| {
-                lanes.woken.extend(lanes.next.take());
-                if oldest_fresh {
-                    lanes.next = lanes.fresh.pop_front();
+                if !std::mem::take(&mut lanes.has_moved) {
+                    lanes.woken.extend(lanes.next.take());
+                }
+                if let Some(oldest) = lanes.fresh.pop_front_if(|_| oldest_fresh) {
+                    lanes.push(oldest, Lane::Next);
                 }
             });
         }

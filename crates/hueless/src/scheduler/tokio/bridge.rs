@@ -104,7 +104,12 @@ impl Bridge {
         if cfg!(panic = "unwind") && (1..self.workers).contains(&earlier) {
             resume_unwind(Box::new(()));
         }
-        let thread = BridgeThread { bridge: self.clone(), probe: Probe::current(), is_working: false.into(), has_worked: false.into() };
+        let thread = BridgeThread {
+            bridge: self.clone(),
+            probe: Probe::current(),
+            is_working: false.into(),
+            has_worked: false.into(),
+        };
         THIS_THREAD.with(|slot| self.threads.push(Arc::downgrade(slot.get_or_init(|| Arc::new(thread)))));
         // This thread was started for a blocking job, which is queued behind the workers.
         if earlier >= self.workers {
@@ -171,7 +176,8 @@ pub(in crate::scheduler) fn block_in_place<R>(body: impl FnOnce() -> R) -> R {
     let is_multi_thread =
         || Handle::try_current().is_ok_and(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread);
     // Where a refusal could not be caught, the thread must be known for a worker.
-    let is_worker = with_this_thread(|thread| thread.is_working.swap(false, Relaxed) || thread.has_worked.load(Relaxed));
+    let is_worker =
+        with_this_thread(|thread| thread.is_working.swap(false, Relaxed) || thread.has_worked.load(Relaxed));
     if !is_worker.is_some_and(|is_known| is_known || cfg!(panic = "unwind"))
         || REFUSED_IN.get().is_some_and(|task| Some(task) == tokio::task::try_id())
         || !is_multi_thread()
