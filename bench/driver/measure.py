@@ -116,7 +116,15 @@ def serving(command: Command, env: dict[str, str], workers: int, timeout: float)
 
 def wrk(server: Server, spec: Workload, seconds: int) -> str:
     url = f"{'https' if spec.tls else 'http'}://127.0.0.1:{server.port}/"
-    command = [*server.client_prefix, "wrk", "-t1", f"-c{spec.connections}", f"-d{seconds}s", "--latency", url]
+    command = [
+        *server.client_prefix,
+        "wrk",
+        "-t1",
+        f"-c{spec.connections}",
+        f"-d{seconds}s",
+        "--latency",
+        url,
+    ]
     done = subprocess.run(command, env=ENV, capture_output=True, text=True, check=True, timeout=seconds + 10)
     if error := re.search(r"(Socket errors|Non-2xx).*", done.stdout):
         raise Failure(error[0])

@@ -126,6 +126,8 @@ fn may_be_true(report: &Report) -> bool {
     match report {
         Report::UnobservedPanic { message, .. } => message == PLANNED_PANIC,
         Report::Stall { .. }
+        // A wake-up that is on its way as its operation ends looks like a branch's.
+        | Report::FrozenBranch { .. }
         | Report::SlowCallback { .. }
         | Report::StarvedLoop { .. }
         | Report::NoThread { .. }

@@ -25,7 +25,7 @@ pub(crate) struct Suspended(NonNull<Record>);
 unsafe impl Send for Suspended {}
 
 impl Suspended {
-    #[cfg(test)]
+    #[cfg(all(test, not(hueless_loom)))]
     pub(crate) fn into_raw(self) -> NonNull<()> {
         self.0.cast()
     }

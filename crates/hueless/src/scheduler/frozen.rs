@@ -8,7 +8,7 @@ use super::shared::Scheduler;
 use crate::driver::{Moment, Timer};
 use crate::report::{Report, Site};
 use crate::task::LEVELS;
-use crate::task::context::{self, Running};
+use crate::task::context::{self, Branches, Running};
 
 /// It is kept for as long as the task is parked.
 pub(crate) struct FrozenWatch {
@@ -22,7 +22,7 @@ impl FrozenWatch {
         if task.has_woken_outside(level) {
             return Self::begin(task, true, site, &task.waker(level));
         }
-        context::with(|context| context.frozen_since.set(0));
+        context::with(|context| context.branches.set(Branches::Watched));
         None
     }
 
@@ -31,7 +31,7 @@ impl FrozenWatch {
     pub(crate) fn for_thread(task: Running<'_>, site: Site, waker: &Waker) -> Option<Self> {
         let is_frozen = task.has_woken_outside(task.depth().min((LEVELS - 1).into()) as u8);
         if !is_frozen {
-            context::with(|context| context.frozen_since.set(0));
+            context::with(|context| context.branches.set(Branches::Watched));
         }
         let has_wakers =
             || task.to_ref().snapshot().wakers > context::with(|context| context.waiters_made.get());
@@ -51,10 +51,11 @@ impl FrozenWatch {
             if now + threshold == Moment::NEVER || reported.contains(site) {
                 return None;
             }
-            let due = if is_frozen { frozen_since(now) + threshold } else { now + threshold / 2 };
+            let since = if is_frozen { Some(frozen_since(task, now)?) } else { None };
+            let due = since.map_or(now + threshold / 2, |since| since + threshold);
             let timer = (now < due).then(|| scheduler.timers.arm(due, waker)).flatten();
-            if timer.is_none() && is_frozen && reported.insert(site) {
-                let duration = Moment::now() - frozen_since(now);
+            if let Some(since) = since.filter(|_| timer.is_none() && reported.insert(site)) {
+                let duration = Moment::now() - since;
                 scheduler.report_in_background(Report::FrozenBranch { task: task.info(), site, duration });
             }
             Some(Self { _timer: Box::new(timer?) })
@@ -62,10 +63,14 @@ impl FrozenWatch {
     }
 }
 
-/// Many short waits in one poll count as one long one.
-fn frozen_since(now: Moment) -> Moment {
+/// Many short waits in one poll count as one long one. `None` leaves a doubtful case to the deadlock scan.
+fn frozen_since(task: Running<'_>, now: Moment) -> Option<Moment> {
     context::with(|context| {
-        context.frozen_since.update(|since| if since == 0 { now.0 } else { since });
-        Moment(context.frozen_since.get())
+        context.branches.update(|known| match known {
+            Branches::Unknown if task.note.self_woken() == 0 => Branches::Unwatched,
+            Branches::Unknown | Branches::Watched => Branches::FrozenSince(now.0),
+            known => known,
+        });
+        if let Branches::FrozenSince(since) = context.branches.get() { Some(Moment(since)) } else { None }
     })
 }

@@ -27,6 +27,19 @@ const BUDGET: u8 = 128;
 
 pub(crate) const NO_EXPIRY: u64 = u64::MAX;
 
+/// What is known of the other branches of the poll that is under way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Branches {
+    /// It has yet to wait. A wake so far may be a late one, for an operation that has ended.
+    Unknown,
+    /// Any wake from now on is taken for a branch's.
+    Watched,
+    /// It had such a doubtful wake, which hides later ones.
+    Unwatched,
+    /// One was found woken at this time, in the system's nanoseconds.
+    FrozenSince(u64),
+}
+
 pub(crate) struct Context {
     /// The runtime that `spawn` and timers use; the default one if `None`.
     runtime: Cell<Option<NonNull<Owner>>>,
@@ -40,8 +53,7 @@ pub(crate) struct Context {
     pub(crate) expiry: Cell<u64>,
     /// When an operation here last failed for a deadline.
     pub(crate) expired_at: Cell<u64>,
-    /// Since when waits have kept a woken branch of this poll from running, in the system's nanoseconds; or zero.
-    pub(crate) frozen_since: Cell<u64>,
+    pub(crate) branches: Cell<Branches>,
     /// References to the task that the waiters of this poll have taken, and that are no wakers.
     pub(crate) waiters_made: Cell<usize>,
     /// Whether a wait in a task may take the stack it runs on.
@@ -78,7 +90,7 @@ thread_local! {
             locals: Cell::new(None),
             expiry: Cell::new(NO_EXPIRY),
             expired_at: Cell::new(0),
-            frozen_since: Cell::new(0),
+            branches: Cell::new(Branches::Unknown),
             waiters_made: Cell::new(0),
             may_switch: Cell::new(false),
             budget: Cell::new(BUDGET),
@@ -296,7 +308,7 @@ impl Context {
     #[inline]
     pub(super) fn enter(&self, task: Running<'_>) -> Outer {
         self.refill_budget();
-        self.frozen_since.set(0);
+        self.branches.set(Branches::Unknown);
         Outer(self.task.replace(Some(task.raw())))
     }
 

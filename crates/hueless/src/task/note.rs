@@ -96,7 +96,7 @@ impl WaitNote {
     }
 
     #[inline]
-    pub(super) fn self_woken(&self) -> u8 {
+    pub(crate) fn self_woken(&self) -> u8 {
         self.self_woken.load(Relaxed)
     }
 

@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
+use super::context::Branches;
 use super::header::Header;
 use super::state::{LEVELS, Then};
 use super::{Runnable, TaskRef, context};
@@ -202,6 +203,12 @@ unsafe fn transition(data: *const (), release: bool) -> Option<Runnable> {
     unsafe {
         let (task, level) = split(data);
         match task.as_ref().state.wake(level, release) {
+            Then::Nothing if context::is_running(task) => context::with(|context| {
+                // A task that wakes itself does so for a branch.
+                context
+                    .branches
+                    .update(|known| if known == Branches::Unknown { Branches::Watched } else { known });
+            }),
             Then::Nothing => {}
             Then::Schedule => return Some(Runnable::from_raw(task)),
             Then::Free => (task.as_ref().vtable.free)(task),

@@ -3,12 +3,15 @@
 use std::io::{Read, Write};
 use std::time::Duration;
 
+#[cfg(feature = "macros")]
 use futures::future::join_all;
 use hueless::cancel::{self, Source};
 use hueless::event_loop::EventLoop;
 use hueless::report::{IgnoredCancelKind, Report};
 use hueless::sync::Event;
-use hueless::time::{MissedTicks, interval, now, sleep, timeout};
+#[cfg(feature = "macros")]
+use hueless::time::{MissedTicks, interval};
+use hueless::time::{now, sleep, timeout};
 use hueless::{Runtime, TaskGroup, go, prelude::*, spawn, spawn_blocking};
 
 use crate::support::tasks::{COLOURS, Colour, Count, Flag, Gate};

@@ -143,7 +143,7 @@ fn a_cancel_reaches_an_operation_at_every_level() {
 
 #[test]
 fn only_the_first_wake_for_the_task_polls_its_inner_wait() {
-    run_with(one_thread().stall_threshold(Duration::MAX), || {
+    run_with(one_thread().stall_threshold(std::time::Duration::MAX), || {
         let (polls, release, (tell, wakers)) = (Count::default(), Gate::new(), mpsc::channel());
         let (count, released) = (polls.clone(), release.opened());
         let task = spawn(async move {

@@ -4,7 +4,7 @@ use hueless::report::Report;
 use hueless::time::sleep;
 use hueless::{Builder, Runtime, cancel, prelude::*};
 
-use crate::support::tasks::COLOURS;
+use crate::support::tasks::{COLOURS, own_waker};
 use crate::support::{FOR_EVER, MS, Reports, run_with};
 
 fn prompt(reports: &Reports) -> Builder {
@@ -37,6 +37,24 @@ fn the_report_has_the_waits_line_and_the_remedy() {
             assert_eq!(reports.all().iter().filter(|report| is_frozen(report)).count(), 1);
         });
     }
+}
+
+#[test]
+fn a_branch_that_its_sibling_wakes_before_the_wait_counts_and_a_late_wake_does_not() {
+    let reports = Reports::default();
+    run_with(prompt(&reports), move || {
+        let late = hueless::spawn(async {
+            let waker = own_waker().await;
+            std::thread::spawn(|| waker.wake()).join().unwrap();
+            sleep(60 * MS).wait()
+        });
+        late.wait().unwrap().unwrap();
+        let (sender, receiver) = hueless::channel::bounded(1);
+        let wakes_and_waits = async move { (sender.try_send(()), sleep(FOR_EVER).wait()) };
+        let task = hueless::spawn(async move { futures::join!(receiver.recv(), wakes_and_waits).0 });
+        let report = reports.wait_for(is_frozen);
+        assert!(matches!(report, Report::FrozenBranch { task: info, .. } if info.id == task.id()));
+    });
 }
 
 #[test]

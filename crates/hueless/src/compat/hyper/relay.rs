@@ -229,6 +229,7 @@ impl<D: Buf> Body for RelayedBody<D> {
         self.receiver.as_ref().is_none_or(|receiver| receiver.has_ended)
     }
 
+    #[allow(clippy::clone_on_copy, reason = "it is not `Copy` in http-body 1.0")]
     fn size_hint(&self) -> SizeHint {
         self.size.clone()
     }

@@ -133,12 +133,15 @@ fn wakes_of_two_levels_are_not_lost_and_give_one_runner() {
 }
 
 #[test]
-fn a_wake_of_an_outer_level_does_not_resume_an_inner_wait() {
+fn a_wake_of_an_outer_level_resumes_an_inner_wait_at_most_once_and_stays_noted() {
     check(4, || {
         let state = Rc::new(State::new());
         let waker = fork(&state, |state| state.wake(0, false));
         assert!(state.park(1));
-        assert_eq!(waker.join().unwrap(), Then::Nothing);
+        if waker.join().unwrap() == Then::Schedule {
+            assert!(state.park(1));
+        }
+        assert_eq!(state.wake(0, false), Then::Nothing);
         assert_eq!(state.wake(1, false), Then::Schedule);
         assert!(!state.park(0));
     });
