@@ -105,8 +105,10 @@ fn a_stalled_http2_stream_is_reset_and_its_neighbours_go_on() {
     for (method, path) in [("POST", "/"), ("POST", "/later"), ("GET", "/large")] {
         with_server(move |clock, server, _| {
             let mut client = http2_client(server.connect());
-            let (_response, mut stream) =
+            let (mut response, mut stream) =
                 client.send_request(request(method, path), method == "GET").unwrap();
+            // The stall begins after the response has.
+            let _head = (path != "/").then(|| (&mut response).wait().unwrap());
             let reset = hueless::spawn(std::future::poll_fn(move |cx| stream.poll_reset(cx)));
             let mut ask =
                 || client.send_request(request("GET", "/"), true).unwrap().0.wait().unwrap().status();
