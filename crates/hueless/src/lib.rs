@@ -56,8 +56,10 @@
 #![deny(unsafe_code)]
 
 // Each group uses only the groups above it.
+#[cfg_attr(not(target_env = "gnu"), allow(dead_code, reason = "no stack is ever made there"))]
 mod sys;
 
+#[cfg_attr(not(target_env = "gnu"), allow(dead_code, reason = "no stack is ever made there"))]
 mod fiber;
 
 pub mod cancel;
