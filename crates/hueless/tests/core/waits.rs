@@ -158,9 +158,12 @@ fn only_the_first_wake_for_the_task_polls_its_inner_wait() {
             inner.wait();
         });
         let outer = wakers.recv().unwrap();
+        // Once another task has had the one thread, this one is parked.
+        let until_parked = || spawn(yield_now()).wait().unwrap();
+        until_parked();
         for _ in 0..10 {
             outer.wake_by_ref();
-            spawn(yield_now()).wait().unwrap();
+            until_parked();
         }
         assert_eq!(polls.get(), 2);
         release.open();
