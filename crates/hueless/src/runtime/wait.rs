@@ -101,7 +101,7 @@ fn wait_slowly(poll: PollFn<'_>, site: Site) {
                 (watch, frozen_watch) = (None, None);
                 context.waiters_made.set(0);
                 let polled = poll(cx);
-                if polled.is_pending() && ParkWatch::is_needed(context) {
+                if polled.is_pending() && ParkWatch::is_needed_by_thread(context) {
                     watch = current::with(|runtime| ParkWatch::begin(runtime, site));
                 }
                 if let (Poll::Pending, Some(task)) = (polled, context.task()) {

@@ -60,6 +60,10 @@ fn describe(context: &Context, kind: IgnoredCancelKind, site: Site) -> Report {
     Report::IgnoredCancel { task, thread, kind, site }
 }
 
+fn outlasts_cancel(context: &Context) -> bool {
+    matches!(context.note().read().kind, WaitKind::Foreign | WaitKind::Read | WaitKind::Write)
+}
+
 /// Reports a wait that no cancel ends, if it goes on after one. It is kept for as long as the caller is parked.
 pub(crate) struct ParkWatch {
     watcher: Arc<Watcher>,
@@ -88,7 +92,14 @@ impl ParkWatch {
         // A cancel of the task itself wakes it, so it is watched from its next park.
         let is_cancelled = |task: Running<'_>| task.cancel_reason().is_some() && !task.is_shielded();
         (context.inner_scope().is_some() || context.task().is_some_and(is_cancelled))
-            && matches!(context.note().read().kind, WaitKind::Foreign | WaitKind::Read | WaitKind::Write)
+            && outlasts_cancel(context)
+    }
+
+    /// The same for a wait that blocks its thread, which a cancel of its task does not wake.
+    pub(crate) fn is_needed_by_thread(context: &Context) -> bool {
+        context.note().lacks_site()
+            && (context.inner_scope().is_some() || context.task().is_some_and(|task| !task.is_shielded()))
+            && outlasts_cancel(context)
     }
 
     /// A test's schedule has no watch: its timer would hide a deadlock, and the test's failure says more.

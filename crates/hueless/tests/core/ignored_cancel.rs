@@ -89,6 +89,27 @@ fn a_foreign_wait_is_reported_once_in_every_kind_of_scope() {
 }
 
 #[test]
+fn a_job_that_is_cancelled_in_a_foreign_wait_is_reported() {
+    let kinds = reported(|gate| {
+        let (tell, waiting) = std::sync::mpsc::channel();
+        let mut opened = Box::pin(gate.opened());
+        let job = spawn_blocking(move || {
+            let announced = std::future::poll_fn(|cx| {
+                let _ = tell.send(());
+                opened.as_mut().poll(cx)
+            });
+            announced.wait();
+        });
+        waiting.recv().unwrap();
+        // Time for the thread to go to sleep, which the cancel does not end.
+        std::thread::sleep(20 * MS);
+        job.cancel();
+        job.wait().unwrap();
+    });
+    assert_eq!(kinds, [IgnoredCancelKind::Waits]);
+}
+
+#[test]
 fn a_foreign_future_is_reported_in_async_code_too() {
     let scopes: [fn(Gate); 5] = [
         |gate| spawn(cancel::with_timeout_async(MS, gate.opened())).wait().unwrap(),

@@ -21,8 +21,9 @@ const DUTY: u32 = 20;
 
 /// A fall in the number of tasks that is worth trimming the heap for: about a megabyte of the smallest.
 const BURST: usize = 4096;
-/// That holds the allocator's locks, so it waits until the runtime has had nothing to do for this long.
-const REST: Duration = Duration::from_millis(100);
+/// That holds the allocator's locks, so it waits until the runtime has had nothing to do for so long. It is repeated,
+/// because a task that has ended is freed only with its handle.
+const RESTS: &[Duration] = &[Duration::from_millis(100), Duration::from_secs(1), Duration::from_secs(10)];
 
 /// The monitor's state for all three.
 #[derive(Default)]
@@ -32,8 +33,10 @@ pub(super) struct MemoryTrimmer {
     /// Fibers that parked before this have been trimmed.
     trimmed_until: Stamp,
     last_busy: Stamp,
-    /// The most tasks and stacks since the heap was last trimmed.
+    /// The most tasks and stacks since they last fell.
     peak: usize,
+    /// One for each trim of the heap that is still to come.
+    rests: &'static [Duration],
     trim_heap_at: Option<Moment>,
 }
 
@@ -93,15 +96,21 @@ impl MemoryTrimmer {
         // Idle fibers go a second or two after their tasks, and each has blocks on the heap.
         let level = scheduler.live_tasks() + scheduler.fibers.stacks.taken();
         self.peak = self.peak.max(level);
-        let has_fallen = self.peak - level >= BURST.max(level) && !self.retiring.is_running();
-        self.trim_heap_at = (is_idle && has_fallen).then(|| self.trim_heap_at.unwrap_or(now + REST));
+        if self.peak - level >= BURST.max(level) {
+            (self.peak, self.rests, self.trim_heap_at) = (level, RESTS, None);
+        }
+        if !is_idle || self.retiring.is_running() {
+            self.trim_heap_at = None;
+            return Moment::NEVER;
+        }
         if self.trim_heap_at.take_if(|due| *due <= now).is_some() {
-            self.peak = level;
+            self.rests = &self.rests[1..];
             scheduler.in_background(|scheduler| {
                 scheduler.owner.registry.shrink();
                 memory::trim_heap();
             });
         }
+        self.trim_heap_at = self.trim_heap_at.or(self.rests.first().map(|&rest| now + rest));
         self.trim_heap_at.unwrap_or(Moment::NEVER)
     }
 }
