@@ -95,9 +95,10 @@ impl ParkWatch {
             && outlasts_cancel(context)
     }
 
-    /// The same for a wait that blocks its thread, which a cancel of its task does not wake.
+    /// The same for a wait that blocks its thread, which a cancel of its task does not wake. A spent budget is no wait.
     pub(crate) fn is_needed_by_thread(context: &Context) -> bool {
         context.note().lacks_site()
+            && !context.preempted.get()
             && (context.inner_scope().is_some() || context.task().is_some_and(|task| !task.is_shielded()))
             && outlasts_cancel(context)
     }
