@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::pool::{Dispatch, as_job_thread};
+use super::pool::{Dispatch, as_job_thread, list_job};
 use crate::report::Report;
 use crate::scheduler::shared::Scheduler;
 use crate::task::{Phase, Runnable};
@@ -74,6 +74,7 @@ pub(in crate::scheduler) fn run_on_own_thread(scheduler: &Scheduler, job: Runnab
     }
     let run = |scheduler: &Scheduler, job| {
         scheduler.config.run_thread_hook();
+        list_job(&job);
         run_job(scheduler, job);
         scheduler.pool.count_own_thread(-1);
     };
@@ -85,9 +86,6 @@ pub(in crate::scheduler) fn run_on_own_thread(scheduler: &Scheduler, job: Runnab
 }
 
 fn run_job(scheduler: &Scheduler, job: Runnable) {
-    // No worker shows the job as running, so the registry must.
-    job.note_thread();
-    job.enrol();
     as_job_thread(|| scheduler.run_here(job));
     // Its end may leave everything else asleep.
     scheduler.monitor.request_scan();

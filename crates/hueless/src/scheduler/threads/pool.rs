@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
+use crate::report::TaskInfo;
 use crate::scheduler::queue::in_batches;
 use crate::sys::ReleaseSpare;
 use crate::sys::sync::unpoisoned;
@@ -24,6 +25,12 @@ thread_local! {
 /// Whether the caller is in a job, on a thread of the pool or on the task's own.
 pub(in crate::scheduler) fn on_job_thread() -> bool {
     RUNS_JOB.get()
+}
+
+/// No worker shows a job as running, so the registry must.
+pub(super) fn list_job(job: &Runnable) {
+    job.note_thread();
+    job.enrol();
 }
 
 pub(super) fn as_job_thread(job: impl FnOnce()) {
@@ -117,6 +124,11 @@ impl BlockingPool {
         in_batches(|batch, picked| batch.visit(self.lock().queue.iter(), &pick, picked))
     }
 
+    /// All of those jobs. A sample may miss one when the queue moves.
+    pub(in crate::scheduler) fn describe_queue(&self) -> Vec<TaskInfo> {
+        self.lock().queue.iter().map(|job| job.info()).collect()
+    }
+
     /// Counts a closure as running, if that leaves `reserved` more within the cap.
     #[inline]
     fn try_count(&self, reserved: usize) -> bool {
@@ -187,6 +199,8 @@ impl BlockingPool {
             self.queued.store(state.queue.len(), SeqCst);
             state.queue.release_spare();
             state.started += 1;
+            // Under the lock, so that a shutdown finds the job in the queue or in the registry.
+            list_job(&job);
             drop(state);
             run(job);
             state = self.lock();
