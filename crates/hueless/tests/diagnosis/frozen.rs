@@ -4,8 +4,8 @@ use hueless::report::Report;
 use hueless::time::sleep;
 use hueless::{Builder, Runtime, cancel, prelude::*};
 
-use crate::support::tasks::{COLOURS, own_waker};
-use crate::support::{FOR_EVER, MS, Reports, run_with};
+use crate::support::tasks::{COLOURS, Colour, own_waker};
+use crate::support::{FOR_EVER, MS, Reports, run_with, waits_block};
 
 fn prompt(reports: &Reports) -> Builder {
     reports.attach(Runtime::builder().workers(1).stall_threshold(20 * MS).long_wait_threshold(FOR_EVER))
@@ -17,8 +17,10 @@ fn is_frozen(report: &Report) -> bool {
 
 #[test]
 fn the_report_has_the_waits_line_and_the_remedy() {
+    // An outer wait that blocks its thread has a waker of its own, which the task does not see.
+    let colours = COLOURS.into_iter().filter(|colour| matches!(colour, Colour::Async) || !waits_block());
     for (colour, each_wait, is_woken_first) in
-        COLOURS.into_iter().flat_map(|it| [(it, FOR_EVER, false), (it, MS, false), (it, FOR_EVER, true)])
+        colours.flat_map(|it| [(it, FOR_EVER, false), (it, MS, false), (it, FOR_EVER, true)])
     {
         let reports = Reports::default();
         run_with(prompt(&reports), move || {
