@@ -4,7 +4,7 @@ use hueless::report::Report;
 use hueless::time::sleep;
 use hueless::{Builder, Runtime, cancel, prelude::*};
 
-use crate::support::tasks::{COLOURS, Colour, own_waker};
+use crate::support::tasks::{COLOURS, Colour, Gate, own_waker};
 use crate::support::{FOR_EVER, MS, Reports, run_with, waits_block};
 
 fn prompt(reports: &Reports) -> Builder {
@@ -24,11 +24,18 @@ fn the_report_has_the_waits_line_and_the_remedy() {
     {
         let reports = Reports::default();
         run_with(prompt(&reports), move || {
-            let other = async move {
-                if is_woken_first { hueless::yield_now().await } else { _ = sleep(5 * MS).await }
+            let gate = Gate::new();
+            let opened = gate.opened();
+            let other = async move { if is_woken_first { hueless::yield_now().await } else { opened.await } };
+            let line = line!() + 7;
+            let waits = async move {
+                // A wake from outside counts only after the poll's first wait. The one worker runs it at the second.
+                if !is_woken_first {
+                    hueless::yield_now().wait();
+                    hueless::spawn(async move { gate.open() });
+                }
+                while sleep(each_wait).wait().is_ok() {}
             };
-            let line = line!() + 1;
-            let waits = async move { while sleep(each_wait).wait().is_ok() {} };
             let task = colour.start(async { futures::join!(other, waits) });
             let report = reports.wait_for(is_frozen);
             assert!(matches!(&report, Report::FrozenBranch { task: info, site, duration, .. }
