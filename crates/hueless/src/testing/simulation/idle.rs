@@ -75,7 +75,7 @@ impl<'a> Idle<'a> {
         }
         // Those at rest have made their last wake-up, and the second look shows that none was woken since.
         let rest = others_at_rest(self.scheduler);
-        if (self.collect)() || others_at_rest(self.scheduler) != rest {
+        if !self.is_still(rest) {
             return;
         }
         let body_has_ended = simulation.body_ended_in.lock().is_some();
@@ -87,6 +87,11 @@ impl<'a> Idle<'a> {
             None if simulation.outside.wants_real_time() => self.nap_on_the_clock(),
             None => self.nap(),
         }
+    }
+
+    /// Whether nothing is ready, and the other threads are as they were when they said `rest`.
+    fn is_still(&self, rest: Option<u64>) -> bool {
+        !(self.collect)() && others_at_rest(self.scheduler) == rest
     }
 
     fn let_others_finish(&mut self) {
@@ -132,7 +137,8 @@ impl<'a> Idle<'a> {
         if standstill.looks_alone > 1 {
             simulation.conclude(outcome(false));
         } else if now - standstill.since >= simulation.rules.patience && !is_alone {
-            if tasks_waiting_for_peers(self.scheduler).is_empty() {
+            // A task that a peer has just woken no longer shows its wait, so look at the others again.
+            if tasks_waiting_for_peers(self.scheduler).is_empty() && self.is_still(Some(epoch)) {
                 simulation.conclude(outcome(true));
             }
             standstill.since = now;
