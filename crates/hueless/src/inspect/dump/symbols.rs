@@ -54,13 +54,14 @@ pub(crate) fn unload() {
 }
 
 fn is_plumbing(Frame { function, place }: &Frame) -> bool {
-    const CRATES: [&str; 5] = ["hueless::", "backtrace::", "std::", "core::", "alloc::"];
+    const CRATES: [&str; 6] = ["hueless::", "hueless_std::", "backtrace::", "std::", "core::", "alloc::"];
     const ENTRIES: [&str; 7] = ["__rust", "__libc", "_start", "start_thread", "clone3", "__clone", "__GI_"];
     let our_sources = file!().trim_end_matches("inspect/dump/symbols.rs");
     match place {
         // An inlined function may have only its last name, so the file says more.
         Some(Place { file, .. }) if file.ends_with(".rs") => {
             file.starts_with("/rustc/")
+                || (file.contains("hueless-std") && file.contains("/src/linux/"))
                 || [our_sources, "/rustlib/src/", "/backtrace-"].iter().any(|part| file.contains(part))
         }
         _ => {
