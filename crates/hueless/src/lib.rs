@@ -98,6 +98,9 @@ pub mod signal;
 
 pub mod event_loop;
 
+#[doc(hidden)]
+#[path = "std_calls.rs"]
+pub mod __std_calls;
 pub mod compat;
 pub mod testing;
 

@@ -8,11 +8,12 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use super::Timers;
+use crate::sys::unhooked;
 
 /// An hour before the clock is first read, if it goes back that far, so that recent instants
 /// keep their order and value.
 static ORIGIN: LazyLock<Instant> = LazyLock::new(|| {
-    let now = Instant::now();
+    let now = unhooked::now();
     now.checked_sub(Duration::from_secs(3600)).unwrap_or(now)
 });
 
@@ -26,7 +27,7 @@ impl Moment {
     /// The system's time, whatever clock the runtime has.
     #[inline]
     pub(crate) fn now() -> Self {
-        Instant::now().into()
+        unhooked::now().into()
     }
 
     /// How long to sleep from `now`; `None` for ever.

@@ -9,6 +9,7 @@ mod wheel;
 
 pub use clock::ManualClock;
 pub(crate) use clock::Moment;
+pub use poller::NestedEvent;
 pub(crate) use poller::{Poller, PollerGuard};
 pub(crate) use source::{Direction, Slot, Source, Ticket};
 pub(crate) use timers::{Timer, TimerState, Timers};

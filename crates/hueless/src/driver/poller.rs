@@ -1,11 +1,11 @@
 //! An edge-triggered poller. A runtime has one, and so has each event loop. One thread at a time takes events from it.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
-use std::task::Waker;
+use std::sync::{Arc, OnceLock, TryLockError};
+use std::task::{Wake, Waker};
 use std::time::Duration;
 
 use mio::unix::SourceFd;
@@ -18,10 +18,12 @@ use crate::cancel::{Cancelled, Reason};
 use crate::sys::ReleaseSpare;
 use crate::sys::alarm::Alarm;
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::{self, Mutex, MutexGuard};
 use crate::task;
 
 /// The token of the interrupt and the alarm, which only end a sleep.
 const NO_SOURCE: Token = Token(usize::MAX);
+const NESTED: Token = Token(usize::MAX - 1);
 const EVENTS_PER_POLL: usize = 1024;
 /// macOS refuses a timeout of a few years, and `poll` one of 25 days.
 const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
@@ -36,6 +38,25 @@ pub(crate) struct Poller {
     source_count: AtomicUsize,
     /// Odd while a thread is polling.
     locks: AtomicU64,
+    /// What answers for the one poller that may be nested in this. Set under the lock of `sources`.
+    nested: OnceLock<Arc<Nested>>,
+}
+
+/// What the owner of a nested poller is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NestedEvent {
+    /// It has events. It is told again only of later ones.
+    Readable,
+    /// The outer poller has closed, so its waiters must find another.
+    Closed,
+}
+
+struct Nested(fn(NestedEvent));
+
+impl Wake for Nested {
+    fn wake(self: Arc<Self>) {
+        self.0(NestedEvent::Readable);
+    }
 }
 
 /// By token; `None` once closed. An event for a token that has been reused is only a false alarm.
@@ -61,6 +82,7 @@ impl Poller {
             sources: Mutex::new(Some(Slab::new())),
             source_count: AtomicUsize::new(0),
             locks: AtomicU64::new(0),
+            nested: OnceLock::new(),
         }))
     }
 
@@ -96,7 +118,7 @@ impl Poller {
 
     /// Ends the current or the next sleep.
     pub(crate) fn interrupt(&self) {
-        self.interrupt.wake().expect("the poller's own descriptor takes a write");
+        unhooked::run(|| self.interrupt.wake()).expect("the poller's own descriptor takes a write");
     }
 
     pub(super) fn register(&self, fd: RawFd, readiness: Arc<Readiness>) -> io::Result<usize> {
@@ -108,6 +130,21 @@ impl Poller {
         let all = all | Interest::PRIORITY;
         self.registry.register(&mut SourceFd(&fd), Token(token), all).inspect_err(|_| self.forget(token))?;
         Ok(token)
+    }
+
+    /// Watches another poller from now on, unless it does already.
+    pub(crate) fn nest(&self, poller: BorrowedFd<'static>, tell: fn(NestedEvent)) -> io::Result<()> {
+        if self.nested.get().is_some() {
+            return Ok(());
+        }
+        let sources = self.sources();
+        sources.as_ref().ok_or(Cancelled(Reason::Shutdown))?;
+        if self.nested.get().is_none() {
+            self.registry.register(&mut SourceFd(&poller.as_raw_fd()), NESTED, Interest::READABLE)?;
+            self.nested.get_or_init(|| Arc::new(Nested(tell)));
+            self.source_count.fetch_add(1, Relaxed);
+        }
+        Ok(())
     }
 
     pub(super) fn deregister(&self, fd: RawFd, token: usize) {
@@ -141,6 +178,7 @@ impl Poller {
         let mut woken = Vec::new();
         sources.into_iter().flatten().for_each(|(_, readiness)| readiness.evict(&mut woken));
         woken.into_iter().for_each(task::wake);
+        self.nested.get().inspect(|nested| nested.0(NestedEvent::Closed));
     }
 }
 
@@ -175,6 +213,8 @@ impl PollerGuard<'_> {
             for event in &state.events {
                 if let Some(readiness) = sources.get(event.token().0) {
                     readiness.deliver(event, woken);
+                } else if event.token() == NESTED {
+                    woken.extend(self.poller.nested.get().cloned().map(Waker::from));
                 }
             }
         }

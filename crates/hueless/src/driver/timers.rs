@@ -4,14 +4,15 @@
 //! in four bytes, and needs no count of references to keep it alive.
 
 use std::num::NonZeroU32;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Arc, Mutex};
 use std::task::Waker;
 
 use super::Moment;
 use super::wheel::Wheel;
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::Mutex;
 use crate::sys::{Lock, Parker};
 use crate::task;
 

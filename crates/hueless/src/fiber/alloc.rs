@@ -150,12 +150,17 @@ unsafe impl<A: GlobalAlloc + Sync + 'static> GlobalAlloc for PerWorker<A> {
 
 /// Names the global allocator if it keeps a large heap for each thread, and is not wrapped in [`PerWorker`].
 pub(crate) fn unwrapped_allocator() -> Option<&'static str> {
+    if is_wrapped() { None } else { as_carrier(platform::allocator_with_thread_heaps) }
+}
+
+/// Whether the global allocator is a [`PerWorker`].
+pub(crate) fn is_wrapped() -> bool {
     as_carrier(|| {
         // The compiler assumes that an allocation touches no other memory, so the flag is hidden from it.
         WAS_CALLED.with(|was_called| {
             black_box(was_called).set(false);
             drop(black_box(Box::new(0u64)));
-            if black_box(was_called).get() { None } else { platform::allocator_with_thread_heaps() }
+            black_box(was_called).get()
         })
     })
 }

@@ -10,13 +10,14 @@ use std::io;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 
 use slab::Slab;
 
 use super::valgrind;
 use crate::sys::memory::{self, Mapping};
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::Mutex;
 
 /// C code may skip a guard of one page with a single large frame.
 const GUARD: usize = 64 * 1024;

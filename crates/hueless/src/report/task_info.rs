@@ -130,6 +130,7 @@ wait_kinds! {
     File: "a file",
     Process: "a child process",
     Signal: "a signal",
+    Futex: "another thread to wake it",
 }
 
 impl WaitKind {

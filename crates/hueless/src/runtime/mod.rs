@@ -24,6 +24,7 @@ pub use builder::Builder;
 pub(crate) use deadline::{Alarm, ChildScope, Trigger, cancel_at, cancel_at_movable};
 pub use handle::{Handle, TryCurrentError};
 pub use settings::BuildError;
+pub(crate) use settings::wait_mode_of_environment;
 pub use spawn::{go, go_now, spawn, spawn_blocking, spawn_now, spawn_thread};
 pub use task_builder::TaskBuilder;
 pub use wait::Wait;

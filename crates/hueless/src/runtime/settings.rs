@@ -112,11 +112,7 @@ impl Settings {
             parse_size,
             |size| (LEAST_STACK..=MOST_STACK).contains(size),
         )?;
-        let wait_mode = Setting("wait_mode", "HUELESS_WAIT_MODE", "`switch` or `block`".to_owned()).resolve(
-            self.wait_mode,
-            parse_wait_mode,
-            |_| true,
-        )?;
+        let wait_mode = resolve_wait_mode(self.wait_mode)?;
         let rule = "a size from 64 KiB to 1 GiB, such as 32M, or 0 for none (the variable also takes `on` and `off`)";
         let is_valid = |size: &usize| *size == 0 || (LEAST_RECORDING..=MOST_RECORDING).contains(size);
         let record = Setting("record", "HUELESS_RECORD", rule.to_owned())
@@ -167,6 +163,16 @@ impl Setting {
         };
         value.filter(valid).map(Some).ok_or(BuildError(Cause::Setting { name, value: shown, rule }))
     }
+}
+
+fn resolve_wait_mode(given: Option<WaitMode>) -> Result<Option<WaitMode>, BuildError> {
+    let setting = Setting("wait_mode", "HUELESS_WAIT_MODE", "`switch` or `block`".to_owned());
+    setting.resolve(given, parse_wait_mode, |_| true)
+}
+
+/// A bad value is left for the runtime's start to refuse.
+pub(crate) fn wait_mode_of_environment() -> Option<WaitMode> {
+    resolve_wait_mode(None).ok().flatten()
 }
 
 fn parse_wait_mode(text: &str) -> Option<WaitMode> {

@@ -9,6 +9,7 @@ use crate::driver::Moment;
 use crate::inspect::deadlock::{self, DeadlockScan};
 use crate::scheduler::hooks::{Hooks, Observer};
 use crate::scheduler::{self, Scheduler};
+use crate::sys::unhooked::Unhooked;
 
 #[derive(Default)]
 pub(super) struct Diagnostics {
@@ -45,6 +46,7 @@ pub(super) fn start(settings: &Settings) -> Result<Arc<Scheduler>, BuildError> {
 }
 
 pub(super) fn shut_down(scheduler: &Scheduler) {
+    let _unhooked = Unhooked::begin();
     deadlock::report_abandoned(scheduler);
     scheduler::shut_down(scheduler, || Diagnostics::of(scheduler).inspector.stop());
 }

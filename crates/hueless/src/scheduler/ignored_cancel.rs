@@ -10,7 +10,7 @@ use super::shared::Scheduler;
 use crate::cancel::{Aftermath, Link, Member, Node, Reason};
 use crate::driver::{Moment, Timer};
 use crate::report::{IgnoredCancelKind, Report, Site, Tags, TaskInfo, WaitKind};
-use crate::sys::Lock;
+use crate::sys::{Lock, unhooked};
 use crate::task::context::{self, Context, Running};
 
 impl Scheduler {
@@ -28,7 +28,7 @@ impl Scheduler {
         count: impl FnOnce(&mut Aftermath, Duration, Instant) -> bool,
     ) -> bool {
         context::with(|context| {
-            let (Some(scope), now) = (origin_of_cancel(context), Instant::now()) else { return false };
+            let (Some(scope), now) = (origin_of_cancel(context), unhooked::now()) else { return false };
             let is_ignoring = scope.with_aftermath(|aftermath| count(aftermath, self.patience(), now));
             if is_ignoring && self.is_news(scope, site) {
                 self.owner.report(&describe(context, kind, site));

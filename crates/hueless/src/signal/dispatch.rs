@@ -4,15 +4,16 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, PipeReader, PipeWriter};
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::AcqRel;
-use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::handler::{self, Disposition, bit};
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::{Mutex, MutexGuard};
 
 /// How long a signal is still handled after its last listener has gone. It covers the gap between two passes of a
 /// loop, and is about as long as somebody who presses Ctrl-C will wait.

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use super::sync::atomic::AtomicU16;
 use super::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use super::sync::const_unless_loom;
+use super::unhooked::Unhooked;
 
 /// The word of a lock that is held. That of a free one is even, and counts its releases.
 const HELD: u16 = 1;
@@ -55,6 +56,7 @@ impl<T> Lock<T> {
 /// Returns the word that it found.
 #[cold]
 fn acquire_slowly(word: &AtomicU16) -> u16 {
+    let _unhooked = Unhooked::begin();
     if !cfg!(hueless_loom) {
         let_run_end(word);
     }

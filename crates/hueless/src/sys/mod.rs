@@ -12,6 +12,7 @@ pub(crate) mod ready;
 pub(crate) mod spare;
 mod stamp;
 pub(crate) mod sync;
+pub(crate) mod unhooked;
 mod weak_list;
 
 #[cfg(not(all(test, hueless_loom)))]

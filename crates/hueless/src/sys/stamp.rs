@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
+use super::unhooked;
+
 static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
 static RECENT: CachePadded<AtomicU32> = CachePadded::new(AtomicU32::new(0));
 
@@ -20,7 +22,7 @@ impl Stamp {
     /// Reads the clock, and brings [`recent`](Self::recent) up to it.
     #[inline(never)]
     pub(crate) fn now() -> Self {
-        let elapsed = ORIGIN.elapsed();
+        let elapsed = unhooked::run(|| ORIGIN.elapsed());
         let now =
             Self((elapsed.as_secs() as u32).wrapping_mul(100).wrapping_add(elapsed.subsec_millis() / 10));
         let advance = |recent| (!now.since(Self(recent)).is_zero()).then_some(now.0);

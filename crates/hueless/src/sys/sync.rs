@@ -3,7 +3,10 @@
 #[cfg(hueless_loom)]
 pub(crate) use loom::sync::{Condvar, Mutex, atomic};
 #[cfg(not(hueless_loom))]
-pub(crate) use std::sync::{Condvar, Mutex, atomic};
+pub(crate) use {
+    super::unhooked::{Condvar, Mutex},
+    std::sync::atomic,
+};
 
 /// Makes a constructor `const`, except under loom, whose types are built at run time.
 macro_rules! const_unless_loom {

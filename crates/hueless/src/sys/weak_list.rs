@@ -1,8 +1,9 @@
 //! A list of shared values that does not keep them alive.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use super::sync::unpoisoned;
+use super::unhooked::Mutex;
 
 pub(crate) struct WeakList<T: ?Sized>(Mutex<Vec<Weak<T>>>);
 

@@ -16,7 +16,7 @@ use super::{Awaits, Owner};
 use crate::cancel::{Cause, NO_DEADLINE, Node, Reason, SOME_DEADLINE};
 use crate::fiber::Suspended;
 use crate::report::{Site, Tags, TaskId, TaskInfo};
-use crate::sys::{Lock, Stamp};
+use crate::sys::{Lock, Stamp, unhooked};
 
 /// Any thread may read a header. The low three bits of its address are free for a waker's level.
 #[repr(C, align(8))]
@@ -200,7 +200,7 @@ impl Header {
     pub(super) fn scope(&self) -> &Arc<Node> {
         let slot = &self.extras_or_new().scope;
         slot.get().unwrap_or_else(|| {
-            let node = slot.get_or_init(|| Node::new(None));
+            let node = unhooked::run(|| slot.get_or_init(|| Node::new(None)));
             let state = self.state.synchronise();
             if state.has(Flag::Timed) {
                 node.note_deadline(self.deadline().min(SOME_DEADLINE));
@@ -215,7 +215,7 @@ impl Header {
     /// Records the cause of a cancel that is about to be made, unless another has come first.
     pub(crate) fn expect_cancel(&self, cause: &Cause) {
         if cause.error().is_some() && self.state.load().reason_code() == 0 {
-            self.extras_or_new().cause.get_or_init(|| cause.clone());
+            unhooked::run(|| self.extras_or_new().cause.get_or_init(|| cause.clone()));
         }
     }
 

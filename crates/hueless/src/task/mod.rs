@@ -27,7 +27,7 @@ pub(crate) use cell::{Closure, allocate};
 pub use error::JoinError;
 pub(crate) use header::Header;
 pub use join::JoinHandle;
-pub(crate) use note::Noted;
+pub(crate) use note::{NO_SITE, Noted};
 pub(crate) use owner::{Owner, Phase};
 pub(crate) use reference::TaskRef;
 pub(crate) use runnable::{Ran, Runnable};

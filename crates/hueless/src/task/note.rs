@@ -14,6 +14,9 @@ const WATCHES_SCOPE: u8 = 1;
 /// That scope has a deadline.
 const TIMED: u8 = 2;
 
+/// Marks a wait as having no site, where one that merely lacked it would be given that of its `.wait()`.
+pub(crate) static NO_SITE: Site = Location::caller();
+
 /// It tells of the last operation that was pending, which need not be the only one.
 pub(crate) struct WaitNote {
     site: AtomicPtr<Location<'static>>,
@@ -126,8 +129,8 @@ impl WaitNote {
         Noted {
             kind,
             resource,
-            // A join that was polled through one of std's wrappers.
-            site: site.filter(|site| !site.file().contains("library/core/src/")),
+            // The second is a join that was polled through one of std's wrappers.
+            site: site.filter(|&site| !ptr::eq(site, NO_SITE) && !site.file().contains("library/core/src/")),
             since: self.since(),
             watches_scope: flags & WATCHES_SCOPE != 0,
             timed: flags & TIMED != 0,

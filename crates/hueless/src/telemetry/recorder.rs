@@ -2,7 +2,6 @@
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU16, AtomicU32};
-use std::sync::{Mutex, MutexGuard};
 
 use crossbeam_utils::CachePadded;
 
@@ -10,6 +9,7 @@ use super::buffer::{Buffer, Excerpt, Running};
 use super::page::Page;
 use super::record::Record;
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::{Mutex, MutexGuard};
 use crate::task::Header;
 
 pub(crate) struct Recorder {
@@ -54,7 +54,7 @@ impl Recorder {
             number: 1,
             last: None,
         };
-        Self { bytes, current: CachePadded::new(state.current_number().into()), state: state.into() }
+        Self { bytes, current: CachePadded::new(state.current_number().into()), state: Mutex::new(state) }
     }
 
     #[inline(always)]

@@ -4,9 +4,10 @@
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
-use std::sync::{LazyLock, Mutex};
+use std::sync::LazyLock;
 
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::Mutex;
 
 /// Above every id that the kernel gives, and below the bits that futexes reserve. The last value below those
 /// bits is left out, since it is their mask.

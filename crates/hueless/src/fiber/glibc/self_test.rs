@@ -3,9 +3,9 @@
 
 use std::cell::{Cell, UnsafeCell};
 use std::ptr::{self, NonNull};
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, OnceLock};
 use std::{io, mem};
 
 use super::descriptor::Layout;
@@ -13,6 +13,7 @@ use super::{Failure, arch, birth, retirement, set_id};
 use crate::fiber::record::Record;
 use crate::fiber::{Stacks, Suspended, as_carrier, current_stack, is_fiber, switch};
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::Mutex;
 
 const STACK_SIZE: usize = 128 * 1024;
 

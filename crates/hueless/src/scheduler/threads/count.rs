@@ -2,11 +2,12 @@
 
 use std::cell::OnceCell;
 use std::io;
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::fiber;
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::{Condvar, Mutex};
 
 // The first of a thread's thread-locals are dropped last, so users' destructors have run by then.
 thread_local! {

@@ -1,14 +1,15 @@
 //! How other threads reach the monitor, and how often shortages are reported.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::driver::Moment;
 use crate::report::Site;
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::Mutex;
 use crate::sys::{Parker, Stamp};
 
 /// The least time between two reports of one site, or of one shortage.

@@ -9,9 +9,9 @@
 
 use std::collections::BTreeSet;
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::signal::MonitorSignal;
 use crate::driver::Poller;
@@ -19,6 +19,7 @@ use crate::scheduler::config::{Config, MOST_THREADS, WaitMode};
 use crate::scheduler::queue::QueueSet;
 use crate::scheduler::worker::handle::{Presence, Worker, attention};
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::{Mutex, MutexGuard};
 use crate::telemetry::Telemetry;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

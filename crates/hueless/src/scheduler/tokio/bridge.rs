@@ -12,7 +12,7 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Mutex, OnceLock, RwLock, Weak};
+use std::sync::{Arc, OnceLock, RwLock, Weak};
 
 use tokio::runtime::{Builder, Handle, Runtime, RuntimeFlavor};
 
@@ -20,6 +20,7 @@ use crate::scheduler::Scheduler;
 use crate::sys::WeakList;
 use crate::sys::probe::Probe;
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::Mutex;
 
 /// Each `.wait()` in a tokio task keeps a thread, and at this limit tokio's workers would find none. It is Go's.
 const MOST_THREADS: usize = 10_000;

@@ -12,7 +12,7 @@ mod stalls;
 use std::future::poll_fn;
 use std::io;
 use std::pin::pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use tokio::runtime::Handle;
@@ -25,6 +25,7 @@ use super::wait::PollFn;
 use super::{Config, Scheduler};
 use crate::driver::Moment;
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::Mutex;
 
 /// Which tokio runtime a runtime's threads enter.
 #[derive(Clone, Default)]
