@@ -40,7 +40,7 @@ class Server:
 
 
 def needs_client(workload: str) -> bool:
-    return WORKLOADS[workload].method is Method.CLIENT or WORKLOADS[workload].calibrated
+    return WORKLOADS[workload].method in (Method.CLIENT, Method.CALL) or WORKLOADS[workload].calibrated
 
 
 def missing_tool(workload: str) -> str | None:
@@ -238,6 +238,9 @@ def run(peer: str, workload: str, timeout: float, workers: int | None) -> Result
         return result | {"cpu_s": round(children_cpu_seconds() - before, 6)}
     if spec.method is Method.START:
         return time_start(command, env, timeout)
+    if spec.method is Method.CALL:
+        with serving([*CLIENT.run, arguments[0]], ENV, len(os.sched_getaffinity(0)), timeout) as server:
+            return run_json([*command, str(server.port)], env, timeout)
     with serving(command, env, spec.workers, timeout) as server:
         if spec.method is Method.WRK:
             return load_with_wrk(server, spec)

@@ -103,7 +103,9 @@ def rust(
 
 
 WEB = frozenset(name for name in WORKLOADS if name.startswith(("axum", "reqwest")))
-ALL = frozenset(map(name_of, WORKLOADS)) - WEB - JAVASCRIPT - {"dump", "empty_blocking", "used_sleepers"}
+SPECIAL = {"dump", "empty_blocking", "used_sleepers", "slow_server", "thread_calls"}
+ALL = frozenset(map(name_of, WORKLOADS)) - WEB - JAVASCRIPT - SPECIAL
+UNCHANGED = frozenset({"sleepers", "slow_server"})
 BASIC = frozenset({*CORE, "sleepers", "sleep_precision", "blocked", "hog", "http"})
 STALLS = frozenset(name for name in ALL if name.startswith(("blocked", "hog"))) | {"blocking_server"}
 CHANNELS = frozenset({"pingpong", "mpmc", "pipeline"})
@@ -121,7 +123,9 @@ def before(binary: str) -> Program:
 
 PEERS = {
     "hueless": rust("hueless", ALL | {"dump"}, feature="hueless"),
-    "hueless-fibers": rust("hueless-fibers", ALL | USED | {"dump", "empty_blocking"}, feature="hueless"),
+    "hueless-fibers": rust("hueless-fibers", ALL | USED | UNCHANGED | {"dump", "empty_blocking"}, feature="hueless"),
+    "hueless-std": rust("hueless-std", UNCHANGED | {"thread_calls"}, feature="hooks"),
+    "threads": rust("threads", UNCHANGED),
     "hueless-malloc": rust("hueless-malloc", USED, feature="hueless"),
     "hueless-mimalloc": rust("hueless-mimalloc", USED, feature="hueless"),
     "hueless-jemalloc": rust("hueless-jemalloc", USED, feature="jemalloc"),
@@ -138,7 +142,7 @@ PEERS = {
     ),
     "go": Program(
         [OUT / "go"],
-        ALL - {"start_stop", "many_tasks", "many_timers"},
+        ALL - {"start_stop", "many_tasks", "many_timers"} | UNCHANGED,
         [Tool("go", (1, 26), "version")],
         "go",
         ["go", "build", "-buildvcs=false", "-o", OUT / "go", "."],
@@ -163,7 +167,7 @@ PEERS = {
     ),
     "java": Program(
         ["java", "--enable-native-access=ALL-UNNAMED", "-XX:-UsePerfData", "-cp", OUT / "java", "Yardstick"],
-        BASIC,
+        BASIC | UNCHANGED,
         [Tool("java", (22,)), Tool("javac", (22,))],
         "java",
         ["javac", "-d", OUT / "java", "Yardstick.java"],

@@ -8,6 +8,7 @@ class Method(Enum):
     SELF = auto()  # the peer measures itself
     WRK = auto()  # the peer serves, and wrk measures
     CLIENT = auto()  # the peer serves, and our client measures
+    CALL = auto()  # our client serves, and the peer measures itself
     WATCH = auto()  # the peer waits, and the driver counts its context switches
     START = auto()  # the driver times the peer from its start to its exit
 
@@ -41,7 +42,8 @@ def single(label: str) -> Workload:
 CPU = {"cpu_s": Row("CPU s")}
 ASLEEP = {"asleep_pct": Row("% asleep at once", Better.NEITHER)}
 PTE = {"pte": Row("PTE B/task")}
-SLEEPERS = Workload({"value": Row("RSS B/task"), **PTE, "wall_ms": Row("wall ms"), **ASLEEP})
+THREADS = {"threads": Row("kernel threads", Better.NEITHER)}
+SLEEPERS = Workload({"value": Row("RSS B/task"), **PTE, "wall_ms": Row("wall ms"), **ASLEEP, **THREADS})
 MICROS = {"value": Row("p50 us"), "p99": Row("p99 us")}
 LATENESS = {"value": Row("max ms"), "p99": Row("p99 ms")}
 STALL = Workload({**LATENESS, "ticks": Row("ticks", Better.HIGHER)})
@@ -140,6 +142,13 @@ WORKLOADS = {
     "idle_connections:10000": CONNECTIONS,
     "latency:50": LATENCY,
     "latency:80": LATENCY,
+    "slow_server:9000": Workload(
+        {"value": Row("CPU us/req"), "rate": Row("req/s", Better.HIGHER), "rss_mib": Row("peak RSS MiB"), **THREADS},
+        Method.CALL,
+    ),
+    "thread_calls": Workload(
+        {"value": Row("write and read, x"), "futex": Row("futex wake, x"), "clock": Row("clock_gettime, x")}
+    ),
     "js_start": Workload({"value": Row("ms"), "rss_mib": Row("peak RSS MiB")}, Method.START),
     "js_timers:100000": Workload({"value": Row("ms"), "rss_mib": Row("peak RSS MiB"), **CPU}),
     "js_http": Workload(HTTP, Method.WRK, workers=1),

@@ -38,6 +38,7 @@ var workloads = map[string]func(){
 	// Go has nothing to announce: every system call already tells the scheduler.
 	"blocked_announced": func() { stall(blockThread) },
 	"hog_announced":     func() { stall(hogThread) },
+	"slow_server":       slowServer,
 	"burst":             burst, "monitor": monitor,
 
 	"rendezvous": func() { pingpong(0) },
@@ -242,12 +243,12 @@ func sleepers() {
 	for started.Load() < n {
 		time.Sleep(time.Millisecond)
 	}
-	asleep, pte := n-woken.Load(), status("VmPTE")-basePTE
+	asleep, pte, kernelThreads := n-woken.Load(), status("VmPTE")-basePTE, threads()
 	tasks.Wait()
 	check(woken.Load(), n)
 	count, wall := float64(n), millis(start)
 	report((status("VmHWM")-baseRSS)/count, "B",
-		fields{"pte": pte / count, "wall_ms": wall, "asleep_pct": 100 * float64(asleep) / count})
+		fields{"pte": pte / count, "wall_ms": wall, "threads": kernelThreads, "asleep_pct": 100 * float64(asleep) / count})
 }
 
 // tick sleeps 1 ms and returns the lateness in milliseconds.

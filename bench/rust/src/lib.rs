@@ -10,7 +10,9 @@ pub mod fiber_memory;
 mod load;
 mod procfs;
 mod report;
+pub mod slow_server;
 pub mod tokio_rt;
+pub mod unchanged;
 #[cfg(feature = "web")]
 pub mod web;
 

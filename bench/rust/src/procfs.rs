@@ -15,6 +15,10 @@ pub fn status_of(pid: &str, field: &str) -> f64 {
     line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0
 }
 
+pub fn threads() -> f64 {
+    read_dir("/proc/self/task").unwrap().count() as f64
+}
+
 /// The processor time of a process; 0 is this one.
 pub fn cpu_seconds(pid: i32) -> f64 {
     let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });

@@ -49,5 +49,9 @@ struct Metrics;
 struct Services;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/std-calls.md")]
+struct StdCalls;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/testing.md")]
 struct Testing;

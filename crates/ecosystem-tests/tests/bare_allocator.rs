@@ -26,3 +26,9 @@ fn the_report_names_the_allocator_and_the_wrapper_within_two_hundred_fibers() {
     let text = reports.recv_timeout(Duration::from_secs(60)).unwrap();
     assert!(text.contains("mimalloc") && text.contains("PerWorker"), "{text}");
 }
+
+#[test]
+fn the_hooks_stay_off_and_name_the_wrapper() {
+    let why = hueless_std::install().unwrap_err();
+    assert!(why.to_string().contains("PerWorker"), "{why}");
+}

@@ -101,10 +101,10 @@ async fn sleepers(n: u64) {
     while STARTED.load(Relaxed) < n {
         _ = rt::sleep(MS).await;
     }
-    let (asleep, pte) = (n - WOKEN.load(Relaxed), status("VmPTE") - base_pte);
+    let (asleep, pte, threads) = (n - WOKEN.load(Relaxed), status("VmPTE") - base_pte, threads());
     wait(tasks).await;
     assert_eq!(WOKEN.load(Relaxed), n);
-    report_sleepers(start, n, base_rss, pte, asleep);
+    report_sleepers(start, n, base_rss, pte, asleep, threads);
 }
 
 /// Sleeps 1 ms and returns the lateness in milliseconds.

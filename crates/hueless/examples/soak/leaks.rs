@@ -17,11 +17,11 @@ pub fn settles_at<T: PartialEq + Debug>(expected: T, what: &str, count: impl Fn(
     assert_eq!(count(), expected, "{what} are lost");
 }
 
-/// The threads of hueless, but for the one that locks share, which outlives a runtime. Only Linux tells.
+/// The threads of hueless, but for those of the whole process. Only Linux tells.
 pub fn runtime_threads() -> Vec<String> {
     let threads = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
     let names = threads.filter_map(|thread| fs::read_to_string(thread.path().join("comm")).ok());
-    names.filter(|name| name.starts_with("hueless-") && name.trim() != "hueless-locks").collect()
+    names.filter(|name| name.starts_with("hueless-") && !matches!(name.trim(), "hueless-locks" | "hueless-std")).collect()
 }
 
 pub fn descriptors() -> usize {

@@ -64,6 +64,9 @@ fn main() {
         exit(2);
     };
     exit_on_panic();
+    // `.ci/hooks` builds it so.
+    #[cfg(hueless_std)]
+    hueless_std::install().unwrap();
     println!("soak: from seed {}", options.seed);
     let (start, mut rounds, mut tasks) = (Instant::now(), 0, 0);
     while rounds == 0 || start.elapsed() < options.length {

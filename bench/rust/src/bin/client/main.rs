@@ -1,7 +1,9 @@
 //! The client of the socket workloads: one program, in a process of its own, for every peer.
 //!
-//! Usage: `client WORKLOAD [ARGUMENT] PORT SERVER_PID`, or `client calibrate`.
+//! Usage: `client WORKLOAD [ARGUMENT] PORT SERVER_PID`, `client calibrate`, or `client WORKLOAD` for the server
+//! of a workload in which the peer is the client.
 
+mod back_end;
 mod pool;
 
 use pool::{Pool, Sample};
@@ -13,8 +15,10 @@ const SECOND: Duration = Duration::from_secs(1);
 
 fn main() {
     let args: Vec<String> = std::env::args().collect();
-    if workload() == "calibrate" {
-        return calibrate();
+    match workload().as_str() {
+        "calibrate" => return calibrate(),
+        "slow_server" => return back_end::serve(50 * MS),
+        _ => {}
     }
     let [.., port, pid] = &args[..] else { panic!("usage: client WORKLOAD [ARGUMENT] PORT SERVER_PID") };
     let port = port.parse().unwrap();

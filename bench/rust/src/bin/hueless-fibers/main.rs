@@ -36,6 +36,9 @@ fn driver() {
         "select" => coordination::select(),
         "semaphore" => coordination::semaphore(),
         "cancel_tree" => coordination::cancel_tree(count_arg()),
+        "slow_server" => join::wait(join::spawn_n(count_arg(), |_| {
+            || slow_server::client(hueless::net::TcpStream::connect(slow_server::address()).wait().unwrap())
+        })),
         "burst" => stalls::burst(),
         "monitor" => stalls::monitor(),
         "sleepers_mixed" => programs::sleepers_mixed(count_arg()),

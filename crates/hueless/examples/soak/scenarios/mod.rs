@@ -53,6 +53,7 @@ pub const SCENARIOS: &[Scenario] = scenarios![
     tasks::groups,
     tasks::maps,
     threads::std_locks,
+    threads::std_sockets,
     threads::unwinding,
     timers::timers,
     loops::callbacks,

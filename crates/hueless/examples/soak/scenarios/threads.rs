@@ -1,6 +1,8 @@
 //! A fiber is a thread of its own: std's locks and thread-locals hold across its waits.
 
 use std::cell::RefCell;
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, RwLock, mpsc};
 
@@ -68,6 +70,22 @@ pub fn std_locks(harness: &Harness) {
     });
     let counted = *locks.0.lock().expect("nobody panics") + *locks.1.read().expect("nobody panics");
     assert_eq!((counted, receiver.wait().expect("it ends")), (turns, turns), "turns are lost");
+}
+
+/// All take turns on one connection to an echo, which blocks its thread unless `hueless-std` parks it.
+pub fn std_sockets(harness: &Harness) {
+    let (stream, peer) = UnixStream::pair().expect("there are descriptors");
+    let echo = go(move || io::copy(&mut &peer, &mut &peer).expect("the stream ends cleanly"));
+    let stream = Mutex::new(stream);
+    let turns = in_fibers(harness, move |random| {
+        let (sent, mut received) = ([random.below(256) as u8; 100], [0; 100]);
+        let mut stream = stream.lock().expect("nobody panics");
+        stream.write_all(&sent).expect("the echo reads");
+        wait_somehow(random);
+        stream.read_exact(&mut received).expect("the echo answers");
+        assert_eq!(sent, received, "a fiber has got another's answer");
+    });
+    assert_eq!(echo.wait().expect("it ends"), 100 * turns as u64, "bytes are lost");
 }
 
 /// Waits in destructors, while their fiber unwinds.

@@ -1,0 +1,44 @@
+//! Workloads that are written only against std. The peers differ in how they start a closure.
+
+use crate::*;
+use std::net::TcpStream;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+
+pub fn run(spawn: impl Fn(fn())) {
+    match workload().as_str() {
+        "sleepers" => sleepers(count_arg(), spawn),
+        "slow_server" => {
+            let client = || slow_server::client(TcpStream::connect(slow_server::address()).unwrap());
+            (0..count_arg()).for_each(|_| spawn(client));
+            loop {
+                thread::park();
+            }
+        }
+        other => panic!("unknown workload {other}"),
+    }
+}
+
+fn sleepers(n: u64, spawn: impl Fn(fn())) {
+    static STARTED: AtomicU64 = AtomicU64::new(0);
+    static WOKEN: AtomicU64 = AtomicU64::new(0);
+    let until_all = |count: &AtomicU64| {
+        while count.load(Relaxed) < n {
+            thread::sleep(MS);
+        }
+    };
+    let (base_rss, base_pte, start) = (status("VmRSS"), status("VmPTE"), Instant::now());
+    for _ in 0..n {
+        spawn(|| {
+            STARTED.fetch_add(1, Relaxed);
+            thread::sleep(3000 * MS);
+            WOKEN.fetch_add(1, Relaxed);
+        });
+    }
+    until_all(&STARTED);
+    let (asleep, pte) = (n - WOKEN.load(Relaxed), status("VmPTE") - base_pte);
+    let threads = threads();
+    until_all(&WOKEN);
+    report_sleepers(start, n, base_rss, pte, asleep, threads);
+}
