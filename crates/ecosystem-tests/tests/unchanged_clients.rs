@@ -31,7 +31,10 @@ fn run(body: impl FnOnce() + Send + 'static) {
     outcome.recv_timeout(Duration::from_secs(120)).expect("the test has hung").unwrap();
 }
 
-fn start_all<T: Send + 'static>(count: usize, client: impl Fn(usize) -> T + Send + Sync + 'static) -> impl Iterator<Item = T> {
+fn start_all<T: Send + 'static>(
+    count: usize,
+    client: impl Fn(usize) -> T + Send + Sync + 'static,
+) -> impl Iterator<Item = T> {
     let clients = std::iter::repeat_n(Arc::new(client), count).enumerate();
     let tasks: Vec<_> = clients.map(|(number, client)| hueless::go(move || client(number))).collect();
     tasks.into_iter().map(|task| task.wait().unwrap())
@@ -72,8 +75,12 @@ fn ureq_speaks_tls() {
         let url = format!("https://{}/", listener.local_addr().unwrap());
         let server = hueless::spawn(hueless::compat::hyper::serve(listener, app).tls(Arc::new(server)));
 
-        let roots = ureq::tls::RootCerts::new_with_certs(&[ureq::tls::Certificate::from_der(&certificate).to_owned()]);
-        let tls = ureq::tls::TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(tls::ring());
+        let roots =
+            ureq::tls::RootCerts::new_with_certs(
+                &[ureq::tls::Certificate::from_der(&certificate).to_owned()],
+            );
+        let tls =
+            ureq::tls::TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(tls::ring());
         let agent = ureq::Agent::config_builder().proxy(None).tls_config(tls.build()).build().new_agent();
         fails_at_a_deadline(|| agent.post(format!("{url}never")).send_empty().is_err());
         let is_echoed = move |number| {
@@ -113,7 +120,9 @@ fn postgres_clients_wait_side_by_side() {
     run(move || {
         let open = gather(1701, 10);
         let query = "SELECT $1::int * 2, pg_advisory_xact_lock(1701)";
-        let doubled = start_all(10, move |number| connect().query_one(query, &[&(number as i32)]).unwrap().get::<_, i32>(0));
+        let doubled = start_all(10, move |number| {
+            connect().query_one(query, &[&(number as i32)]).unwrap().get::<_, i32>(0)
+        });
         open();
         assert_eq!(doubled.sum::<i32>(), 90);
         let mut client = connect();
@@ -139,7 +148,8 @@ fn libpq() -> impl FnOnce(&str) -> Option<String> {
     // SAFETY: libpq's calls accept a connection or a result that has failed, and each is freed once.
     move |query| unsafe {
         let result = PQexec(connection, CString::new(query).unwrap().as_ptr());
-        let value = PQgetvalue(result, 0, 0).as_ref().map(|text| CStr::from_ptr(text).to_string_lossy().into_owned());
+        let value =
+            PQgetvalue(result, 0, 0).as_ref().map(|text| CStr::from_ptr(text).to_string_lossy().into_owned());
         PQclear(result);
         PQfinish(connection);
         value
@@ -151,7 +161,8 @@ fn libpq() -> impl FnOnce(&str) -> Option<String> {
 fn libpq_clients_wait_side_by_side() {
     run(|| {
         let open = gather(1702, 10);
-        let doubled = start_all(10, |number| libpq()(&format!("SELECT {number} * 2, pg_advisory_xact_lock(1702)")));
+        let doubled =
+            start_all(10, |number| libpq()(&format!("SELECT {number} * 2, pg_advisory_xact_lock(1702)")));
         open();
         assert_eq!(doubled.map(|value| value.unwrap().parse::<i32>().unwrap()).sum::<i32>(), 90);
         let query = libpq();
@@ -173,7 +184,13 @@ fn crossbeam_and_parking_lot_work_between_tasks_and_a_thread() {
             };
             queue.iter().for_each(add);
         };
-        let (thread, tasks) = (thread::spawn({ let work = work.clone(); move || work(0) }), start_all(50, work));
+        let (thread, tasks) = (
+            thread::spawn({
+                let work = work.clone();
+                move || work(0)
+            }),
+            start_all(50, work),
+        );
         for job in 0..500 {
             crossbeam_channel::select! {
                 send(jobs, job) -> sent => sent.unwrap(),

@@ -35,6 +35,12 @@ pub fn is_allocator_wrapped() -> bool {
     fiber::alloc::is_wrapped()
 }
 
+/// Runs `body` with the thread-locals of the kernel's thread.
+#[inline]
+pub fn as_carrier<T: Send>(body: impl FnOnce() -> T + Send) -> T {
+    fiber::as_carrier(body)
+}
+
 /// The time on a test's clock, for a caller whose waits follow that clock.
 #[inline]
 pub fn manual_now() -> Option<Instant> {

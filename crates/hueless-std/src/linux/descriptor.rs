@@ -101,9 +101,16 @@ pub(super) fn timeout(fd: RawFd, direction: Direction) -> Option<Duration> {
     time::from_timeval(limit).filter(|limit| !limit.is_zero())
 }
 
+/// How many more bytes a socket's send buffer may hold, with their bookkeeping.
+pub(super) fn free_to_send(fd: RawFd) -> Option<usize> {
+    const SO_MEMINFO: c_int = 55;
+    let [_, _, in_flight, limit, _, queued] = read_option(fd, SO_MEMINFO, [0u32; 6])?;
+    Some(limit.saturating_sub(in_flight.max(queued)) as usize)
+}
+
 fn read_option<T>(fd: RawFd, name: c_int, mut value: T) -> Option<T> {
     let mut length = size_of::<T>() as libc::socklen_t;
-    // SAFETY: it writes at most `length` bytes, and both callers pass plain integers.
+    // SAFETY: it writes at most `length` bytes, and all callers pass plain integers.
     let status =
         unsafe { libc::getsockopt(fd, libc::SOL_SOCKET, name, (&raw mut value).cast(), &mut length) };
     (status == 0).then_some(value)

@@ -2,14 +2,14 @@
 
 use std::ffi::{CStr, c_void};
 use std::hint::black_box;
-use std::mem;
-use std::sync::atomic::AtomicU8;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::sync::{Mutex, PoisonError};
+use std::{mem, process};
 
-use hueless::__std_calls::{self as runtime, Unhooked};
+use hueless::__std_calls::{self as runtime, Call, Unhooked};
 
-use super::{futex, signals, symbols, time, waiters};
+use super::{futex, loader, signals, symbols, time, waiters};
 
 const OFF: u8 = 0;
 /// `install` is making calls of its own, to see what std does with them.
@@ -19,6 +19,7 @@ const ON: u8 = 2;
 const FORKED: u8 = 3;
 
 static STATE: AtomicU8 = AtomicU8::new(OFF);
+static PROCESS: AtomicU32 = AtomicU32::new(0);
 
 #[inline(always)]
 pub(super) fn is_on() -> bool {
@@ -28,6 +29,17 @@ pub(super) fn is_on() -> bool {
 #[inline(always)]
 pub(super) fn is_probing() -> bool {
     STATE.load(Acquire) == PROBING
+}
+
+/// No handler runs in the child of a `vfork` or a raw `clone`, which may even share our memory.
+pub(super) fn is_own_process() -> bool {
+    process::id() == PROCESS.load(Relaxed)
+}
+
+/// `None` if the caller must not park.
+#[inline(always)]
+pub(super) fn begin_call() -> Option<Call> {
+    is_on().then(Call::begin)?.filter(|_| is_own_process() && !loader::is_under_way())
 }
 
 pub(super) fn has_been_on() -> bool {
@@ -61,6 +73,7 @@ pub(crate) fn install() -> Result<(), String> {
     if unsafe { libc::pthread_atfork(None, None, Some(in_child)) } != 0 {
         return Err("there is no memory for a `fork` handler".to_owned());
     }
+    PROCESS.store(process::id(), Relaxed);
     STATE.store(ON, Release);
     signals::wrap_all();
     Ok(())

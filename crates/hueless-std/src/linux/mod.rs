@@ -13,7 +13,7 @@
 //!    that a hook does not handle is simply passed on, to block the thread.
 //! 3. Nothing is remembered of a descriptor between calls, since a duplicate or a close can escape us.
 //! 4. A descriptor's flags stay as the program has set them, but for the instant of a `connect`.
-//! 5. No call parks in a signal handler, in the child of a `fork`, or inside the runtime.
+//! 5. No call parks in a signal handler, in the child of a `fork`, under the loader, or inside the runtime.
 //!
 //! Parking inside a call is sound since a fiber is a thread of its own: it is what the kernel would do.
 #![allow(unsafe_code)]
@@ -24,11 +24,15 @@ mod descriptor;
 mod errno;
 mod futex;
 mod install;
+mod loader;
 mod lookup;
 mod multiplex;
+mod parts;
 mod process;
+mod read_write;
 mod retry;
 mod signals;
+mod socket;
 mod splice;
 mod symbols;
 mod time;

@@ -50,6 +50,11 @@ impl<'a> Retry<'a> {
         self.waiters.push(Waiter::new(fd, role, events));
     }
 
+    /// For a call that can fail with no event to say so.
+    pub(super) fn also_look_now_and_then(&mut self) {
+        self.wait.retry_after = Some(5 * LONGEST_PAUSE);
+    }
+
     pub(super) fn set_cancellable(&mut self, is_cancellable: bool) {
         self.wait.is_cancellable = is_cancellable;
     }
@@ -92,6 +97,9 @@ impl<'a> Retry<'a> {
             has_failed = waiters.iter().any(|waiter| waiter.sleep(waker).is_err());
             if has_failed { Poll::Ready(()) } else { Poll::Pending }
         });
+        if self.wait.retry_after.is_some() && waiters.iter().all(Waiter::is_asleep) {
+            self.wakes = 0;
+        }
         if has_failed && outcome == Outcome::Ready { self.pause(0) } else { outcome }
     }
 

@@ -74,7 +74,7 @@ fn exchange(
     let is_function =
         |handler| !matches!(handler, SIG_DFL | SIG_IGN | libc::SIG_ERR) && form_of(handler).is_none();
     let wrapper = new.filter(|&(handler, _)| is_function(handler)).map(|(handler, form)| {
-        if !is_fault(signal) && !is_in_handler() && install::is_on() {
+        if !is_fault(signal) && !is_in_handler() && install::is_on() && install::is_own_process() {
             errno::preserve(futex::deferred::start);
         }
         before[form] = HANDLERS[form][slots].swap(handler, SeqCst);
@@ -106,11 +106,13 @@ pub(super) unsafe fn sigaction(
     }
 }
 
-pub(super) unsafe fn signal(number: c_int, handler: sighandler_t) -> sighandler_t {
+pub(super) unsafe fn signal(
+    real: unsafe fn(c_int, sighandler_t) -> sighandler_t,
+    number: c_int,
+    handler: sighandler_t,
+) -> sighandler_t {
     // SAFETY: rule 1.
-    exchange(number, Some((handler, 0)), |wrapper| unsafe {
-        real::signal(number, wrapper.unwrap_or(handler))
-    })
+    exchange(number, Some((handler, 0)), |wrapper| unsafe { real(number, wrapper.unwrap_or(handler)) })
 }
 
 /// Wraps the handlers that were set before the hooks were on.

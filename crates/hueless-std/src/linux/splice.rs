@@ -1,10 +1,11 @@
 //! `sendfile` and `splice`, which `io::copy` calls.
 //!
 //! A socket has no flag that keeps one of these from blocking. So they wait until both ends are ready, and then move
-//! no more than a socket that is ready has room for.
+//! no more than the socket has room for.
 
 use std::ffi::c_uint;
 use std::os::fd::RawFd;
+use std::ptr;
 
 use hueless::__std_calls::{Call, Outcome};
 use libc::{loff_t, off_t};
@@ -13,6 +14,9 @@ use super::descriptor::Direction::{Read, Write};
 use super::descriptor::{self, Direction, Kind};
 use super::errno::{Errno, Result, check};
 use super::{cancel, transfer};
+
+/// What fits in one packet of a socket's buffer.
+const SMALL: usize = 512;
 
 pub(super) unsafe fn sendfile(
     call: &Call,
@@ -23,9 +27,9 @@ pub(super) unsafe fn sendfile(
 ) -> Result<isize> {
     let mut done = 0;
     loop {
-        let most = room(to).min(size - done);
+        let waited = if size == 0 { Ok(()) } else { until_ready(call, to, Write) };
+        let most = most(to, size - done);
         let is_spent = || done > 0 && transfer::has_error_next(to, Write);
-        let waited = if most == 0 { Ok(()) } else { until_ready(call, to, Write) };
         // SAFETY: rule 1.
         let send =
             |()| if is_spent() { Ok(0) } else { check(unsafe { libc::sendfile(to, from, offset, most) }) };
@@ -56,23 +60,39 @@ pub(super) unsafe fn splice(
     if size > 0 && has_pipe && may_block && flags & libc::SPLICE_F_NONBLOCK == 0 {
         until_ready(call, from, Read)?;
         until_ready(call, to, Write)?;
-        size = size.min(room(to));
+        size = most(to, size);
     }
     // SAFETY: rule 1.
     check(unsafe { libc::splice(from, from_offset, to, to_offset, size, flags) })
 }
 
-/// What a socket takes once it is ready: a third of its buffer is then free, and that also pays for bookkeeping.
-fn room(fd: RawFd) -> usize {
+/// How much a stream socket takes without blocking; `None` for any other descriptor. Half of the free space is left
+/// for bookkeeping, but a buffer that has any takes one more packet.
+fn room(fd: RawFd) -> Option<usize> {
     let is_stream = descriptor::option(fd, libc::SO_TYPE) == Some(libc::SOCK_STREAM);
-    let buffer =
-        descriptor::option(fd, libc::SO_SNDBUF).filter(|_| is_stream && descriptor::may_block(fd, Write));
-    buffer.map_or(usize::MAX, |buffer| buffer.cast_unsigned() as usize / 4)
+    let free = descriptor::free_to_send(fd).filter(|_| is_stream && descriptor::may_block(fd, Write))?;
+    Some(if free == 0 { 0 } else { SMALL.max(free / 2) })
+}
+
+fn most(to: RawFd, size: usize) -> usize {
+    room(to).map_or(size, |room| size.min(room.max(SMALL)))
+}
+
+/// A stream that is not called ready may still have room, or have been shut down.
+fn takes_more(fd: RawFd) -> bool {
+    // SAFETY: it reads no bytes.
+    let is_shut_down =
+        || unsafe { libc::send(fd, ptr::null(), 0, libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL) } < 0;
+    room(fd).is_some_and(|room| room > 0 || (is_shut_down() && Errno::last() == Errno(libc::EPIPE)))
 }
 
 fn until_ready(call: &Call, fd: RawFd, direction: Direction) -> Result<()> {
     let kind = descriptor::identify(fd).0;
-    let must_wait = |fd| !descriptor::is_ready(fd, direction) && descriptor::may_block(fd, direction);
+    let must_wait = |fd| {
+        !descriptor::is_ready(fd, direction)
+            && descriptor::may_block(fd, direction)
+            && !(direction == Write && takes_more(fd))
+    };
     if !matches!(kind, Kind::Socket | Kind::Pipe) || !must_wait(fd) {
         return Ok(());
     }

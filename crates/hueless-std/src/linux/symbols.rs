@@ -16,7 +16,8 @@ use libc::{
 };
 
 use super::{
-    connect, errno, futex, install, lookup, multiplex, process, signals, splice, time, transfer, waiters,
+    connect, errno, futex, install, loader, lookup, multiplex, process, read_write, signals, socket, splice,
+    time, waiters,
 };
 
 #[cfg(target_arch = "x86_64")]
@@ -28,6 +29,11 @@ macro_rules! instructions {
     (split) => {
         "cmp rdi, {futex}; jne 2f; mov rdi, [rsp]; jmp {on_futex}; 2: jmp {hook}"
     };
+    // The hook is told the caller's address, and gives the function to go on to.
+    (notify) => {
+        "push rdi; push rsi; push rdx; .cfi_adjust_cfa_offset 24; mov rdi, [rsp + 24]; call {hook}
+         pop rdx; pop rsi; pop rdi; .cfi_adjust_cfa_offset -24; jmp rax"
+    };
 }
 
 #[cfg(target_arch = "aarch64")]
@@ -37,6 +43,11 @@ macro_rules! instructions {
     };
     (split) => {
         "cmp x0, {futex}; b.ne 2f; mov x0, x30; b {on_futex}; 2: b {hook}"
+    };
+    (notify) => {
+        "stp x0, x1, [sp, -32]!; .cfi_adjust_cfa_offset 32; stp x2, x30, [sp, 16]; .cfi_offset x30, -8
+         mov x0, x30; bl {hook}; mov x16, x0
+         ldp x2, x30, [sp, 16]; .cfi_restore x30; ldp x0, x1, [sp], 32; .cfi_adjust_cfa_offset -32; br x16"
     };
 }
 
@@ -76,7 +87,7 @@ macro_rules! hook {
             }
             // SAFETY: rule 1.
             unsafe {
-                match install::is_on().then(Call::begin).flatten() {
+                match install::begin_call() {
                     Some(call) => in_task($($argument,)* call),
                     None => real::$name($($argument),*),
                 }
@@ -84,6 +95,7 @@ macro_rules! hook {
         }
     };
     (always $name:ident($($argument:ident: $type:ty),*) -> $output:ty = $body:expr) => {
+        #[allow(unused_unsafe, clippy::redundant_closure_call)]
         pub(super) unsafe extern "C-unwind" fn $name($($argument: $type),*) -> $output {
             // SAFETY: rule 1.
             unsafe { $body($($argument),*) }
@@ -99,7 +111,7 @@ macro_rules! symbols {
         const NAMES: &[&CStr] = &[$(name(concat!(stringify!($name), "\0"))),*];
 
         /// glibc's own functions. The caller makes the promises that each asks for.
-        #[allow(clippy::too_many_arguments)]
+        #[allow(clippy::too_many_arguments, dead_code)]
         pub(super) mod real {
             use super::*;
             $(
@@ -132,20 +144,20 @@ macro_rules! symbols {
 }
 
 symbols! {
-    parks jump read(fd: c_int, buffer: *mut c_void, size: size_t) -> ssize_t = transfer::read;
-    parks jump readv(fd: c_int, parts: *const iovec, count: c_int) -> ssize_t = transfer::readv;
-    parks jump write(fd: c_int, buffer: *const c_void, size: size_t) -> ssize_t = transfer::write;
-    parks jump writev(fd: c_int, parts: *const iovec, count: c_int) -> ssize_t = transfer::writev;
-    parks jump recv(fd: c_int, buffer: *mut c_void, size: size_t, flags: c_int) -> ssize_t = transfer::recv;
+    parks jump read(fd: c_int, buffer: *mut c_void, size: size_t) -> ssize_t = read_write::read;
+    parks jump readv(fd: c_int, parts: *const iovec, count: c_int) -> ssize_t = read_write::readv;
+    parks jump write(fd: c_int, buffer: *const c_void, size: size_t) -> ssize_t = read_write::write;
+    parks jump writev(fd: c_int, parts: *const iovec, count: c_int) -> ssize_t = read_write::writev;
+    parks jump recv(fd: c_int, buffer: *mut c_void, size: size_t, flags: c_int) -> ssize_t = socket::recv;
     parks jump recvfrom(
         fd: c_int, buffer: *mut c_void, size: size_t, flags: c_int, from: *mut sockaddr, length: *mut socklen_t
-    ) -> ssize_t = transfer::recvfrom;
-    parks jump recvmsg(fd: c_int, message: *mut msghdr, flags: c_int) -> ssize_t = transfer::recvmsg;
-    parks jump send(fd: c_int, buffer: *const c_void, size: size_t, flags: c_int) -> ssize_t = transfer::send;
+    ) -> ssize_t = socket::recvfrom;
+    parks jump recvmsg(fd: c_int, message: *mut msghdr, flags: c_int) -> ssize_t = socket::recvmsg;
+    parks jump send(fd: c_int, buffer: *const c_void, size: size_t, flags: c_int) -> ssize_t = socket::send;
     parks jump sendto(
         fd: c_int, buffer: *const c_void, size: size_t, flags: c_int, to: *const sockaddr, length: socklen_t
-    ) -> ssize_t = transfer::sendto;
-    parks jump sendmsg(fd: c_int, message: *const msghdr, flags: c_int) -> ssize_t = transfer::sendmsg;
+    ) -> ssize_t = socket::sendto;
+    parks jump sendmsg(fd: c_int, message: *const msghdr, flags: c_int) -> ssize_t = socket::sendmsg;
     parks jump sendfile(to: c_int, from: c_int, offset: *mut off_t, size: size_t) -> ssize_t = splice::sendfile;
     parks jump sendfile64(to: c_int, from: c_int, offset: *mut off_t, size: size_t) -> ssize_t = splice::sendfile;
     parks jump splice(
@@ -226,7 +238,15 @@ symbols! {
 
     always jump sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int =
         signals::sigaction;
-    always jump signal(number: c_int, handler: sighandler_t) -> sighandler_t = signals::signal;
+    always jump signal(number: c_int, handler: sighandler_t) -> sighandler_t =
+        |number, handler| signals::signal(real::signal, number, handler);
+    // It is `signal` in a program that is built as strict C.
+    always jump __sysv_signal(number: c_int, handler: sighandler_t) -> sighandler_t =
+        |number, handler| signals::signal(real::__sysv_signal, number, handler);
+
+    always notify dlopen(caller: usize) -> *mut c_void = |caller| into_loader(caller, Index::dlopen);
+    always notify dlmopen(caller: usize) -> *mut c_void = |caller| into_loader(caller, Index::dlmopen);
+    always notify dlclose(caller: usize) -> *mut c_void = |caller| into_loader(caller, Index::dlclose);
 
     // It is variadic. On both architectures its arguments are passed as these are.
     always split syscall(number: c_long, a: c_long, b: c_long, c: c_long, d: c_long, e: c_long, f: c_long) -> c_long =
@@ -262,6 +282,11 @@ fn look_up(index: usize) -> *mut c_void {
     }
     ORIGINALS[index].store(address, Relaxed);
     address
+}
+
+fn into_loader(caller: usize, function: Index) -> *mut c_void {
+    loader::note_call(caller);
+    original(function as usize)
 }
 
 /// The first symbol for which a shared library would not get our definition.

@@ -257,7 +257,8 @@ fn rouse(fd: RawFd, is_open: bool) {
     errno::preserve(|| {
         let (mut woken, mut duplicate) = (Vec::new(), None);
         let mut entries = Shard::of(fd).lock();
-        for (_, entry) in entries.range_mut(keys(fd, Role::Reader..=Role::Poller)) {
+        let of_descriptor = entries.range_mut(keys(fd, Role::Reader..=Role::Poller));
+        for (_, entry) in of_descriptor.take_while(|_| install::is_own_process()) {
             if is_open && entry.duplicate.is_none() {
                 entry
                     .duplicate

@@ -168,10 +168,10 @@ impl Script {
 
     fn call(&mut self, mode: Mode) {
         let (call, fd) = (self.choose_call(), self.link.ours.as_raw_fd());
-        let (ends_by_itself, is_transfer) = match call {
-            Call::Read(..) | Call::Write(..) => (self.has_timeouts, true),
+        let ends_by_itself = match call {
+            Call::Read(..) | Call::Write(..) => self.has_timeouts,
             Call::Poll { millis, .. } | Call::Select { millis, .. } | Call::Epoll { millis, .. } => {
-                (millis >= 0, false)
+                millis >= 0
             }
         };
         // How much of a write fits depends on how the bytes before it lie in pages.
@@ -182,7 +182,7 @@ impl Script {
         let was_nonblocking = link::is_nonblocking(&self.link.ours);
         let running = mode.start(move || call.make(fd));
         if !ends_by_itself {
-            self.unblock(&running, is_transfer);
+            self.unblock(&running, call);
         }
         let Outcome { returned, errno, seen } = running.finish();
         self.log.push(format!("gives {returned}, errno {errno}, {}", digest(&seen)));
@@ -193,7 +193,7 @@ impl Script {
     }
 
     /// Some random events, and then what ends any call.
-    fn unblock(&mut self, running: &Running<Outcome>, is_transfer: bool) {
+    fn unblock(&mut self, running: &Running<Outcome>, call: Call) {
         let chosen: Vec<_> = (0..self.random.usize(..4)).map(|_| self.event()).collect();
         let last = [
             Event::Drain,
@@ -209,8 +209,14 @@ impl Script {
             self.log.push("blocked".to_owned());
             match event {
                 // What a poll says of a number that has been given away is undefined.
-                Event::Replace if !is_transfer => {}
+                Event::Replace if !matches!(call, Call::Read(..) | Call::Write(..)) => {}
                 Event::Drain => self.drain_beside(running),
+                // No event tells a writer of this, so a fiber finds it a little later.
+                Event::Shutdown(libc::SHUT_WR)
+                    if matches!(call, Call::Write(..)) && matches!(self.link.kind, Kind::Socket(_)) =>
+                {
+                    return self.happen(event);
+                }
                 _ => self.happen(event),
             }
         }

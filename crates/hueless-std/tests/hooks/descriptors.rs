@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::net::{TcpListener, TcpStream, UdpSocket};
-use std::os::fd::{AsRawFd, IntoRawFd};
+use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -111,11 +111,7 @@ fn a_socket_can_pass_between_std_and_the_runtime() {
 #[test]
 fn sendfile_and_splice_park_and_lose_nothing() {
     run(|| {
-        let path = format!("{}/copy-{}", env!("CARGO_TARGET_TMPDIR"), std::process::id());
-        let mut file = File::options().read(true).write(true).create_new(true).open(&path).unwrap();
-        std::fs::remove_file(path).unwrap();
-        file.write_all(&noise()).unwrap();
-        file.rewind().unwrap();
+        let file = file_of(&noise());
         let ((first_in, first_out), (last_in, last_out)) = (tcp_pair(), UnixStream::pair().unwrap());
         let (pipe_out, pipe_in) = io::pipe().unwrap();
         fn splice(from: impl AsRawFd, to: impl AsRawFd) -> isize {
@@ -185,4 +181,56 @@ fn a_read_goes_on_after_its_runtime_has_shut_down() {
     peer.write_all(b"!").unwrap();
     peer.set_read_timeout(Some(crate::HANG)).unwrap();
     assert_eq!(read_all(peer), b"late");
+}
+
+fn file_of(bytes: &[u8]) -> File {
+    let mut file = unsafe { File::from_raw_fd(libc::memfd_create(c"test".as_ptr(), libc::MFD_CLOEXEC)) };
+    file.write_all(bytes).and_then(|()| file.rewind()).unwrap();
+    file
+}
+
+#[test]
+fn sendfile_waits_only_for_a_full_socket_and_ends_at_a_shutdown_as_a_write_does() {
+    run(|| {
+        let ((ours, peer), file) = (UnixStream::pair().unwrap(), file_of(&noise()));
+        let (to, from) = (ours.as_raw_fd(), file.as_raw_fd());
+        let send = move |size| unsafe { libc::sendfile(to, from, std::ptr::null_mut(), size) };
+        assert_eq!(send(100_000), 100_000);
+        let sender = parked(move || send(LARGE));
+        let writer = parked(move || (&ours).write_all(&noise()).map_err(|error| (error.kind(), ours)));
+        peer.shutdown(std::net::Shutdown::Read).unwrap();
+        let (error, _ours) = join(writer).unwrap_err();
+        assert!(error == io::ErrorKind::BrokenPipe && (1..LARGE as isize).contains(&join(sender)));
+    });
+}
+
+#[test]
+fn the_end_of_a_datagram_socket_leaves_no_stale_control_data() {
+    run(|| {
+        let (ours, _peer) = std::os::unix::net::UnixDatagram::pair().unwrap();
+        ours.shutdown(std::net::Shutdown::Read).unwrap();
+        let (mut control, mut message) = ([0u64; 8], unsafe { std::mem::zeroed::<libc::msghdr>() });
+        (message.msg_control, message.msg_controllen) = (control.as_mut_ptr().cast(), 64);
+        assert_eq!(
+            (unsafe { libc::recvmsg(ours.as_raw_fd(), &mut message, 0) }, message.msg_controllen),
+            (0, 0)
+        );
+    });
+}
+
+#[test]
+fn a_close_in_a_child_that_shares_our_memory_leaves_our_waiters_alone() {
+    extern "C" fn child(fd: *mut c_void) -> c_int {
+        unsafe { libc::usleep(1) + libc::close(fd as c_int) }
+    }
+    run(|| {
+        let ((mut ours, mut peer), mut stack) = (UnixStream::pair().unwrap(), vec![0u128; 1 << 14]);
+        let (fd, mut status) = (ours.as_raw_fd(), -1);
+        let reader = parked(move || ours.read(&mut [0; 9]).unwrap());
+        let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+        let id = unsafe { libc::clone(child, stack.as_mut_ptr_range().end.cast(), flags, fd as *mut c_void) };
+        assert_eq!((unsafe { libc::waitpid(id, &mut status, 0) }, status), (id, 0));
+        peer.write_all(b"late").unwrap();
+        assert_eq!(join(reader), 4);
+    });
 }

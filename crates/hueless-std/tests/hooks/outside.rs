@@ -86,3 +86,22 @@ fn install_says_why_where_waits_block_threads() {
     let why = join(runtime.go(|| (thread::sleep(MS), hueless_std::install()).1)).unwrap_err();
     assert!(why.to_string().contains("wait mode"), "{why}");
 }
+
+#[test]
+fn a_librarys_constructor_keeps_its_thread_and_later_calls_park() {
+    let path = format!("{}/slow-{}.so", env!("CARGO_TARGET_TMPDIR"), std::process::id());
+    let source = "int usleep(unsigned); __attribute__((constructor)) void nap(void) { usleep(2000); }";
+    let compile = ["-c", r#"echo "$0" | cc -shared -fPIC -x c -o "$1" -"#, source, &path];
+    assert!(std::process::Command::new("sh").args(compile).status().unwrap().success());
+    let name = std::ffi::CString::new(path.as_str()).unwrap();
+    run(move || {
+        let neighbour = hueless::go(|| ());
+        let library = unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_NOW) };
+        assert!(!library.is_null() && !neighbour.is_finished());
+        let nap: extern "C" fn() = unsafe { mem::transmute(libc::dlsym(library, c"nap".as_ptr())) };
+        while !neighbour.is_finished() {
+            nap();
+        }
+    });
+    std::fs::remove_file(path).unwrap();
+}

@@ -11,7 +11,7 @@ use std::{mem, ptr, thread};
 
 use hueless::__std_calls::Unhooked;
 
-use super::{BUCKETS, TABLE};
+use super::{BUCKETS, Bucket, with_bucket};
 use crate::platform::symbols::real;
 
 static MARKS: [AtomicBool; BUCKETS] = [const { AtomicBool::new(false) }; BUCKETS];
@@ -44,8 +44,8 @@ pub(in crate::platform) fn start() {
 fn run() {
     loop {
         let seen = REQUESTS.load(SeqCst);
-        let marked = MARKS.iter().zip(&*TABLE).filter(|(mark, _)| mark.swap(false, SeqCst));
-        marked.flat_map(|(_, bucket)| bucket.0.take_all()).for_each(Waker::wake);
+        let marked = (0..BUCKETS).filter(|&index| MARKS[index].swap(false, SeqCst));
+        marked.flat_map(|index| with_bucket(index, Bucket::take_all)).for_each(Waker::wake);
         on_requests(libc::FUTEX_WAIT, seen);
     }
 }

@@ -13,13 +13,14 @@ mod sync {
     pub(super) use std::sync::{Mutex, MutexGuard};
 }
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_long};
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, Waker};
 
-use hueless::__std_calls::{Call, Outcome, Unhooked, Wait};
+use hueless::__std_calls::{Call, Outcome, Unhooked, Wait, as_carrier};
 use libc::{FUTEX_CLOCK_REALTIME, FUTEX_PRIVATE_FLAG, timespec};
 
 use super::errno::{self, Errno, Result};
@@ -41,6 +42,19 @@ static TABLE: LazyLock<Vec<Padded>> = LazyLock::new(|| (0..BUCKETS).map(|_| Padd
 fn index_of(address: usize) -> usize {
     // Fibonacci hashing, since many words lie at the same offset of their stacks.
     address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - BUCKET_BITS)
+}
+
+thread_local!(static HOLDS_BUCKET: Cell<bool> = const { Cell::new(false) });
+
+/// A bucket's lock is itself a futex, and so may be the allocator's, which it calls. No fiber parks on either, so
+/// their wake-ups stay out of the table. The flag is the carrier's, since a wrapped allocator runs as that.
+fn with_bucket<R: Send>(index: usize, body: impl FnOnce(&Bucket) -> R + Send) -> R {
+    as_carrier(|| {
+        HOLDS_BUCKET.set(true);
+        let output = body(&TABLE[index].0);
+        HOLDS_BUCKET.set(false);
+        output
+    })
 }
 
 /// Returns false if std's futex calls do not reach our hook.
@@ -77,7 +91,7 @@ pub(super) unsafe extern "C-unwind" fn futex(
             // SAFETY: rule 1.
             let limit = || unsafe { limit.as_ref() }.map(|&limit| time::from_timespec(limit));
             let is_valid = || !word.is_null() && word.is_aligned() && bits != 0 && limit() != Some(None);
-            let Some(call) = Call::begin().filter(|_| is_valid()) else { return pass_on() };
+            let Some(call) = install::begin_call().filter(|_| is_valid()) else { return pass_on() };
             let deadline = limit().flatten().and_then(|limit| match command {
                 libc::FUTEX_WAIT => call.after(limit),
                 _ => time::deadline_at(&call, command == WAIT_UNTIL_DATE, limit),
@@ -111,17 +125,20 @@ pub(super) unsafe extern "C-unwind" fn futex(
 }
 
 fn wait(call: &Call, word: &AtomicU32, expected: u32, bits: u32, how: Wait) -> Result<c_long> {
-    let (bucket, mut ticket) = (&TABLE[index_of(how.resource)].0, None);
+    let (index, mut ticket) = (index_of(how.resource), None);
     let outcome = call.wait(how, &mut |waker| match ticket {
-        Some(ticket) => bucket.poll(ticket, waker),
+        Some(ticket) => with_bucket(index, |bucket| bucket.poll(ticket, waker)),
         None => {
-            ticket = bucket.join(how.resource, bits, waker, || word.load(Relaxed) == expected);
+            let is_same = || word.load(Relaxed) == expected;
+            ticket = with_bucket(index, |bucket| bucket.join(how.resource, bits, waker, is_same));
             if ticket.is_some() { Poll::Pending } else { Poll::Ready(()) }
         }
     });
     match ticket {
         None => Err(Errno::AGAIN),
-        Some(ticket) if outcome == Outcome::TimedOut && bucket.leave(ticket) => Err(Errno(libc::ETIMEDOUT)),
+        Some(ticket) if outcome == Outcome::TimedOut && with_bucket(index, |bucket| bucket.leave(ticket)) => {
+            Err(Errno(libc::ETIMEDOUT))
+        }
         Some(_) => Ok(0),
     }
 }
@@ -135,17 +152,16 @@ fn wake(address: usize, bits: u32, most: usize) -> usize {
 
 #[inline(never)]
 fn wake_parked(index: usize, address: usize, bits: u32, most: usize) -> usize {
-    // The lock of a bucket is itself a futex, on which no fiber parks.
-    if TABLE.as_ptr_range().contains(&std::ptr::without_provenance(address)) {
-        return 0;
-    }
     let _unhooked = Unhooked::begin();
     errno::preserve(|| {
         if signals::is_in_handler() {
             deferred::wake_bucket(index);
             return 0;
         }
-        let woken = TABLE[index].0.take(address, bits, most);
+        if HOLDS_BUCKET.get() {
+            return 0;
+        }
+        let woken = with_bucket(index, |bucket| bucket.take(address, bits, most));
         let count = woken.len();
         woken.into_iter().for_each(Waker::wake);
         count
