@@ -20,7 +20,12 @@ pub fn report_skynet(start: Instant, sum: u64) {
 
 pub fn report_sleepers(start: Instant, n: u64, base_rss: f64, pte: f64, asleep: u64, threads: f64) {
     let n = n as f64;
-    let extra = [("pte", pte / n), ("wall_ms", millis(start)), ("asleep_pct", 100.0 * asleep as f64 / n), ("threads", threads)];
+    let extra = [
+        ("pte", pte / n),
+        ("wall_ms", millis(start)),
+        ("asleep_pct", 100.0 * asleep as f64 / n),
+        ("threads", threads),
+    ];
     report((status("VmHWM") - base_rss) / n, "B", &extra);
 }
 

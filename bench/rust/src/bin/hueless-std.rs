@@ -23,7 +23,9 @@ type Function = unsafe extern "C" fn(usize, usize, usize, usize) -> isize;
 fn overhead(calls: &[(&CStr, [usize; 4])]) -> f64 {
     let time = |library| {
         // SAFETY: the names are C strings, and those of functions.
-        let find = |name: &CStr| unsafe { std::mem::transmute::<usize, Function>(libc::dlsym(library, name.as_ptr()).addr()) };
+        let find = |name: &CStr| unsafe {
+            std::mem::transmute::<usize, Function>(libc::dlsym(library, name.as_ptr()).addr())
+        };
         let calls: Vec<_> = calls.iter().map(|&(name, arguments)| (find(name), arguments)).collect();
         let start = Instant::now();
         for _ in 0..1000 {
@@ -38,7 +40,8 @@ fn overhead(calls: &[(&CStr, [usize; 4])]) -> f64 {
 
 fn thread_calls() {
     let (mut buffer, (one, other)) = ([0u64; 2], UnixStream::pair().unwrap());
-    let (buffer, [one, other]) = (buffer.as_mut_ptr().expose_provenance(), [&one, &other].map(|it| it.as_raw_fd() as usize));
+    let (buffer, [one, other]) =
+        (buffer.as_mut_ptr().expose_provenance(), [&one, &other].map(|it| it.as_raw_fd() as usize));
     let wake = [libc::SYS_futex as usize, buffer, (libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG) as usize, 1];
     let extra = [
         ("futex", overhead(&[(c"syscall", wake)])),

@@ -13,7 +13,10 @@ const LISTENER: Token = Token(usize::MAX);
 pub fn serve(delay: Duration) {
     // std's backlog is too short for thousands that connect at once.
     let socket = Socket::new(Domain::IPV4, Type::STREAM.nonblocking(), None).unwrap();
-    socket.bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into()).and_then(|()| socket.listen(i32::MAX)).unwrap();
+    socket
+        .bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into())
+        .and_then(|()| socket.listen(i32::MAX))
+        .unwrap();
     let (mut listener, mut poll) = (TcpListener::from_std(socket.into()), Poll::new().unwrap());
     poll.registry().register(&mut listener, LISTENER, Interest::READABLE).unwrap();
     yardstick::report(listener.local_addr().unwrap().port().into(), "port", &[]);
@@ -21,7 +24,8 @@ pub fn serve(delay: Duration) {
     let (mut events, mut streams) = (Events::with_capacity(1024), Vec::<TcpStream>::new());
     let mut due = VecDeque::<(Instant, usize, u8)>::new();
     loop {
-        poll.poll(&mut events, due.front().map(|(at, ..)| at.saturating_duration_since(Instant::now()))).unwrap();
+        poll.poll(&mut events, due.front().map(|(at, ..)| at.saturating_duration_since(Instant::now())))
+            .unwrap();
         let now = Instant::now();
         for Token(index) in events.iter().map(|event| event.token()) {
             let mut request = [0];
