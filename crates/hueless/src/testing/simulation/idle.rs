@@ -137,11 +137,11 @@ impl<'a> Idle<'a> {
         if standstill.looks_alone > 1 {
             simulation.conclude(outcome(false));
         } else if now - standstill.since >= simulation.rules.patience && !is_alone {
+            standstill.since = now;
             // A task that a peer has just woken no longer shows its wait, so look at the others again.
             if tasks_waiting_for_peers(self.scheduler).is_empty() && self.is_still(Some(epoch)) {
                 simulation.conclude(outcome(true));
             }
-            standstill.since = now;
         }
         self.nap();
     }
