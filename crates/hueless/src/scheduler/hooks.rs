@@ -25,6 +25,14 @@ pub(crate) trait Observer: Any + Send + Sync {
     fn on_idle(&self, now: Moment);
 }
 
+/// What can keep a test's seed from replaying.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Outsider {
+    Network,
+    Process,
+    Thread,
+}
+
 /// Decides what runs next, in place of the queues. The scheduler then adds no thread for a stall.
 pub(crate) trait Schedule: Any + Send + Sync {
     /// Called by a worker between two tasks. After `None` it takes its tasks from the queues again.
@@ -38,6 +46,15 @@ pub(crate) trait Schedule: Any + Send + Sync {
 
     /// There has been I/O, whose answer takes real time.
     fn on_io(&self);
+
+    /// Something has taken part that the seed does not govern.
+    fn on_outsider(&self, outsider: Outsider);
+
+    /// Keeps the clock from jumping for as long as the result lives.
+    fn hold_clock(&self) -> Arc<()>;
+
+    /// A task that inherits task-local values has been made, by the calling code.
+    fn on_inherit(&self, task: &Runnable);
 
     /// The time by which locks keep their queues fair; `None` once the schedule has ended.
     fn lock_time(&self) -> Option<Moment>;

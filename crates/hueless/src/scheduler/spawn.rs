@@ -82,8 +82,17 @@ pub(crate) unsafe fn allocate_child<F: Future>(
     // SAFETY: the caller's promise.
     let (runnable, handle) = unsafe { task::allocate(future, owner, site, parent) };
     // SAFETY: it is new, and we hold its `Runnable`.
-    context::with(|context| context.locals().map(|locals| unsafe { runnable.inherit(locals) }));
+    context::with(|context| context.locals().map(|locals| unsafe { inherit(&runnable, locals) }));
     (runnable, handle)
+}
+
+/// # Safety
+/// The task has not been started.
+#[cold]
+unsafe fn inherit(task: &Runnable, locals: &context::Locals) {
+    // SAFETY: the caller's promise.
+    unsafe { task.inherit(locals) };
+    Scheduler::with_current(|scheduler| scheduler?.schedule().map(|schedule| schedule.on_inherit(task)));
 }
 
 impl Scheduler {

@@ -4,6 +4,7 @@ use std::io;
 
 use super::pool::{Dispatch, as_job_thread, list_job};
 use crate::report::Report;
+use crate::scheduler::hooks::Outsider;
 use crate::scheduler::shared::Scheduler;
 use crate::task::{Phase, Runnable};
 
@@ -72,6 +73,7 @@ pub(in crate::scheduler) fn run_on_own_thread(scheduler: &Scheduler, job: Runnab
     if scheduler.owner.phase() == Phase::Closed {
         return drop_late_job(scheduler, job);
     }
+    scheduler.schedule().inspect(|schedule| schedule.on_outsider(Outsider::Thread));
     let run = |scheduler: &Scheduler, job| {
         scheduler.config.run_thread_hook();
         list_job(&job);

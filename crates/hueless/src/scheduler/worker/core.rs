@@ -146,6 +146,11 @@ unsafe fn schedule_from_outside(task: Runnable) {
     // SAFETY: the owner is alive while we hold the task. Once it is queued the task may end and the
     // runtime with it, so we take a share first.
     let scheduler = unsafe { Scheduler::from_owner(task.owner()) }.to_arc();
+    if let Some(schedule) = scheduler.schedule()
+        && context::with(context::Context::runtime) != Some(task.owner())
+    {
+        schedule.on_outsider(crate::scheduler::hooks::Outsider::Thread);
+    }
     scheduler.telemetry.on_ready(&task, Cause::Wake);
     scheduler.inject(task);
 }

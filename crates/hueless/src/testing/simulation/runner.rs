@@ -11,7 +11,7 @@ use super::state::{Outcome, Simulation};
 use crate::driver::Moment;
 use crate::inspect::deadlock::others_at_rest;
 use crate::scheduler::Scheduler;
-use crate::scheduler::hooks::Schedule;
+use crate::scheduler::hooks::{Outsider, Schedule};
 use crate::scheduler::threads::blocking::send_to_pool;
 use crate::scheduler::wait::blocked;
 use crate::scheduler::worker::handle::{Presence, Worker};
@@ -43,6 +43,16 @@ impl Schedule for Simulation {
 
     fn on_io(&self) {
         self.outside.note_io();
+    }
+
+    fn on_outsider(&self, _: Outsider) {
+    }
+
+    fn hold_clock(&self) -> Arc<()> {
+        Arc::default()
+    }
+
+    fn on_inherit(&self, _: &Runnable) {
     }
 
     fn lock_time(&self) -> Option<Moment> {
