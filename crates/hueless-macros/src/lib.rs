@@ -45,7 +45,7 @@ pub fn main(settings: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// It fails with a dump on a deadlock, a leaked task or a panic that nobody joined. It may return what a
 /// `#[test]` may, and takes `#[should_panic]` and `#[ignore]`. Each `name = value` is a call of that
-/// method on `hueless::testing::Test`.
+/// method on `hueless::testing::Test`. With `simulate_network = true`, sockets follow the clock and the seed too.
 ///
 /// ```test_harness
 /// use hueless::time::{now, sleep};

@@ -10,6 +10,6 @@ mod wheel;
 pub use clock::ManualClock;
 pub(crate) use clock::Moment;
 pub(crate) use poller::{Poller, PollerGuard};
-pub(crate) use source::{Direction, Slot, Source, Ticket};
+pub(crate) use source::{Direction, Notifier, Slot, Source, Ticket};
 pub(crate) use timers::{Timer, TimerState, Timers};
 pub(crate) use wheel::Wheel;

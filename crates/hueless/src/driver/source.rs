@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::task::{Context, Poll, Waker};
 
 use mio::event::Event;
@@ -34,6 +34,7 @@ struct Sides {
 enum Watcher {
     #[default]
     Nobody,
+    /// It serves every caller. So does a [`Notifier`], which counts as this.
     Runtime,
     /// An event loop's, by its address. It serves only that loop, which may be busy or have stopped.
     Loop(usize),
@@ -99,6 +100,25 @@ impl Readiness {
     }
 }
 
+/// Gives a source its events in place of a poller.
+#[derive(Clone)]
+pub(crate) struct Notifier(Weak<Readiness>);
+
+impl Notifier {
+    pub(crate) fn notify(&self, direction: Direction) {
+        let mut woken = Vec::new();
+        if let Some(readiness) = self.0.upgrade() {
+            readiness.0.lock().sides[direction as usize].signal(&mut woken);
+        }
+        woken.into_iter().for_each(crate::task::wake);
+    }
+
+    /// Whether the source is still there.
+    pub(crate) fn is_wanted(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+}
+
 /// One operation's place among a source's waiters. Give it back with [`Source::leave`].
 #[derive(Default)]
 pub(crate) struct Ticket(Option<u32>);
@@ -158,8 +178,18 @@ impl<T: AsFd> Source<T> {
 
     /// The descriptor, for code that is not ours.
     pub(crate) fn lend_fd(&self) -> BorrowedFd<'_> {
-        self.is_lent.store(true, Relaxed);
+        self.note_lent();
         self.io.as_fd()
+    }
+
+    pub(crate) fn note_lent(&self) {
+        self.is_lent.store(true, Relaxed);
+    }
+
+    /// From now on it joins no poller. Call it before the first operation.
+    pub(crate) fn notifier(&self) -> Notifier {
+        self.readiness.0.lock().watcher = Watcher::Runtime;
+        Notifier(Arc::downgrade(&self.readiness))
     }
 
     /// Has the next operation make an attempt, whatever the last one found.

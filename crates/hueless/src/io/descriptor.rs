@@ -19,7 +19,7 @@ use rustix::termios::{LocalModes, SpecialCodeIndex};
 use socket2::SockRef;
 
 use super::probe;
-use super::stream::{MOST_BUFFERS, NO_SIGNAL};
+use super::system_end::{MOST_BUFFERS, NO_SIGNAL};
 use crate::driver::Direction;
 use crate::task::context;
 

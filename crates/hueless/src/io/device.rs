@@ -52,7 +52,8 @@ impl<T: AsFd> Device<T> {
         let timeouts = self.timeouts.each_ref().map(|timeout| timeout.load(Relaxed).into());
         let sibling = Self { timeouts, ..Self::new(duplicate) };
         // Either may be lent later, without the other knowing.
-        _ = (self.lend_fd(), sibling.lend_fd());
+        self.source.note_lent();
+        sibling.source.note_lent();
         sibling
     }
 
@@ -167,19 +168,6 @@ impl<T: AsFd> Device<T> {
         attempt: impl FnMut(&T) -> Attempt<R>,
     ) -> Poll<io::Result<R>> {
         self.source.poll_io(cx, direction(kind), Slot::Latest, park::poller, attempt)
-    }
-
-    /// Ready once the peer has closed its side, even behind bytes that have not been read. It takes the place of a
-    /// poll-style read.
-    #[cfg(feature = "hyper")]
-    pub(crate) fn poll_hang_up(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let ask = |io: &T| {
-            if ready::is_read_closed(io.as_fd()) { Ok(((), false)) } else { Err(Errno::AGAIN.into()) }
-        };
-        let polled = self.poll_part(cx, WaitKind::Read, ask);
-        // There may be bytes, which no further event would announce.
-        self.source.doubt_readiness(Direction::Read);
-        polled
     }
 
     fn address(&self) -> usize {

@@ -342,8 +342,14 @@ macro_rules! blocking_writes {
     };
 }
 
-/// Methods that pass straight to the std socket inside.
+/// Methods that pass straight to the std socket inside, or after `either:` to whichever a backend holds.
 macro_rules! forward_methods {
+    (either: $($(#[$doc:meta])+ fn $name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
+        $(#[$doc])+
+        pub fn $name(&self, $($argument: $type),*) -> std::io::Result<$output> {
+            $crate::io::either!(self.0.get_ref(), socket => socket.$name($($argument),*))
+        }
+    )*};
     ($($(#[$doc:meta])+ fn $name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
         $(#[$doc])+
         pub fn $name(&self, $($argument: $type),*) -> std::io::Result<$output> {

@@ -24,6 +24,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod backend;
 mod blocking;
 mod descriptor;
 mod device;
@@ -31,13 +32,16 @@ mod job;
 mod macros;
 mod pipe;
 mod pollable;
+pub(crate) mod simulated;
 mod stdio;
 mod stream;
+mod system_end;
 #[cfg(feature = "tokio")]
 pub(crate) mod tokio;
 mod view;
 mod wait;
 
+pub(crate) use backend::{Backend, either};
 pub(crate) use blocking::{Blocking, Request, call_in_place};
 pub(crate) use descriptor::Descriptor;
 pub(crate) use device::Device;
@@ -50,6 +54,7 @@ pub(crate) use macros::{
 pub use pipe::{PipeReader, PipeWriter, pipe};
 pub use pollable::Pollable;
 pub use stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};
-pub(crate) use stream::{Medium, Stream};
+pub(crate) use stream::Stream;
+pub(crate) use system_end::Medium;
 pub use view::AsyncView;
 pub(crate) use view::{Reads, Writes};

@@ -26,7 +26,15 @@ pub(super) struct Acceptor<L: AsFd> {
 
 impl<L: AsFd> Acceptor<L> {
     pub(super) fn new(listener: L) -> Self {
-        Self { device: Device::new(listener), paused_until: AtomicU64::new(0) }
+        Self::over(Device::new(listener))
+    }
+
+    pub(super) fn over(device: Device<L>) -> Self {
+        Self { device, paused_until: AtomicU64::new(0) }
+    }
+
+    pub(super) fn device(&self) -> &Device<L> {
+        &self.device
     }
 
     pub(super) fn get_ref(&self) -> &L {

@@ -7,11 +7,10 @@ use std::net::SocketAddr;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use socket2::SockRef;
-
 use super::address::Addresses;
+use super::open::begin_connect;
 use super::resolve::no_address;
-use crate::io::{Medium, Stream};
+use crate::io::{Stream, either};
 use crate::park::{self, Op};
 use crate::report::WaitKind;
 use crate::time::Countdown;
@@ -53,9 +52,9 @@ impl Race {
                 break;
             }
             self.waiting.pop_front();
-            match mio::net::TcpStream::connect(address) {
-                Ok(socket) => {
-                    self.attempts.push(Stream::over(socket, Medium::Tcp));
+            match begin_connect(address) {
+                Ok(stream) => {
+                    self.attempts.push(stream);
                     self.head_start = Some(Countdown::new(park::now() + HEAD_START));
                 }
                 Err(error) => self.fail(error),
@@ -71,7 +70,9 @@ impl Race {
     fn poll_attempts(&mut self, cx: &mut Context<'_>) -> Option<Stream> {
         let mut index = 0;
         while let Some(attempt) = self.attempts.get(index) {
-            match attempt.poll_part(cx, WaitKind::Connect, |end| Ok((handshake(&end.into())?, false))) {
+            match attempt
+                .poll_part(cx, WaitKind::Connect, |end| Ok((either!(end, end => end.handshake())?, false)))
+            {
                 Poll::Pending => index += 1,
                 Poll::Ready(Ok(())) => return Some(self.attempts.remove(index)),
                 Poll::Ready(Err(error)) => {
@@ -86,14 +87,6 @@ impl Race {
     fn fail(&mut self, error: io::Error) {
         (self.failure, self.head_start) = (Some(error), None);
     }
-}
-
-/// How a connect has ended, or `WouldBlock` if it has not.
-fn handshake(socket: &SockRef<'_>) -> io::Result<()> {
-    if socket.peer_addr().is_ok() {
-        return Ok(());
-    }
-    Err(socket.take_error()?.unwrap_or_else(|| io::ErrorKind::WouldBlock.into()))
 }
 
 #[cfg(all(test, not(hueless_loom)))]

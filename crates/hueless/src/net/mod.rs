@@ -3,6 +3,8 @@
 //! They follow std's, except that whatever may wait is a future. Streams have no `read` or `write` of
 //! their own: import std's traits or those of `futures`, or see [`AsyncView`](crate::io::AsyncView).
 //!
+//! In a test, TCP, UDP and names can run on a [simulated network](crate::testing::Test::simulate_network).
+//!
 //! ```
 //! use hueless::{net::{TcpListener, TcpStream}, prelude::*};
 //! use std::io::{self, Read, Write};
@@ -25,6 +27,7 @@ mod acceptor;
 mod address;
 mod backoff;
 mod connect;
+mod open;
 mod resolve;
 mod split;
 mod tcp_listener;

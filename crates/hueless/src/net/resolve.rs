@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Poll, Waker};
 
 use super::address::{Addresses, Target, ToSocketAddrs, several};
+use super::open::look_up_simulated;
 use crate::io::{OnCancel, offload};
 use crate::park::{Op, Place, WaitList, Waiter, Wakes};
 use crate::report::WaitKind;
@@ -51,8 +52,11 @@ pub(super) fn resolve_for(
     let mut op = Op::new();
     let plan = match host.target() {
         Ok(Target::Known(addresses)) => Ok(Plan::Known(addresses)),
-        // Boxed, so that a task which connects to a plain address does not carry it.
-        Ok(Target::Named(host, port)) => Ok(Plan::LookUp(Box::pin(look_up(host, port)))),
+        Ok(Target::Named(host, port)) => match look_up_simulated(&host, port) {
+            Some(found) => found.map(|addresses| Plan::Known(several(addresses))),
+            // Boxed, so that a task which connects to a plain address does not carry it.
+            None => Ok(Plan::LookUp(Box::pin(look_up(host, port)))),
+        },
         Err(error) => Err(error),
     };
     async move {

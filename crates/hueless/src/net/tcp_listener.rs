@@ -2,17 +2,17 @@
 
 use std::io;
 use std::net::{self, SocketAddr};
-
-use socket2::{Domain, Socket, Type};
+use std::os::fd::AsFd;
 
 use super::acceptor::Acceptor;
+use super::open::{Listener, listen};
 use super::resolve::{first_that_works, resolve};
 use super::{TcpStream, ToSocketAddrs};
-use crate::io::{Medium, Stream, descriptor_traits};
+use crate::io::{Backend, Medium, Stream, descriptor_traits, forward_methods};
 use crate::park::Op;
 
 /// A TCP socket that accepts connections. Any number of tasks may accept from it at once.
-pub struct TcpListener(Acceptor<mio::net::TcpListener>);
+pub struct TcpListener(Acceptor<Listener>);
 
 impl TcpListener {
     /// Listens at the first of the addresses that can be bound. Port 0 asks for any free port.
@@ -21,10 +21,7 @@ impl TcpListener {
     #[track_caller]
     pub fn bind(address: impl ToSocketAddrs) -> impl Future<Output = io::Result<Self>> + Send {
         let addresses = resolve(address);
-        async move {
-            let socket = first_that_works(addresses.await?, listen)?;
-            Ok(Self(Acceptor::new(mio::net::TcpListener::from_std(socket.into()))))
-        }
+        async move { Ok(Self(Acceptor::over(first_that_works(addresses.await?, listen)?))) }
     }
 
     /// Takes the next connection, and gives its peer's address. Cancelled or dropped, it takes none.
@@ -33,59 +30,47 @@ impl TcpListener {
     /// before it tries. So a loop that carries on after errors does not spin.
     #[track_caller]
     pub fn accept(&self) -> impl Future<Output = io::Result<(TcpStream, SocketAddr)>> + Send {
-        self.0.accept(Op::new(), |listener| {
-            let (stream, peer) = listener.accept()?;
-            Ok((TcpStream(Stream::over(stream, Medium::Tcp)), peer))
+        self.0.accept(Op::new(), |listener| match listener {
+            Backend::System(listener) => {
+                listener.accept().map(|(end, peer)| (TcpStream(Stream::over(end, Medium::Tcp)), peer))
+            }
+            Backend::Simulated(listener) => {
+                listener.accept().map(|(end, peer)| (TcpStream(Stream::simulated(end)), peer))
+            }
         })
     }
 
-    /// The address that it listens at.
-    pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.0.get_ref().local_addr()
-    }
-
-    /// Sets `IP_TTL`.
-    pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.get_ref().set_ttl(ttl)
-    }
-
-    /// The value of `IP_TTL`.
-    pub fn ttl(&self) -> io::Result<u32> {
-        self.0.get_ref().ttl()
-    }
-
-    /// Takes the socket's pending error.
-    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.get_ref().take_error()
+    forward_methods! {
+        either:
+        /// The address that it listens at.
+        fn local_addr() -> SocketAddr;
+        /// Sets `IP_TTL`.
+        fn set_ttl(ttl: u32) -> ();
+        /// The value of `IP_TTL`.
+        fn ttl() -> u32;
+        /// Takes the socket's pending error.
+        fn take_error() -> Option<io::Error>;
     }
 
     /// Another descriptor for the same socket.
     pub fn try_clone(&self) -> io::Result<Self> {
-        Self::from_std(std::os::fd::AsFd::as_fd(self).try_clone_to_owned()?.into())
+        let device =
+            self.0.device().try_clone_with(|listener| Ok(listener.as_fd().try_clone_to_owned()?.into()))?;
+        Ok(Self(Acceptor::over(device)))
     }
 
     /// Takes over a std listener, and makes it non-blocking.
     pub fn from_std(listener: net::TcpListener) -> io::Result<Self> {
         listener.set_nonblocking(true)?;
-        Ok(Self(Acceptor::new(mio::net::TcpListener::from_std(listener))))
+        Ok(Self(Acceptor::new(Backend::System(mio::net::TcpListener::from_std(listener)))))
     }
 
     /// Gives it up as a std listener, which blocks.
     pub fn into_std(self) -> io::Result<net::TcpListener> {
-        let listener = net::TcpListener::from(self.0.into_inner());
+        let listener = net::TcpListener::from(self.0.into_inner().into_system()?);
         listener.set_nonblocking(false)?;
         Ok(listener)
     }
 }
 
 descriptor_traits!(TcpListener);
-
-fn listen(address: SocketAddr) -> io::Result<Socket> {
-    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-    socket.set_nonblocking(true)?;
-    socket.set_reuse_address(true)?;
-    socket.bind(&address.into())?;
-    // The system lowers it to the most that it allows.
-    socket.listen(i32::MAX)?;
-    Ok(socket)
-}

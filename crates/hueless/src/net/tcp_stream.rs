@@ -3,13 +3,12 @@
 use std::io;
 use std::net::{self, Shutdown, SocketAddr};
 
-use socket2::SockAddr;
-
 use super::connect::connect;
 use super::resolve::resolve;
 use super::{OwnedReadHalf, OwnedWriteHalf, ToSocketAddrs, split};
 use crate::io::{
-    Medium, Stream, descriptor_traits, stream_reads, stream_writes, timeout_methods, view_method,
+    Medium, Stream, descriptor_traits, either, forward_methods, stream_reads, stream_writes, timeout_methods,
+    view_method,
 };
 use crate::park::Op;
 use crate::report::WaitKind;
@@ -36,12 +35,7 @@ impl TcpStream {
     /// Waits for bytes, and copies them without taking them.
     #[track_caller]
     pub fn peek(&self, buf: &mut [u8]) -> impl Future<Output = io::Result<usize>> + Send {
-        self.0.retry(Op::new(), WaitKind::Read, |end| end.peek(buf))
-    }
-
-    /// Closes one direction or both. Operations that wait in that direction end.
-    pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
-        self.0.socket().shutdown(how)
+        self.0.retry(Op::new(), WaitKind::Read, |end| either!(end, end => end.peek(buf)))
     }
 
     /// Splits it into halves that can be owned apart. Where a borrow will do, use two references.
@@ -49,41 +43,26 @@ impl TcpStream {
         split::halves(self.0)
     }
 
-    /// The address of this end.
-    pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        internet(&self.0.socket().local_addr()?)
-    }
-
-    /// The address of the other end.
-    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        internet(&self.0.socket().peer_addr()?)
-    }
-
     timeout_methods!(Read, Write);
 
-    /// Sets `TCP_NODELAY`, with which small writes are sent at once. It is off at first, as in std.
-    pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
-        self.0.socket().set_tcp_nodelay(nodelay)
-    }
-
-    /// The value of `TCP_NODELAY`.
-    pub fn nodelay(&self) -> io::Result<bool> {
-        self.0.socket().tcp_nodelay()
-    }
-
-    /// Sets `IP_TTL`.
-    pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.socket().set_ttl_v4(ttl)
-    }
-
-    /// The value of `IP_TTL`.
-    pub fn ttl(&self) -> io::Result<u32> {
-        self.0.socket().ttl_v4()
-    }
-
-    /// Takes the socket's pending error.
-    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.socket().take_error()
+    forward_methods! {
+        either:
+        /// Closes one direction or both. Operations that wait in that direction end.
+        fn shutdown(how: Shutdown) -> ();
+        /// The address of this end.
+        fn local_addr() -> SocketAddr;
+        /// The address of the other end.
+        fn peer_addr() -> SocketAddr;
+        /// Sets `TCP_NODELAY`, with which small writes are sent at once. It is off at first, as in std.
+        fn set_nodelay(nodelay: bool) -> ();
+        /// The value of `TCP_NODELAY`.
+        fn nodelay() -> bool;
+        /// Sets `IP_TTL`.
+        fn set_ttl(ttl: u32) -> ();
+        /// The value of `IP_TTL`.
+        fn ttl() -> u32;
+        /// Takes the socket's pending error.
+        fn take_error() -> Option<io::Error>;
     }
 
     /// Another descriptor for the same connection. It starts with a copy of the timeouts.
@@ -105,7 +84,3 @@ impl TcpStream {
 stream_reads!(TcpStream);
 stream_writes!(TcpStream);
 descriptor_traits!(TcpStream);
-
-fn internet(address: &SockAddr) -> io::Result<SocketAddr> {
-    address.as_socket().ok_or_else(|| io::Error::new(io::ErrorKind::InvalidInput, "not an internet socket"))
-}

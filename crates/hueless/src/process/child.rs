@@ -4,6 +4,7 @@ use std::future::poll_fn;
 use std::os::fd::OwnedFd;
 use std::pin::pin;
 use std::process::{self, ExitStatus, Output};
+use std::sync::Arc;
 use std::task::Poll;
 use std::{fmt, io};
 
@@ -13,7 +14,7 @@ use super::exit::notice_of_exit;
 use super::orphans;
 use crate::Wait;
 use crate::io::{Device, PipeReader, PipeWriter};
-use crate::park::Op;
+use crate::park::{self, Op};
 use crate::report::WaitKind;
 
 /// A child process. Dropped, it runs on, and is reaped when it ends.
@@ -84,6 +85,7 @@ impl Child {
     }
 
     pub(super) async fn status_as(&mut self, op: Op) -> io::Result<ExitStatus> {
+        let _held = hold_test_clock();
         self.stdin = None;
         self.process.status(op).await
     }
@@ -97,6 +99,7 @@ impl Child {
     }
 
     pub(super) async fn output_as(mut self, [out_op, err_op, op]: [Op; 3]) -> io::Result<Output> {
+        let _held = hold_test_clock();
         self.stdin = None;
         let mut drains = [pin!(drain(self.stdout.take(), out_op)), pin!(drain(self.stderr.take(), err_op))];
         let mut drained = [None, None];
@@ -113,6 +116,11 @@ impl Child {
         let [stdout, stderr] = drained.map(Option::unwrap_or_default);
         Ok(Output { status: self.process.status(op).await?, stdout, stderr })
     }
+}
+
+/// A child takes real time, so a test's clock must not jump to a deadline while one is waited for.
+fn hold_test_clock() -> Option<Arc<()>> {
+    park::with_schedule(|schedule| schedule.hold_clock())
 }
 
 async fn drain(pipe: Option<PipeReader>, op: Op) -> io::Result<Vec<u8>> {

@@ -8,8 +8,9 @@ use std::sync::{Arc, Mutex};
 
 use super::Child;
 use crate::io::{OnCancel, offload};
-use crate::park::Op;
+use crate::park::{self, Op};
 use crate::report::WaitKind;
+use crate::scheduler::hooks::Outsider;
 use crate::sys::sync::unpoisoned;
 
 /// Builds and starts a child process, as [`std::process::Command`] does.
@@ -125,6 +126,7 @@ impl Command {
     fn start(&self, capture: bool) -> impl Future<Output = io::Result<Child>> + Send + use<> {
         let (inner, chosen) = (self.inner.clone(), self.chosen);
         offload(WaitKind::Process, OnCancel::FinishIfBegun, move || {
+            park::with_schedule(|schedule| schedule.on_outsider(Outsider::Process));
             let command = &mut *unpoisoned(inner.lock());
             let captured = (0..3).filter(|&stream| capture && !chosen[stream]);
             for stream in captured.clone() {

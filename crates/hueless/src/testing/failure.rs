@@ -14,6 +14,8 @@ struct Details {
     cause: String,
     /// The seed, and the time that had passed on the test's clock.
     run: Option<(u64, Duration)>,
+    /// What took part that the seed does not govern.
+    unseeded: Vec<&'static str>,
     dump: Option<Dump>,
 }
 
@@ -41,7 +43,13 @@ pub enum FailureKind {
 
 impl Failure {
     pub(super) fn setup(cause: String) -> Self {
-        Self(Box::new(Details { kind: FailureKind::Setup, cause, run: None, dump: None }))
+        Self(Box::new(Details {
+            kind: FailureKind::Setup,
+            cause,
+            run: None,
+            unseeded: Vec::new(),
+            dump: None,
+        }))
     }
 
     pub(super) fn new(
@@ -49,9 +57,10 @@ impl Failure {
         cause: String,
         seed: u64,
         elapsed: Duration,
+        unseeded: Vec<&'static str>,
         dump: Option<Dump>,
     ) -> Self {
-        Self(Box::new(Details { kind, cause, run: Some((seed, elapsed)), dump }))
+        Self(Box::new(Details { kind, cause, run: Some((seed, elapsed)), unseeded, dump }))
     }
 
     /// What went wrong.
@@ -64,6 +73,11 @@ impl Failure {
         self.0.run.map(|(seed, _)| seed)
     }
 
+    /// False if the seed may not replay it, because the run used a real socket, another thread or a child process.
+    pub fn is_replayable(&self) -> bool {
+        self.0.unseeded.is_empty()
+    }
+
     /// The tasks as they were then. There is none if the body itself failed, or nothing was run.
     pub fn dump(&self) -> Option<&Dump> {
         self.0.dump.as_ref()
@@ -72,7 +86,7 @@ impl Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { cause, run, dump, .. } = &*self.0;
+        let Details { cause, run, unseeded, dump, .. } = &*self.0;
         f.write_str(cause)?;
         if let Some((seed, elapsed)) = run {
             write!(f, "\n  It failed with seed {seed}, after {elapsed:?} on the test's clock.")?;
@@ -81,6 +95,9 @@ impl fmt::Display for Failure {
                 "\n  Replay it with {}={seed}, or with the setting `seed = {seed}`.",
                 environment::SEED
             )?;
+        }
+        if !unseeded.is_empty() {
+            write!(f, "\n  The seed may not replay it, since the test used {}.", unseeded.join(" and "))?;
         }
         dump.iter().try_for_each(|dump| write!(f, "\n\n{dump}"))
     }

@@ -59,7 +59,32 @@ pub fn seed() -> u64 {
     current("seed").rules.seed
 }
 
-/// Keeps the clock from jumping until the guard is dropped, for a wait on a slow thread, peer or process.
+/// Runs `start`. The tasks that it starts, and all that those start, are aborted when the test's body returns.
+///
+/// So a server needs no shutdown, and other tasks are still checked for leaks.
+///
+/// ```
+/// use hueless::{prelude::*, testing, time::sleep};
+/// use std::time::Duration;
+///
+/// fn heartbeat() {
+///     while sleep(Duration::from_secs(1)).wait().is_ok() {}
+/// }
+///
+/// testing::Test::new().check(|| {
+///     testing::background(|| hueless::go(heartbeat));
+/// })?;
+/// # Ok::<(), testing::Failure>(())
+/// ```
+///
+/// # Panics
+/// Outside a test.
+#[track_caller]
+pub fn background<T>(start: impl FnOnce() -> T) -> T {
+    current("background").background.enter(start)
+}
+
+/// Keeps the clock from jumping until the guard is dropped, for a wait on a slow thread or peer.
 ///
 /// While all tasks wait, the clock then follows real time, and that is never taken for a deadlock.
 ///
@@ -80,19 +105,13 @@ pub fn seed() -> u64 {
 /// Outside a test.
 #[track_caller]
 pub fn real_time() -> RealTime {
-    let simulation = current("real_time");
-    simulation.outside.add_real_time_guard();
-    RealTime(simulation)
+    RealTime { _held: current("real_time").outside.hold_clock() }
 }
 
 /// The guard of [`real_time`]. It can be sent to the thread that the test waits for.
 #[must_use = "the clock jumps again as soon as this is dropped"]
-pub struct RealTime(Arc<Simulation>);
-
-impl Drop for RealTime {
-    fn drop(&mut self) {
-        self.0.outside.remove_real_time_guard();
-    }
+pub struct RealTime {
+    _held: Arc<()>,
 }
 
 impl fmt::Debug for RealTime {

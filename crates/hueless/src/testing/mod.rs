@@ -3,7 +3,7 @@
 //! `#[hueless::test]` runs a function, sync or async, on the real scheduler with a clock that jumps when
 //! all tasks wait. A seed decides the order of the tasks. The test fails with a dump on a deadlock, on a
 //! task that outlives it, and on a panic that nobody joined. [`Test`] is the same as a function, and has
-//! the settings.
+//! the settings. With [`simulate_network`](Test::simulate_network), sockets follow the clock and the seed too.
 //!
 //! ```
 //! use hueless::{channel, prelude::*, testing, time};
@@ -23,13 +23,19 @@
 //! # Ok::<(), testing::Failure>(())
 //! ```
 
+mod background;
 mod environment;
 mod failure;
+mod host;
 mod inside;
+mod network;
 mod simulation;
+mod task_tree;
 mod test;
 mod trial;
 
 pub use failure::{Failure, FailureKind};
-pub use inside::{Idle, RealTime, idle, real_time, seed};
+pub use host::Host;
+pub use inside::{Idle, RealTime, background, idle, real_time, seed};
+pub use network::{Network, network};
 pub use test::Test;

@@ -37,7 +37,9 @@ pub struct Test {
 impl Default for Test {
     fn default() -> Self {
         let patience = Duration::from_secs(5);
-        let rules = Rules { seed: 0, preempt: true, allow_leaks: false, patience, max_jumps: 500_000 };
+        let (allow_leaks, simulate_network) = (false, false);
+        let rules =
+            Rules { seed: 0, preempt: true, allow_leaks, simulate_network, patience, max_jumps: 500_000 };
         Self { rules, seeds: 1, timeout: Duration::from_secs(60), runtime: Builder::default() }
     }
 }
@@ -59,6 +61,15 @@ impl Test {
     /// How many seeds to try, counting up from the first (`HUELESS_TEST_SEEDS`). The default is 1.
     pub fn seeds(mut self, count: u64) -> Self {
         self.seeds = count;
+        self
+    }
+
+    /// Whether TCP, UDP and name look-ups run in memory, on the test's clock and seed. The default is false.
+    ///
+    /// Each seed has a network of its own, so any port is free. [`Host`](super::Host) adds machines, and
+    /// [`Network`](super::Network) faults. Unix sockets, and sockets from std, stay real.
+    pub fn simulate_network(mut self, simulate: bool) -> Self {
+        self.rules.simulate_network = simulate;
         self
     }
 

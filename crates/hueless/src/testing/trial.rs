@@ -37,7 +37,9 @@ impl Trial {
         let users_hook = builder.settings.reporter.hook.take();
         let (watched, found) = (simulation.clone(), findings.clone());
         let builder = builder.on_report(move |report| {
-            if watched.is_over() {
+            let is_of_aborted =
+                matches!(report, Report::UnobservedPanic { task, .. } if watched.background.has_aborted(task.id));
+            if watched.is_over() || is_of_aborted {
                 return;
             }
             if matches!(report, Report::UnobservedPanic { .. } | Report::WakerPanic { .. }) {
@@ -62,7 +64,8 @@ impl Trial {
         let failure = self.judge(outcome).map(|(kind, cause)| {
             let is_bodys = matches!(kind, FailureKind::Panic | FailureKind::Error);
             let dump = (!is_bodys).then(|| runtime.dump());
-            Failure::new(kind, cause, simulation.rules.seed, simulation.clock.moment() - start, dump)
+            let (elapsed, unseeded) = (simulation.clock.moment() - start, simulation.outside.unseeded());
+            Failure::new(kind, cause, simulation.rules.seed, elapsed, unseeded, dump)
         });
         if failure.is_some() && runtime.scheduler.live_tasks() > 0 {
             eprintln!("hueless: the test has failed. Its tasks are now cancelled, and may panic at that.");
@@ -74,7 +77,7 @@ impl Trial {
     fn spawn_body(&self, body: Body, site: Site) {
         let (simulation, findings) = (self.simulation.clone(), self.findings.clone());
         let task = move || {
-            let failure = match catch_unwind(AssertUnwindSafe(|| body(&simulation))) {
+            let failure = match catch_unwind(AssertUnwindSafe(|| simulation.run_body(|| body(&simulation)))) {
                 Ok(ExitCode::SUCCESS) => return simulation.note_body_ended(),
                 Ok(_) => (FailureKind::Error, "the test returned an error".to_owned()),
                 Err(panic) => (FailureKind::Panic, format!("the test panicked: {}", panic_message(&*panic))),
@@ -122,7 +125,9 @@ impl Trial {
                 let left =
                     Some(self.runtime.scheduler.live_tasks()).filter(|&left| left > 0 && !allow_leaks)?;
                 let tasks = if left == 1 { "1 task is".to_owned() } else { format!("{left} tasks are") };
-                let advice = "Join or abort each task, start it in a scope, or set `allow_leaks = true`.";
+                let advice = "Join or abort each task, start it in a scope, or set `allow_leaks = true`.\n  \
+                    To stop a server when the test ends, start it with \
+                    `hueless::testing::background(|| hueless::spawn(server))`.";
                 (FailureKind::Leak, format!("leak: the test has returned, and {tasks} left\n  {advice}"))
             }
             Outcome::Standstill { doubted: false } => {

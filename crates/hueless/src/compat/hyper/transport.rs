@@ -95,11 +95,11 @@ impl Transport {
     /// How much the system holds that the peer has yet to take, or zero if it does not tell.
     pub(super) fn queued(&self) -> usize {
         #[cfg(target_os = "linux")]
-        if let Some(socket) = self.socket() {
+        if let Some(crate::io::Backend::System(socket)) = self.socket().map(Stream::get_ref) {
             use std::os::fd::{AsFd, AsRawFd};
             let mut count: libc::c_int = 0;
             // SAFETY: the descriptor is open, and the request writes one `int`.
-            unsafe { libc::ioctl(socket.get_ref().as_fd().as_raw_fd(), libc::TIOCOUTQ, &raw mut count) };
+            unsafe { libc::ioctl(socket.as_fd().as_raw_fd(), libc::TIOCOUTQ, &raw mut count) };
             return count as usize;
         }
         0

@@ -61,6 +61,7 @@ impl<'a> Idle<'a> {
         if self.standstill.take().is_some() {
             // Only something outside can have ended it, so the ticks so far were no sign of a fault.
             self.simulation.jumps.store(0, Relaxed);
+            self.simulation.outside.note_woken();
         }
     }
 
@@ -81,6 +82,8 @@ impl<'a> Idle<'a> {
         let body_has_ended = simulation.body_ended_in.lock().is_some();
         match rest {
             Some(_) if simulation.wake_idler() => {}
+            // The clock has stopped, but a task that waits for a close which is on its way is no leak.
+            Some(_) if body_has_ended && simulation.network.iter().any(|it| it.wires().deliver_early()) => {}
             Some(_) if body_has_ended => simulation.conclude(Outcome::Finished),
             Some(epoch) => self.pass_time(epoch),
             None if body_has_ended => self.let_others_finish(),
@@ -153,6 +156,7 @@ impl<'a> Idle<'a> {
 
     /// Naps, and lets the clock follow as far as the next timer.
     fn nap_on_the_clock(&mut self) {
+        self.simulation.outside.note_real_time();
         let start = Moment::now();
         self.nap();
         let clock = &self.simulation.clock;

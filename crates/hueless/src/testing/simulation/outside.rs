@@ -1,13 +1,16 @@
 //! What the seed does not govern: the blocking pool, descriptors and other threads.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use crate::driver::Moment;
 use crate::report::{TaskId, WaitKind};
 use crate::scheduler::Scheduler;
-use crate::sys::probe;
+use crate::scheduler::hooks::Outsider;
+use crate::sys::{Lock, probe};
 
 /// How long tasks and the pool wait for each other, before they run side by side. Far longer than a file
 /// takes on a loaded machine, and short enough to bear where one needs the other.
@@ -21,7 +24,12 @@ pub(crate) struct Outside {
     harness_threads: usize,
     /// Until this moment of real time, an answer to I/O is expected.
     io_until: AtomicU64,
-    real_time_guards: AtomicUsize,
+    /// The clock follows real time while this has a clone.
+    clock_holds: Arc<()>,
+    outsiders: Lock<BTreeSet<Outsider>>,
+    /// Something has ended a standstill.
+    has_woken: AtomicBool,
+    has_kept_real_time: AtomicBool,
     /// Jobs no longer take turns. The order cannot be replayed anyway, so nothing is gained by waiting.
     pub(super) pool_runs_free: AtomicBool,
 }
@@ -30,24 +38,63 @@ impl Outside {
     pub(super) fn new() -> Self {
         // The harness names a test's thread after the test. Beside any other, `main` may be at work.
         let under_harness = std::thread::current().name().is_some_and(|name| name != "main");
-        let (io_until, real_time_guards, pool_runs_free) = Default::default();
-        Self { harness_threads: 1 + usize::from(under_harness), io_until, real_time_guards, pool_runs_free }
+        let (io_until, clock_holds, outsiders, has_woken, has_kept_real_time, pool_runs_free) =
+            Default::default();
+        let harness_threads = 1 + usize::from(under_harness);
+        Self {
+            harness_threads,
+            io_until,
+            clock_holds,
+            outsiders,
+            has_woken,
+            has_kept_real_time,
+            pool_runs_free,
+        }
     }
 
     pub(crate) fn note_io(&self) {
         self.io_until.store((Moment::now() + IO_PATIENCE).0, Relaxed);
     }
 
-    pub(crate) fn add_real_time_guard(&self) {
-        self.real_time_guards.fetch_add(1, SeqCst);
+    pub(super) fn note_outsider(&self, outsider: Outsider) {
+        self.outsiders.lock().insert(outsider);
     }
 
-    pub(crate) fn remove_real_time_guard(&self) {
-        self.real_time_guards.fetch_sub(1, SeqCst);
+    pub(super) fn note_woken(&self) {
+        self.has_woken.store(true, Relaxed);
+    }
+
+    pub(super) fn note_real_time(&self) {
+        self.has_kept_real_time.store(true, Relaxed);
+    }
+
+    /// What has taken part that the seed does not govern, in words. Empty if the run will replay.
+    pub(crate) fn unseeded(&self) -> Vec<&'static str> {
+        let name = |outsider: &Outsider| match outsider {
+            Outsider::Network => "the real network (see `simulate_network`)",
+            Outsider::Process => "a child process",
+            Outsider::Thread => "another thread",
+        };
+        let mut names = Vec::from_iter(self.outsiders.lock().iter().map(name));
+        names.extend(self.pool_runs_free.load(SeqCst).then_some("a blocking job that ran beside the tasks"));
+        // These may be only the effects of what is named already, so at most the first is given.
+        let signs = [
+            (self.io_until.load(Relaxed) != 0, "a real socket, pipe or device"),
+            (self.has_woken.load(Relaxed), "another thread"),
+            (self.has_kept_real_time.load(Relaxed), "real time"),
+        ];
+        if names.is_empty() {
+            names.extend(signs.into_iter().find_map(|(is_seen, name)| is_seen.then_some(name)));
+        }
+        names
+    }
+
+    pub(crate) fn hold_clock(&self) -> Arc<()> {
+        self.clock_holds.clone()
     }
 
     pub(super) fn wants_real_time(&self) -> bool {
-        self.real_time_guards.load(SeqCst) > 0
+        Arc::strong_count(&self.clock_holds) > 1
     }
 
     /// Whether there has been I/O so lately that its answer may still be on the way.

@@ -16,6 +16,8 @@ use crate::driver::{ManualClock, Moment};
 use crate::scheduler::Scheduler;
 use crate::sys::{Lock, Parker};
 use crate::task::Phase;
+use crate::testing::Network;
+use crate::testing::background::Background;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rules {
@@ -23,6 +25,7 @@ pub(crate) struct Rules {
     /// Whether a task may lose its turn at an operation that need not wait.
     pub(crate) preempt: bool,
     pub(crate) allow_leaks: bool,
+    pub(crate) simulate_network: bool,
     /// How long a wake-up that might come from outside is waited for.
     pub(crate) patience: Duration,
     pub(crate) max_jumps: u64,
@@ -49,6 +52,8 @@ pub(crate) struct Simulation {
     pub(crate) clock: ManualClock,
     pub(crate) locks: LockTime,
     pub(crate) outside: Outside,
+    pub(crate) network: Option<Network>,
+    pub(in crate::testing) background: Arc<Background>,
     pub(super) ready: Lock<ReadyList>,
     /// Those who wait for all others to be idle, oldest first.
     idlers: Lock<VecDeque<Weak<Idler>>>,
@@ -69,9 +74,14 @@ pub(crate) struct Simulation {
 impl Simulation {
     /// Call it on the thread that will wait for the outcome.
     pub(crate) fn new(rules: Rules) -> Arc<Self> {
+        let (clock, background) = (ManualClock::new(), Arc::<Background>::default());
         Arc::new(Self {
+            network: rules
+                .simulate_network
+                .then(|| Network::new(rules.seed, clock.clone(), background.clone())),
+            background,
             rules,
-            clock: ManualClock::new(),
+            clock,
             locks: LockTime::default(),
             outside: Outside::new(),
             ready: Lock::new(ReadyList::new(rules.seed)),
@@ -97,7 +107,18 @@ impl Simulation {
         self.turns.load(Relaxed)
     }
 
+    /// Runs the body on its host, if there is a network.
+    pub(crate) fn run_body<R>(&self, body: impl FnOnce() -> R) -> R {
+        match &self.network {
+            Some(network) => network.run_body(body),
+            None => body(),
+        }
+    }
+
+    /// Also aborts the tasks that need not end by themselves.
     pub(crate) fn note_body_ended(&self) {
+        self.background.stop();
+        self.network.iter().for_each(Network::stop_hosts);
         *self.body_ended_in.lock() = Some(self.turns());
     }
 
@@ -153,6 +174,7 @@ impl Simulation {
         entries.into_iter().for_each(|entry| entry.release(scheduler));
         scheduler.workers().for_each(|worker| worker.unpark());
         self.locks.close();
+        self.network.iter().for_each(Network::forget_programs);
         self.wake_all_idlers();
     }
 
