@@ -45,14 +45,16 @@ impl Schedule for Simulation {
         self.outside.note_io();
     }
 
-    fn on_outsider(&self, _: Outsider) {
+    fn on_outsider(&self, outsider: Outsider) {
+        self.outside.note_outsider(outsider);
     }
 
     fn hold_clock(&self) -> Arc<()> {
-        Arc::default()
+        self.outside.hold_clock()
     }
 
-    fn on_inherit(&self, _: &Runnable) {
+    fn on_inherit(&self, task: &Runnable) {
+        self.background.on_spawn(task);
     }
 
     fn lock_time(&self) -> Option<Moment> {
