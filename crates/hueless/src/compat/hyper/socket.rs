@@ -21,7 +21,7 @@ use crate::driver::Moment;
 use crate::park;
 use crate::sys::sync::unpoisoned;
 
-const HTTP2_PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+const HTTP2_PREFACE: &[u8; 24] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 /// The system says that there is room only once a third of its buffer is free, which may be megabytes. So it is asked
 /// this often in each timeout whether the peer has taken anything.
 const PROBES: u32 = 8;
@@ -94,6 +94,9 @@ impl Socket {
     }
 
     fn poll_read(&mut self, cx: &mut Context<'_>, mut buf: ReadBufCursor<'_>) -> Poll<io::Result<()>> {
+        if is_partial(self.preface) {
+            return self.poll_rest_of_preface(cx, buf);
+        }
         let Self { transport, http1, http2, preface, .. } = self;
         if let Some(resets) = http2.as_mut().and_then(|http2| http2.resets(Side::Client)) {
             buf.put_slice(resets.drain(..resets.len().min(buf.remaining())).as_slice());
@@ -110,9 +113,34 @@ impl Socket {
                 *http2 = preface.take_if(|left| left.is_empty()).map(|_| Box::new(Http2::new(park::now())));
             }
             http2.iter_mut().for_each(|http2| http2.note(Side::Client, bytes, park::now()));
+            !is_partial(*preface)
         });
+        if is_partial(*preface) {
+            return self.poll_rest_of_preface(cx, buf);
+        }
         http1.note_read(has_byte || polled.is_ready());
-        if has_byte { Poll::Ready(Ok(())) } else { polled.map_ok(drop) }
+        if has_byte { Poll::Ready(Ok(())) } else { polled }
+    }
+
+    /// hyper would answer a part of the preface as a bad HTTP/1 request. So it gets none until it can tell.
+    #[cold]
+    fn poll_rest_of_preface(
+        &mut self,
+        cx: &mut Context<'_>,
+        mut buf: ReadBufCursor<'_>,
+    ) -> Poll<io::Result<()>> {
+        let (mut start, mut filled) = (*HTTP2_PREFACE, 0);
+        while let Some(wanted) = self.preface {
+            let withheld = start.len() - wanted.len();
+            let polled = self.transport.poll_read_slice(cx, &mut start[withheld..]);
+            self.http1.note_read(polled.is_ready());
+            filled = withheld + ready!(polled)?;
+            let left = wanted.strip_prefix(&start[withheld..filled]);
+            self.preface = left.filter(|left| !left.is_empty() && filled > withheld);
+        }
+        self.http2 = (start[..filled] == *HTTP2_PREFACE).then(|| Box::new(Http2::new(park::now())));
+        buf.put_slice(&start[..filled]);
+        Poll::Ready(Ok(()))
     }
 
     fn poll_write(&mut self, cx: &mut Context<'_>, bufs: &[IoSlice<'_>]) -> Poll<io::Result<usize>> {
@@ -163,6 +191,11 @@ impl Socket {
         }
         polled
     }
+}
+
+/// Whether some of the preface has come, and `left` has yet to.
+fn is_partial(left: Option<&[u8]>) -> bool {
+    left.is_some_and(|left| left.len() < HTTP2_PREFACE.len())
 }
 
 /// Only the connection's task locks it, and after an upgrade only whoever has taken that.

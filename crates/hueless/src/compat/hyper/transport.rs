@@ -55,13 +55,13 @@ impl Transport {
         self.has_tls || self.socket().is_some()
     }
 
-    /// Reads into `buf`, and shows `inspect` what has come. Returns how much that is.
+    /// Reads, and shows `keep` what has come. That goes into `buf` if it returns true.
     pub(super) fn poll_read(
         &mut self,
         cx: &mut Context<'_>,
         buf: &mut ReadBufCursor<'_>,
-        inspect: impl FnOnce(&[u8]),
-    ) -> Poll<io::Result<usize>> {
+        keep: impl FnOnce(&[u8]) -> bool,
+    ) -> Poll<io::Result<()>> {
         // SAFETY: only initialised bytes are written, by the system or through `ReadBuf`.
         let mut room = ReadBuf::uninit(unsafe { buf.as_mut() });
         match self.socket().filter(|_| !self.has_tls) {
@@ -73,10 +73,11 @@ impl Transport {
             None => ready!(Pin::new(&mut Io::new(&mut self.stream)).poll_read(cx, room.unfilled()))?,
         }
         let count = room.filled().len();
-        inspect(room.filled());
-        // SAFETY: those bytes are the first of `buf`.
-        unsafe { buf.advance(count) };
-        Poll::Ready(Ok(count))
+        if keep(room.filled()) {
+            // SAFETY: those bytes are the first of `buf`.
+            unsafe { buf.advance(count) };
+        }
+        Poll::Ready(Ok(()))
     }
 
     pub(super) fn poll_read_slice(
