@@ -18,6 +18,7 @@ mod plain_handlers;
 mod progress;
 mod server_limits;
 mod server_shutdown;
+mod simulated_network;
 mod spans;
 mod spans_at_scale;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -5,13 +5,20 @@
 mod support;
 
 mod attribute;
+mod background;
 mod clock;
 mod event_loops;
 mod failures;
+mod hosts;
+#[cfg(target_os = "linux")]
+mod like_loopback;
+mod network;
+mod network_faults;
 mod outside;
 mod replay;
 mod seeds;
 mod thread_waits;
+mod unseeded;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -25,6 +32,10 @@ const HOUR: Duration = Duration::from_secs(3600);
 /// For a test that is meant to be stuck. The other tests' threads might wake it, for all it knows.
 fn impatient() -> Test {
     Test::new().patience(10 * support::MS)
+}
+
+fn networked() -> Test {
+    impatient().simulate_network(true)
 }
 
 fn in_mode(mode: WaitMode) -> Test {
