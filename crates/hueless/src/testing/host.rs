@@ -18,7 +18,7 @@ use crate::task::{Closure, JoinHandle};
 /// A machine on the [simulated network](super::Test::simulate_network), with a name, an address and its own ports.
 ///
 /// A task is on the host of the task that started it. When the test's body returns, the tasks of every host are
-/// aborted, and are no leak. Clones are the same host.
+/// aborted, and are no leak. Clones are the same host. Using it outside the tasks of its test panics.
 ///
 /// ```
 /// use hueless::net::{TcpListener, TcpStream};
@@ -177,6 +177,7 @@ impl Host {
     /// If it is the host of the test's body.
     #[track_caller]
     pub fn crash(&self) {
+        self.check_caller();
         let is_bodys = self.network.is_bodys(self.machine.id);
         assert!(!is_bodys, "hueless: the host of the test's body cannot crash: use one from `Host::new`");
         self.network.wires().crash(self.machine.id);
@@ -202,7 +203,15 @@ impl Host {
         self.network.background().abort(&tree);
     }
 
+    /// Anywhere else, its tasks would be started and looked for in the wrong runtime.
+    #[track_caller]
+    fn check_caller(&self) {
+        Network::current("Host").id_of(self);
+    }
+
+    #[track_caller]
     fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
+        self.check_caller();
         let (process, tree) = self.machine.running.lock().clone();
         process.enter(|| tree.enter(body))
     }

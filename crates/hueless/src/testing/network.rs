@@ -248,7 +248,7 @@ impl Network {
     }
 
     #[track_caller]
-    fn id_of(&self, host: &Host) -> HostId {
+    pub(super) fn id_of(&self, host: &Host) -> HostId {
         let is_ours = Arc::ptr_eq(&self.0, &host.network.0);
         assert!(is_ours, "hueless: the host {:?} is of another test, or another seed", host.name());
         host.machine.id

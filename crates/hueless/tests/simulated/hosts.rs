@@ -27,7 +27,7 @@ fn a_crash_ends_every_task_of_the_host_and_no_other() {
     let (spared, kept) = (other.spawn(pending::<()>()), held.clone());
     db.go(move || {
         let [a, b, c] = [(); 3].map(|()| kept.clone());
-        hueless::spawn(async move { hueless::spawn(async move { (pending::<()>().await, a) }) });
+        hueless::spawn(async move { _ = hueless::spawn(async move { (pending::<()>().await, a) }) });
         hueless::go(move || (sleep(HOUR).wait().unwrap(), b));
         let _ = sleep(HOUR).wait();
         hueless::spawn(async move { (pending::<()>().await, c) });
@@ -113,6 +113,14 @@ fn a_program_that_fails_fails_the_test() {
     });
     let failure = expect(FailureKind::UnobservedPanic, outcome);
     assert!(failure.to_string().contains("the program of the host db returned an error"), "{failure}");
+}
+
+#[test]
+fn a_host_that_is_kept_for_the_next_seed_is_refused() {
+    let kept = std::sync::OnceLock::new();
+    let outcome = networked().seeds(2).check(move || kept.get_or_init(|| Host::new("db")).restart());
+    let failure = expect(FailureKind::Panic, outcome);
+    assert!(failure.to_string().contains("is of another test, or another seed"), "{failure}");
 }
 
 #[test]
