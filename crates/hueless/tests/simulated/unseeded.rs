@@ -31,10 +31,11 @@ fn wait_on_a_socket_pair() {
 
 #[test]
 fn a_failure_names_what_the_seed_does_not_govern() {
-    let cases: [(fn(), &str); 6] = [
+    let cases: [(fn(), &str); 7] = [
         (|| _ = TcpListener::bind("127.0.0.1:0").wait(), "the real network (see `simulate_network`)"),
         (|| _ = Command::new("true").status().wait(), "a child process"),
         (|| _ = hueless::spawn_thread(|| ()).wait(), "another thread"),
+        (|| _ = hueless::blocking(|| sleep(HOUR).wait()), "a blocking job that ran beside the tasks"),
         (woken_by_a_thread, "another thread"),
         (wait_on_a_socket_pair, "a real socket, pipe or device"),
         (|| _ = (testing::real_time(), sleep(MS).wait()), "real time"),
@@ -52,6 +53,7 @@ fn a_failure_on_the_simulated_network_has_no_such_warning() {
         let failure = fail_after(networked().seed(seed), || {
             echo_host("echo");
             echo(&TcpStream::connect("echo:7").wait().unwrap(), b"hi").unwrap();
+            hueless::blocking(|| ());
             sleep(HOUR).wait().unwrap();
         });
         assert!(failure.is_replayable() && !failure.to_string().contains("may not"), "{failure}");

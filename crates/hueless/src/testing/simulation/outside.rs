@@ -19,6 +19,7 @@ pub(crate) const POOL_PATIENCE: Duration = Duration::from_millis(500);
 /// this machine that has to wait for a core.
 const IO_PATIENCE: Duration = Duration::from_millis(250);
 
+#[derive(Default)]
 pub(crate) struct Outside {
     /// Threads that only wait for the test: its own, and the main one of the harness.
     harness_threads: usize,
@@ -30,6 +31,7 @@ pub(crate) struct Outside {
     /// Something has ended a standstill.
     has_woken: AtomicBool,
     has_kept_real_time: AtomicBool,
+    has_job_outlasted_turn: AtomicBool,
     /// Jobs no longer take turns. The order cannot be replayed anyway, so nothing is gained by waiting.
     pub(super) pool_runs_free: AtomicBool,
 }
@@ -38,18 +40,7 @@ impl Outside {
     pub(super) fn new() -> Self {
         // The harness names a test's thread after the test. Beside any other, `main` may be at work.
         let under_harness = std::thread::current().name().is_some_and(|name| name != "main");
-        let (io_until, clock_holds, outsiders, has_woken, has_kept_real_time, pool_runs_free) =
-            Default::default();
-        let harness_threads = 1 + usize::from(under_harness);
-        Self {
-            harness_threads,
-            io_until,
-            clock_holds,
-            outsiders,
-            has_woken,
-            has_kept_real_time,
-            pool_runs_free,
-        }
+        Self { harness_threads: 1 + usize::from(under_harness), ..Self::default() }
     }
 
     pub(crate) fn note_io(&self) {
@@ -58,6 +49,11 @@ impl Outside {
 
     pub(super) fn note_outsider(&self, outsider: Outsider) {
         self.outsiders.lock().insert(outsider);
+    }
+
+    /// A job that has not ended is in a wait. Once woken it takes no turn, but runs beside the tasks.
+    pub(super) fn note_end_of_jobs_turn(&self, scheduler: &Scheduler) {
+        self.has_job_outlasted_turn.fetch_or(scheduler.pool.load().busy > 0, Relaxed);
     }
 
     pub(super) fn note_woken(&self) {
@@ -76,7 +72,8 @@ impl Outside {
             Outsider::Thread => "another thread",
         };
         let mut names = Vec::from_iter(self.outsiders.lock().iter().map(name));
-        names.extend(self.pool_runs_free.load(SeqCst).then_some("a blocking job that ran beside the tasks"));
+        let has_free_job = self.pool_runs_free.load(SeqCst) || self.has_job_outlasted_turn.load(Relaxed);
+        names.extend(has_free_job.then_some("a blocking job that ran beside the tasks"));
         // These may be only the effects of what is named already, so at most the first is given.
         let signs = [
             (self.io_until.load(Relaxed) != 0, "a real socket, pipe or device"),

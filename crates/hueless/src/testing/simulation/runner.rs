@@ -203,6 +203,7 @@ impl<'a> Runner<'a> {
             }
             self.sleep(Some(LOOK));
         }
+        self.simulation.outside.note_end_of_jobs_turn(&self.scheduler);
     }
 
     /// It may return early.
