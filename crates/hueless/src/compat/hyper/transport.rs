@@ -55,13 +55,13 @@ impl Transport {
         self.has_tls || self.socket().is_some()
     }
 
-    /// Reads into `buf`, and shows `inspect` what has come. Returns how much that is.
+    /// Reads, and shows `keep` what has come. That goes into `buf` if it returns true.
     pub(super) fn poll_read(
         &mut self,
         cx: &mut Context<'_>,
         buf: &mut ReadBufCursor<'_>,
-        inspect: impl FnOnce(&[u8]),
-    ) -> Poll<io::Result<usize>> {
+        keep: impl FnOnce(&[u8]) -> bool,
+    ) -> Poll<io::Result<()>> {
         // SAFETY: only initialised bytes are written, by the system or through `ReadBuf`.
         let mut room = ReadBuf::uninit(unsafe { buf.as_mut() });
         match self.socket().filter(|_| !self.has_tls) {
@@ -73,10 +73,11 @@ impl Transport {
             None => ready!(Pin::new(&mut Io::new(&mut self.stream)).poll_read(cx, room.unfilled()))?,
         }
         let count = room.filled().len();
-        inspect(room.filled());
-        // SAFETY: those bytes are the first of `buf`.
-        unsafe { buf.advance(count) };
-        Poll::Ready(Ok(count))
+        if keep(room.filled()) {
+            // SAFETY: those bytes are the first of `buf`.
+            unsafe { buf.advance(count) };
+        }
+        Poll::Ready(Ok(()))
     }
 
     pub(super) fn poll_read_slice(
@@ -95,11 +96,11 @@ impl Transport {
     /// How much the system holds that the peer has yet to take, or zero if it does not tell.
     pub(super) fn queued(&self) -> usize {
         #[cfg(target_os = "linux")]
-        if let Some(socket) = self.socket() {
+        if let Some(crate::io::Backend::System(socket)) = self.socket().map(Stream::get_ref) {
             use std::os::fd::{AsFd, AsRawFd};
             let mut count: libc::c_int = 0;
             // SAFETY: the descriptor is open, and the request writes one `int`.
-            unsafe { libc::ioctl(socket.get_ref().as_fd().as_raw_fd(), libc::TIOCOUTQ, &raw mut count) };
+            unsafe { libc::ioctl(socket.as_fd().as_raw_fd(), libc::TIOCOUTQ, &raw mut count) };
             return count as usize;
         }
         0

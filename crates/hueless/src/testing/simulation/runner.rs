@@ -11,7 +11,7 @@ use super::state::{Outcome, Simulation};
 use crate::driver::Moment;
 use crate::inspect::deadlock::others_at_rest;
 use crate::scheduler::Scheduler;
-use crate::scheduler::hooks::Schedule;
+use crate::scheduler::hooks::{Outsider, Schedule};
 use crate::scheduler::threads::blocking::send_to_pool;
 use crate::scheduler::wait::blocked;
 use crate::scheduler::worker::handle::{Presence, Worker};
@@ -43,6 +43,18 @@ impl Schedule for Simulation {
 
     fn on_io(&self) {
         self.outside.note_io();
+    }
+
+    fn on_outsider(&self, outsider: Outsider) {
+        self.outside.note_outsider(outsider);
+    }
+
+    fn hold_clock(&self) -> Arc<()> {
+        self.outside.hold_clock()
+    }
+
+    fn on_inherit(&self, task: &Runnable) {
+        self.background.on_spawn(task);
     }
 
     fn lock_time(&self) -> Option<Moment> {
@@ -191,6 +203,7 @@ impl<'a> Runner<'a> {
             }
             self.sleep(Some(LOOK));
         }
+        self.simulation.outside.note_end_of_jobs_turn(&self.scheduler);
     }
 
     /// It may return early.
