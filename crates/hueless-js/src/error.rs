@@ -23,7 +23,7 @@ pub enum ErrorKind {
     Cancelled,
     /// A callback threw, or a promise was rejected, and nothing handled it. The engine has stopped.
     Uncaught,
-    /// The heap reached its limit. The engine has stopped.
+    /// The script and its workers reached their memory limit. The engine has stopped.
     MemoryLimit,
     /// The script computed for longer than its limit. The engine has stopped.
     TimeLimit,

@@ -50,17 +50,7 @@ fn run(path: &Path, args: &[OsString]) -> Result<Error, Error> {
         env: env::vars_os().map(|(name, value)| (text(&name), text(&value))).collect(),
         ..Settings::default()
     };
-    let started = host::start(settings, move |ctx| {
-        let outcome = loader::run_entry(ctx, &file, source)?;
-        host::current().main_is_waiting.set(true);
-        host::when_settled(ctx, Ok(outcome), |ctx, outcome| {
-            let host = host::current();
-            host.main_is_waiting.set(false);
-            if let Err(thrown) = outcome {
-                host.uncaught(ctx, thrown, "unhandledRejection");
-            }
-        })
-    })?;
+    let started = host::start(settings, move |ctx| loader::run_main(ctx, &file, source))?;
     drop(started.keep_alive);
     let _closed = hueless::cancel::shield(|| started.ended.wait());
     Ok(started.control.reason().cloned().expect("an engine that has ended has a reason"))

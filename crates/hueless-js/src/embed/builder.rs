@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -12,7 +13,7 @@ use super::functions::HostFunction;
 use crate::host::{self, Grants, Limits, Output, Settings};
 use crate::{Error, Stream};
 
-/// Sets up an [`Engine`]. Unless granted here, a script has no files, no network and no environment.
+/// Sets up an [`Engine`]. Unless granted here, a script has no files, network, child processes or environment.
 ///
 /// ```
 /// use hueless::prelude::*;
@@ -24,16 +25,31 @@ use crate::{Error, Stream};
 /// assert_eq!(error.kind(), ErrorKind::MemoryLimit);
 /// # Ok::<(), hueless_js::Error>(())
 /// ```
-#[derive(Default)]
 #[must_use]
 pub struct Builder {
     limits: Limits,
     read: Vec<PathBuf>,
     write: Vec<PathBuf>,
     net: Vec<String>,
+    run: Vec<PathBuf>,
     env: Vec<(String, String)>,
     output: Option<Output>,
     functions: Vec<HostFunction>,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self {
+            limits: Limits::embedded(),
+            read: Vec::new(),
+            write: Vec::new(),
+            net: Vec::new(),
+            run: Vec::new(),
+            env: Vec::new(),
+            output: None,
+            functions: Vec::new(),
+        }
+    }
 }
 
 impl Builder {
@@ -72,7 +88,9 @@ impl Builder {
         self
     }
 
-    /// Stops the engine if its heap would pass `bytes`, which is at least 1 MiB. By default there is no limit.
+    /// Stops the engine if its heap would pass `bytes`: at least 1 MiB, by default 512. `usize::MAX` lifts the limit.
+    ///
+    /// Its workers' heaps count too, as do shared buffers and messages that wait to be read.
     pub fn memory_limit(mut self, bytes: usize) -> Self {
         self.limits.memory = Some(bytes);
         self
@@ -87,7 +105,8 @@ impl Builder {
     /// Stops the engine if one callback, with the next-ticks and promise jobs that follow from it, runs for
     /// longer than `limit`. By default there is no limit.
     ///
-    /// Waiting does not count. To bound a whole call, make it under a deadline.
+    /// It holds in workers too. Time between callbacks does not count, but a call that blocks, such as
+    /// `Atomics.wait` or `execSync`, does. To bound a whole call, make it under a deadline.
     pub fn time_limit(mut self, limit: Duration) -> Self {
         self.limits.time = Some(limit);
         self
@@ -111,16 +130,25 @@ impl Builder {
         self
     }
 
+    /// Lets scripts start this program, with any arguments. A name is looked up in the host's `PATH` by
+    /// [`build`](Self::build). `exec` needs `/bin/sh`, which can start any other.
+    ///
+    /// The program itself is bound by no grant or limit. It is killed when the engine ends.
+    pub fn allow_run(mut self, program: impl Into<PathBuf>) -> Self {
+        self.run.push(program.into());
+        self
+    }
+
     /// Adds a variable to `process.env`.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.env.push((name.into(), value.into()));
         self
     }
 
-    /// Takes what scripts print, in place of the process's own output. It runs on the engine's thread, so
-    /// it must not wait. If it panics, the engine stops.
+    /// Takes what scripts print, in place of the process's own output. It runs on the thread of the engine or
+    /// of a worker, one call at a time, so it must not wait. If it panics, the engine stops.
     pub fn on_output(mut self, output: impl Fn(Stream, &str) + Send + 'static) -> Self {
-        self.output = Some(Box::new(output));
+        self.output = Some(Arc::new(Mutex::new(output)));
         self
     }
 
@@ -130,9 +158,9 @@ impl Builder {
     /// [`Setup`](crate::ErrorKind::Setup), if a limit is out of range, a grant cannot be used, or the system
     /// refuses a thread.
     pub fn build(self) -> Result<Engine, Error> {
-        let Self { limits, read, write, net, env, output, functions } = self;
+        let Self { limits, read, write, net, run, env, output, functions } = self;
         limits.check()?;
-        let grants = Grants::new(&read, &write, &net)?;
+        let grants = Arc::new(Grants::new(&read, &write, &net, &run)?);
         let settings = Settings { grants, limits, env, output, ..Settings::default() };
         let started = host::start(settings, |ctx| functions.into_iter().try_for_each(|it| it.offer(ctx)))?;
         Ok(Engine::from_started(started))
@@ -141,9 +169,9 @@ impl Builder {
 
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { limits, read, write, net, .. } = self;
+        let Self { limits, read, write, net, run, .. } = self;
         let mut fields = f.debug_struct("Builder");
         fields.field("limits", limits).field("read", read).field("write", write).field("net", net);
-        fields.finish_non_exhaustive()
+        fields.field("run", run).finish_non_exhaustive()
     }
 }

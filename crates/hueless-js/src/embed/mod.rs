@@ -49,7 +49,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// Starts an engine that has no grants, and no limits on memory or time.
+    /// Starts an engine that has no grants, 512 MiB of memory and no limit on time.
     ///
     /// # Errors
     /// [`ErrorKind::Setup`], if the system refuses a thread.
@@ -137,14 +137,11 @@ impl Engine {
         if let ErrorKind::Exited(code) = end.kind() { Ok(code) } else { Err(end) }
     }
 
-    /// Interrupts any running code and ends the engine. Its calls fail with [`ErrorKind::Stopped`], and the
+    /// Interrupts any running code and ends the engine, with its workers and child processes.
+    /// Its calls fail with [`ErrorKind::Stopped`], and the
     /// Rust functions that it was waiting for are cancelled.
     pub fn stop(&self) {
         self.control.stop(Error::new(ErrorKind::Stopped, "the JavaScript engine was stopped"));
-        // Entering finds that it has stopped. If the loop has gone, there is nothing to wake.
-        let _ = self.remote.post(|| {
-            host::current().call(|_| Ok(()));
-        });
     }
 }
 

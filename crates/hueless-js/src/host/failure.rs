@@ -19,6 +19,13 @@ impl Host {
             Ok(Some(code)) => (thrown, code),
             Err(error) => (values::caught(ctx, error), LISTENER_FAILED),
         };
+        if self.settings.parent.is_some() {
+            // If this fails too, the parent still learns the exit code.
+            if self.internal::<()>(ctx, "tellParent", (thrown,)).is_err() {
+                ctx.catch();
+            }
+            return self.exit(if code == LISTENER_FAILED { 1 } else { code });
+        }
         let error = describe(ctx, ErrorKind::Uncaught, thrown.clone());
         if !self.settings.is_program {
             return self.stop(error);

@@ -1,7 +1,9 @@
-//! The files and addresses that a script may reach.
+//! The files, addresses and programs that a script may reach.
 
+use std::env;
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{self, Path, PathBuf};
 
 use rquickjs::Ctx;
 
@@ -15,10 +17,17 @@ pub(crate) struct Grants {
     write: Vec<PathBuf>,
     /// With no port, any.
     net: Vec<(String, Option<u16>)>,
+    /// Each program as the embedder wrote it, and its absolute path.
+    run: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Grants {
-    pub(crate) fn new(read: &[PathBuf], write: &[PathBuf], net: &[String]) -> Result<Self, Error> {
+    pub(crate) fn new(
+        read: &[PathBuf],
+        write: &[PathBuf],
+        net: &[String],
+        run: &[PathBuf],
+    ) -> Result<Self, Error> {
         let refuse = |message| Error::new(ErrorKind::Setup, message);
         let paths = |paths: &[PathBuf]| -> Result<_, Error> {
             let real = |path: &PathBuf| {
@@ -31,12 +40,29 @@ impl Grants {
             parse_address(text)
                 .ok_or_else(|| refuse(format!("cannot grant {text:?}: write HOST or HOST:PORT")))
         };
+        let program = |name: &PathBuf| {
+            let found = find_program(name).map(|path| (name.clone(), path));
+            found.ok_or_else(|| refuse(format!("cannot grant {name:?}: there is no such program")))
+        };
         Ok(Self {
+            run: run.iter().map(program).collect::<Result<_, _>>()?,
             read: paths(read)?,
             write: paths(write)?,
             net: net.iter().map(address).collect::<Result<_, _>>()?,
         })
     }
+}
+
+/// A name is looked up once, in the host's `PATH`, so that no variable of the script's can lead it elsewhere.
+fn find_program(name: &Path) -> Option<PathBuf> {
+    let can_run =
+        |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    let found = if name.as_os_str().as_encoded_bytes().contains(&b'/') {
+        Some(name.to_owned()).filter(can_run)
+    } else {
+        env::split_paths(&env::var_os("PATH")?).map(|directory| directory.join(name)).find(can_run)
+    };
+    path::absolute(found?).ok()
 }
 
 /// One spelling for each host.
@@ -56,7 +82,7 @@ fn parse_address(text: &str) -> Option<(String, Option<u16>)> {
     (is_name || is_address(host)).then(|| (normal_host(host), port))
 }
 
-fn deny(ctx: &Ctx<'_>, what: &str) -> rquickjs::Error {
+pub(crate) fn deny(ctx: &Ctx<'_>, what: &str) -> rquickjs::Error {
     throw(ctx, "ERR_ACCESS_DENIED", &format!("Access denied: this script was not allowed to {what}"))
 }
 
@@ -72,7 +98,7 @@ impl Grants {
                     .iter()
                     .chain(&self.write)
                     .any(|root| real.starts_with(root) || root.starts_with(real))
-                    || std::env::current_dir().is_ok_and(|here| here.starts_with(real))
+                    || env::current_dir().is_ok_and(|here| here.starts_with(real))
             }
         }
     }
@@ -104,6 +130,18 @@ pub(crate) fn check_path(ctx: &Ctx<'_>, path: &Path, access: Access) -> rquickjs
     let verb = if matches!(access, Access::Write | Access::ReadAndWrite) { "write" } else { "read" };
     let allowed = granted(path, access).filter(|_| !current().has_stopped());
     allowed.ok_or_else(|| deny(ctx, &format!("{verb} '{}'", path.display())))
+}
+
+/// What to start in place of `program`, if the script may.
+pub(crate) fn check_run(ctx: &Ctx<'_>, program: &Path) -> rquickjs::Result<PathBuf> {
+    let host = current();
+    let allowed = if host.settings.is_program {
+        Some(program.to_owned())
+    } else {
+        let grant = host.settings.grants.run.iter().find(|(name, path)| program == name || program == path);
+        grant.map(|(_, path)| path.clone())
+    };
+    allowed.filter(|_| !host.has_stopped()).ok_or_else(|| deny(ctx, &format!("run '{}'", program.display())))
 }
 
 /// For listening and for connecting. It goes by the name, so that a refusal makes no look-up.

@@ -1,18 +1,16 @@
 //! Limits on memory, stack and time.
 #![allow(unsafe_code)]
 
-use std::ptr;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rquickjs::allocator::{Allocator, RustAllocator};
-use rquickjs::{Context, Runtime, qjs};
+use rquickjs::{Context, qjs};
 
-use super::{Control, Host, current};
+use super::{Host, Lease, current};
 use crate::{Error, ErrorKind};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
+    /// For the engine and all its workers together.
     pub(crate) memory: Option<usize>,
     pub(crate) stack: usize,
     pub(crate) time: Option<Duration>,
@@ -25,16 +23,20 @@ impl Default for Limits {
     }
 }
 
+/// More than most scripts keep, and little enough that one which runs away does not take its host down.
+const DEFAULT_MEMORY: usize = 512 << 20;
 /// The engine needs a good part of this to start.
 const LEAST_MEMORY: usize = 1 << 20;
 /// Below this our own modules do not compile, and above it rquickjs turns the check off.
-const STACKS: std::ops::RangeInclusive<usize> = 256 << 10..=16 << 20;
+pub(crate) const STACKS: std::ops::RangeInclusive<usize> = 256 << 10..=16 << 20;
 /// For native code that is called at the limit.
 const STACK_MARGIN: usize = 2 << 20;
-/// Past the limit, for the error that unwinds the script. Without one, QuickJS throws a `null` that can be caught.
-const RESERVE: usize = 256 << 10;
 
 impl Limits {
+    pub(crate) fn embedded() -> Self {
+        Self { memory: Some(DEFAULT_MEMORY), ..Self::default() }
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         let problem = match self.memory {
             Some(bytes) if bytes < LEAST_MEMORY => format!("a memory limit of {bytes} bytes is below 1 MiB"),
@@ -46,15 +48,6 @@ impl Limits {
 
     pub(super) fn thread_stack(&self) -> usize {
         self.stack + STACK_MARGIN
-    }
-
-    pub(super) fn runtime(&self, control: &Arc<Control>) -> rquickjs::Result<Runtime> {
-        let runtime = match self.memory {
-            Some(limit) => Runtime::new_with_alloc(Budget { used: 0, limit, control: control.clone() })?,
-            None => Runtime::new()?,
-        };
-        runtime.set_max_stack_size(self.stack);
-        Ok(runtime)
     }
 }
 
@@ -69,7 +62,17 @@ impl Host {
         }
     }
 
-    /// QuickJS asks every few thousand steps.
+    pub(super) fn end_of_time_limit(&self) -> Option<Instant> {
+        self.busy_since.get()?.checked_add(self.settings.limits.time?)
+    }
+
+    /// Counts memory outside the heap towards the limit. `None` if there is no room, and the engine has stopped.
+    pub(crate) fn lease(&self, bytes: usize) -> Option<Lease> {
+        let mut lease = Lease::empty(self.family.memory.clone());
+        lease.resize(bytes).then_some(lease)
+    }
+
+    /// QuickJS asks between steps.
     pub(crate) fn must_stop(&self) -> bool {
         if let Some(reason) = self.control.reason() {
             self.stop(reason.clone());
@@ -77,7 +80,7 @@ impl Host {
             && since.elapsed() > limit
         {
             let message = format!("the script computed for longer than its time limit of {limit:?}");
-            self.stop(Error::new(ErrorKind::TimeLimit, message));
+            self.stop_all(Error::new(ErrorKind::TimeLimit, message));
         }
         self.has_stopped()
     }
@@ -89,77 +92,4 @@ pub(super) fn refuse_calls(context: &Context) {
     // SAFETY: the context keeps its runtime alive and is on its thread. The call only stores a number, so it
     // may be made while JavaScript runs, which the safe wrapper refuses.
     unsafe { qjs::JS_SetMaxStackSize(context.get_runtime_ptr(), 1) }
-}
-
-/// Counts the heap, and stops the engine at the limit.
-struct Budget {
-    used: usize,
-    limit: usize,
-    control: Arc<Control>,
-}
-
-impl Budget {
-    fn allows(&self, more: usize) -> bool {
-        let wanted = self.used.saturating_add(more);
-        if wanted <= self.limit {
-            return true;
-        }
-        if self.control.reason().is_some() {
-            return wanted <= self.limit.saturating_add(RESERVE);
-        }
-        let message = format!("the script needs more than its memory limit of {} bytes", self.limit);
-        self.control.stop(Error::new(ErrorKind::MemoryLimit, message));
-        false
-    }
-
-    fn count(&mut self, block: *mut u8) -> *mut u8 {
-        if !block.is_null() {
-            // SAFETY: every caller has just had the block from `RustAllocator`.
-            self.used += unsafe { RustAllocator::usable_size(block) };
-        }
-        block
-    }
-}
-
-// SAFETY: each block is `RustAllocator`'s, and goes back to it. A refusal is a null pointer, and leaves the
-// old block as it was.
-unsafe impl Allocator for Budget {
-    fn alloc(&mut self, size: usize) -> *mut u8 {
-        if self.allows(size) { self.count(RustAllocator.alloc(size)) } else { ptr::null_mut() }
-    }
-
-    fn calloc(&mut self, count: usize, size: usize) -> *mut u8 {
-        let allowed = self.allows(count.saturating_mul(size));
-        if allowed { self.count(RustAllocator.calloc(count, size)) } else { ptr::null_mut() }
-    }
-
-    unsafe fn dealloc(&mut self, block: *mut u8) {
-        // SAFETY: the caller gives a live block of ours.
-        unsafe {
-            self.used -= RustAllocator::usable_size(block);
-            RustAllocator.dealloc(block);
-        }
-    }
-
-    unsafe fn realloc(&mut self, block: *mut u8, size: usize) -> *mut u8 {
-        if block.is_null() {
-            return self.alloc(size);
-        }
-        // SAFETY: the caller gives a live block of ours.
-        let before = unsafe { RustAllocator::usable_size(block) };
-        if size > before && !self.allows(size - before) {
-            return ptr::null_mut();
-        }
-        // SAFETY: as above.
-        let moved = unsafe { RustAllocator.realloc(block, size) };
-        if !moved.is_null() {
-            self.used -= before;
-        }
-        self.count(moved)
-    }
-
-    unsafe fn usable_size(block: *mut u8) -> usize {
-        // SAFETY: the caller gives a live block of ours.
-        unsafe { RustAllocator::usable_size(block) }
-    }
 }

@@ -1,11 +1,18 @@
 //! The engine on its thread: how JavaScript is entered, and what native code may ask for.
 
+mod allocator;
+mod allowance;
+mod blocking;
+mod control;
 mod failure;
+mod family;
 mod grants;
 mod heap;
+mod interrupts;
 mod jobs;
 mod limits;
 mod output;
+mod shared;
 mod target;
 mod task;
 mod thread;
@@ -19,16 +26,21 @@ use std::time::Instant;
 use hueless::event_loop::{JobQueue, LocalHandle};
 use rquickjs::{Context, Ctx, FromJs, Function, Object, Persistent, function::IntoArgs};
 
+pub(crate) use allowance::Lease;
+pub(crate) use blocking::{block_on, block_until, stopped};
+pub(crate) use control::Control;
 pub(crate) use failure::describe;
-pub(crate) use grants::{Access, Grants, check_net, check_path, granted};
+pub(crate) use family::{Family, Parent};
+pub(crate) use grants::{Access, Grants, check_net, check_path, check_run, deny, granted};
 pub(crate) use heap::share_one_arena;
-pub(crate) use limits::{Limits, memory_limit};
+pub(crate) use limits::{Limits, STACKS, memory_limit};
 pub use output::Stream;
 pub(crate) use output::{Output, is_terminal, write};
+pub(crate) use shared::{SharedBlock, copy_if_shared};
 pub(crate) use target::{LONGEST_PATH, Target};
 pub(crate) use task::{Task, promise, spawn};
-pub(crate) use thread::{Control, Settings, Started, start};
-pub(crate) use values::{text, throw, when_settled};
+pub(crate) use thread::{Settings, Started, start};
+pub(crate) use values::{text, texts, throw, when_settled};
 
 use crate::Error;
 pub(crate) use crate::node::require;
@@ -45,6 +57,9 @@ pub(crate) struct Host {
     pub(crate) main_is_waiting: Cell<bool>,
     /// Node runs an ES module inside a promise job, so the jobs that it queues come before its next-ticks.
     pub(crate) jobs_come_first: Cell<bool>,
+    /// The ES module whose top level began last in this call from the loop.
+    pub(crate) running_module: Cell<Option<usize>>,
+    pub(crate) family: Arc<Family>,
     control: Arc<Control>,
     /// When JavaScript last took over from the loop. Kept only under a time limit.
     busy_since: Cell<Option<Instant>>,
@@ -81,6 +96,7 @@ impl Host {
             return None;
         }
         self.start_the_clock();
+        self.running_module.set(None);
         let value = self.context.with(|ctx| {
             let outcome = body(&ctx).map_err(|error| values::caught(&ctx, error));
             outcome.map_err(|thrown| self.uncaught(&ctx, thrown, "uncaughtException")).ok()
@@ -111,5 +127,11 @@ impl Host {
         self.control.stop(reason);
         self.event_loop.stop();
         limits::refuse_calls(&self.context);
+    }
+
+    /// As [`stop`](Self::stop), but from a worker it also stops the engine that the embedder or the program started.
+    fn stop_all(&self, reason: Error) {
+        self.control.root().stop(reason.clone());
+        self.stop(reason);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -17,7 +18,8 @@ pub enum Stream {
     Stderr,
 }
 
-pub(crate) type Output = Box<dyn Fn(Stream, &str) + Send>;
+/// The lock lets an engine's workers share a function that is not `Sync`.
+pub(crate) type Output = Arc<Mutex<dyn Fn(Stream, &str) + Send>>;
 
 /// What a shell reports for a program that SIGPIPE ended.
 const BROKEN_PIPE: i32 = 128 + 13;
@@ -30,9 +32,10 @@ pub(crate) fn write(stream: Stream, bytes: &[u8]) {
     let written = match (&host.settings.output, stream) {
         (Some(output), _) => {
             let text = String::from_utf8_lossy(bytes);
+            let print = || output.lock().unwrap_or_else(PoisonError::into_inner)(stream, &text);
             // rquickjs would make the panic a throw, of a value that a script can catch but cannot use.
-            if catch_unwind(AssertUnwindSafe(|| output(stream, &text))).is_err() {
-                host.stop(Error::new(ErrorKind::Stopped, "the function given to `on_output` panicked"));
+            if catch_unwind(AssertUnwindSafe(print)).is_err() {
+                host.stop_all(Error::new(ErrorKind::Stopped, "the function given to `on_output` panicked"));
             }
             return;
         }
@@ -41,7 +44,7 @@ pub(crate) fn write(stream: Stream, bytes: &[u8]) {
     };
     // Or `hueless run endless.js | head` would never end.
     if host.settings.is_program && written.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-        host.stop(Error::new(ErrorKind::Exited(BROKEN_PIPE), "the reader of the output has gone"));
+        host.stop_all(Error::new(ErrorKind::Exited(BROKEN_PIPE), "the reader of the output has gone"));
     }
 }
 

@@ -2,15 +2,18 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use hueless::Handle;
 use hueless::channel::oneshot;
 use hueless::event_loop::{EventLoop, JobQueue, KeepAlive, RemoteHandle};
-use rquickjs::{Context, Ctx, Persistent};
+use rquickjs::{Context, Ctx, Persistent, Runtime};
 
-use super::{Grants, HOST, Host, Limits, Output, heap, jobs, try_current};
+use super::allocator::CountingAllocator;
+use super::allowance::Allowance;
+use super::{Control, Family, Grants, HOST, Host, Lease, Limits, Output, Parent};
+use super::{heap, interrupts, jobs, shared, try_current};
 use crate::{Error, ErrorKind};
 
 /// Node's exit code when the loop has nothing left and the main module still awaits.
@@ -23,25 +26,13 @@ const FIRST_COLLECTION: usize = 32 << 20;
 pub(crate) struct Settings {
     /// The script is the user's own program: it may reach everything, and its errors are printed.
     pub(crate) is_program: bool,
-    pub(crate) grants: Grants,
+    pub(crate) grants: Arc<Grants>,
     pub(crate) limits: Limits,
     pub(crate) argv: Vec<String>,
     pub(crate) env: Vec<(String, String)>,
     pub(crate) output: Option<Output>,
-}
-
-/// What other threads know of an engine: whether it has stopped, and why.
-#[derive(Debug, Default)]
-pub(crate) struct Control(OnceLock<Error>);
-
-impl Control {
-    pub(crate) fn stop(&self, reason: Error) {
-        self.0.get_or_init(|| reason);
-    }
-
-    pub(crate) fn reason(&self) -> Option<&Error> {
-        self.0.get()
-    }
+    /// For a worker.
+    pub(crate) parent: Option<Parent>,
 }
 
 pub(crate) struct Started {
@@ -63,16 +54,16 @@ pub(crate) fn start(
     let spawned = builder.spawn(move || {
         let (_end, ended) = oneshot::channel();
         let mut builder = EventLoop::builder().name("js");
-        if settings.is_program {
-            // A program may compute for as long as it likes, and its standard error is its own.
+        if settings.is_program || settings.parent.is_some() {
+            // A worker is there to compute. A program may too, and its standard error is its own.
             builder = builder.stall_threshold(None);
         }
         let event_loop = match runtime.run(|| builder.build()) {
             Ok(event_loop) => event_loop,
             Err(error) => return drop(announce.send(Err(error))),
         };
-        let control = Arc::<Control>::default();
         let (remote, keep_alive) = (event_loop.remote(), event_loop.keep_alive());
+        let control = Control::new(remote.clone(), settings.parent.as_ref().map(|parent| &parent.control));
         drop(announce.send(Ok(Started { control: control.clone(), remote, keep_alive, ended })));
         Session { event_loop: Some(event_loop), control }.serve(settings, main);
     });
@@ -108,7 +99,7 @@ impl Session {
         }
         let unless_set = host.main_is_waiting.get().then_some(UNSETTLED_AWAIT);
         host.call(|ctx| {
-            if unless_set.is_some() {
+            if unless_set.is_some() && host.settings.parent.is_none() {
                 let warning = "Warning: the program ended while a top-level await was unsettled\n";
                 super::write(super::Stream::Stderr, warning.as_bytes());
             }
@@ -121,13 +112,24 @@ impl Session {
 
     fn install(&self, event_loop: &EventLoop, settings: Settings) -> rquickjs::Result<Rc<Host>> {
         let started = event_loop.now();
-        let runtime = settings.limits.runtime(&self.control)?;
-        if settings.is_program {
+        let family = match &settings.parent {
+            Some(parent) => parent.family.clone(),
+            None => Family::new(&settings.limits, &self.control),
+        };
+        // Nothing outside can stop such an engine, and it has no limits.
+        let is_main_program = settings.is_program && settings.parent.is_none();
+        let runtime =
+            if is_main_program { Runtime::new()? } else { self.counted_runtime(&settings, &family)? };
+        runtime.set_max_stack_size(settings.limits.stack);
+        let context = Context::full(&runtime)?;
+        context.with(|ctx| shared::install(&ctx));
+        if is_main_program {
             runtime.set_gc_threshold(FIRST_COLLECTION);
         }
-        let mut watch_growth = settings.is_program.then(heap::watch_growth);
+        let mut watch_growth = is_main_program.then(heap::watch_growth);
         runtime.set_interrupt_handler(Some(Box::new(move || {
             watch_growth.iter_mut().for_each(|look| look());
+            interrupts::ask_again_soon();
             try_current().is_some_and(|host| host.must_stop())
         })));
         runtime.set_host_promise_rejection_tracker(Some(Box::new(jobs::track_rejection)));
@@ -138,18 +140,29 @@ impl Session {
             started,
             main_is_waiting: Cell::new(false),
             jobs_come_first: Cell::new(false),
+            running_module: Cell::new(None),
+            family,
             control: self.control.clone(),
             busy_since: Cell::new(None),
             rejections: RefCell::default(),
             internals: RefCell::new(None),
-            context: Context::full(&runtime)?,
+            context,
         });
         HOST.set(Some(host.clone()));
         event_loop.set_job_queue(host.clone());
+        if !is_main_program {
+            host.context.with(|ctx| interrupts::find_counter(&ctx))?;
+        }
         let internals =
             host.context.with(|ctx| crate::node::bootstrap(&ctx).map(|it| Persistent::save(&ctx, it)))?;
         host.internals.replace(Some(internals));
         Ok(host)
+    }
+
+    fn counted_runtime(&self, settings: &Settings, family: &Family) -> rquickjs::Result<Runtime> {
+        let own_limit = settings.parent.as_ref().and_then(|parent| parent.heap_limit);
+        let allowances = [own_limit.map(|limit| Allowance::new(limit, &self.control)), family.memory.clone()];
+        Runtime::new_with_alloc(CountingAllocator::new(allowances.map(Lease::empty), settings.is_program))
     }
 }
 
@@ -158,6 +171,7 @@ impl Drop for Session {
         self.control.stop(Error::new(ErrorKind::Stopped, "the JavaScript engine's thread panicked"));
         // The loop's tasks and callbacks hold values of the engine.
         self.event_loop.take();
+        interrupts::forget_counter();
         HOST.take();
     }
 }

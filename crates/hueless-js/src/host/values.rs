@@ -17,6 +17,10 @@ pub(crate) fn text(string: &rquickjs::String<'_>) -> Result<String> {
     Ok(text)
 }
 
+pub(crate) fn texts(strings: Vec<rquickjs::String<'_>>) -> Result<Vec<String>> {
+    strings.iter().map(text).collect()
+}
+
 /// Throws an `Error` with a `code`, as Node's have.
 pub(crate) fn throw(ctx: &Ctx<'_>, code: &str, message: &str) -> rquickjs::Error {
     let error = Exception::from_message(ctx.clone(), message);

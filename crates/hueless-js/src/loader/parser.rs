@@ -4,23 +4,27 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use super::effort;
 use crate::host;
 use crate::typescript::Refusal;
 
-/// Far beyond what people or bundlers write.
-const DEEPEST: usize = 1000;
 /// Stack for each word or mark, any of which may open a level of the parser.
 const PER_LEVEL: usize = if cfg!(debug_assertions) { 16 << 10 } else { 4 << 10 };
 /// How soon a stop or a time limit is noticed.
 const LOOK_EVERY: Duration = Duration::from_millis(5);
+/// For slow source that `effort` does not know: 10 s, and one more look for each kilobyte.
+const MOST_LOOKS: usize = 2000;
 
 /// Parses on a thread whose stack is enough for any source of this size, and of which it touches only what
-/// it needs. If the engine stops meanwhile, the thread is left to finish alone.
-pub(super) fn run<T: Send + 'static>(text: &str, parse: fn(&str) -> T) -> Result<T, Refusal> {
+/// it needs. If the engine stops or patience runs out, the thread is left to finish alone.
+pub(super) fn run<T: Send + 'static>(
+    text: &str,
+    has_types: bool,
+    parse: fn(&str) -> T,
+) -> Result<T, Refusal> {
     let refuse = |message: &str| Refusal { message: message.into(), offset: 0 };
-    if let Some(offset) = too_deep_at(text.as_bytes()) {
-        return Err(Refusal { message: format!("brackets are nested more than {DEEPEST} deep"), offset });
-    }
+    effort::check(text, has_types)?;
+    let looks = MOST_LOOKS + text.len() / 1024;
     // Operators nest too, so every mark and word is counted.
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
     let opens = |pair: &&[u8]| !(pair[1].is_ascii_whitespace() || is_word(pair[0]) && is_word(pair[1]));
@@ -33,35 +37,12 @@ pub(super) fn run<T: Send + 'static>(text: &str, parse: fn(&str) -> T) -> Result
             "the file is too large: no thread with {stack} bytes of stack: {error}"
         )));
     }
-    loop {
+    for _ in 0..looks {
         match parsed.recv_timeout(LOOK_EVERY) {
             Ok(value) => return Ok(value),
             Err(RecvTimeoutError::Timeout) if !host::current().must_stop() => {}
-            Err(_) => return Err(refuse("the parser did not finish")),
+            Err(_) => break,
         }
     }
-}
-
-/// A rough count, which takes regular expressions and templates for code. A closing bracket also closes
-/// whatever those left open inside it.
-fn too_deep_at(text: &[u8]) -> Option<usize> {
-    let mut awaited = Vec::new();
-    let mut at = 0;
-    while let Some(&byte) = text.get(at) {
-        let rest = &text[at + 1..];
-        let line = || memchr::memchr(b'\n', rest).unwrap_or(rest.len());
-        match (byte, rest.first()) {
-            (b'/', Some(b'/')) => at += line(),
-            (b'/', Some(b'*')) => at += memchr::memmem::find(rest, b"*/").map_or(rest.len(), |end| end + 2),
-            (b'"' | b'\'', _) => at += memchr::memchr2(byte, b'\n', rest).map_or(rest.len(), |end| end + 1),
-            (b'(' | b'[' | b'{', _) if awaited.len() == DEEPEST => return Some(at),
-            (b'(', _) => awaited.push(b')'),
-            (b'[', _) => awaited.push(b']'),
-            (b'{', _) => awaited.push(b'}'),
-            (b')' | b']' | b'}', _) => awaited.truncate(memchr::memrchr(byte, &awaited).unwrap_or(DEEPEST)),
-            _ => {}
-        }
-        at += 1;
-    }
-    None
+    Err(refuse("the parser did not finish in good time"))
 }

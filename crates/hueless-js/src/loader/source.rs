@@ -6,7 +6,7 @@ use oxc_resolver::FileSystem;
 use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
 
 use super::files::{self, GrantedFiles};
-use super::{parser, wrapper};
+use super::{parser, url, wrapper};
 use crate::{host, typescript};
 
 pub(super) enum Compiled<'js> {
@@ -15,6 +15,18 @@ pub(super) enum Compiled<'js> {
     /// JavaScript that is yet to be declared, since that loads what it imports.
     Module(String),
     Json(Value<'js>),
+}
+
+/// Reads and compiles a file or a `data:` URL.
+pub(super) fn load<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Compiled<'js>> {
+    if !name.starts_with("data:") {
+        let file = url::file_of_name(name);
+        return compile(ctx, &file, read(ctx, &file)?);
+    }
+    match url::contents(name).map_err(|bad| super::resolve::refuse_url(ctx, name, bad))? {
+        (true, bytes) => parse_json(ctx, name, decode(bytes)).map(Compiled::Json),
+        (false, bytes) => Ok(Compiled::Module(decode(bytes))),
+    }
 }
 
 pub(super) fn read(ctx: &Ctx<'_>, file: &str) -> Result<String> {
@@ -54,16 +66,26 @@ pub(super) fn compile<'js>(ctx: &Ctx<'js>, file: &str, mut text: String) -> Resu
         }
         "mjs" | "mts" => Some(true),
         "cjs" | "cts" => Some(false),
-        _ => package_says_module(file.as_ref()),
+        _ => package_says_module(ctx, file.as_ref())?,
     };
     if matches!(&*extension, "ts" | "mts" | "cts") {
-        let stripped = parser::run(&text, typescript::strip_types).flatten();
+        let stripped = parser::run(&text, true, typescript::strip_types).flatten();
         text = stripped.map_err(|refusal| syntax_error(ctx, file, &text, &refusal))?;
     }
+    compile_javascript(ctx, file, text, is_module)
+}
+
+/// Unless `is_module` says what it is, its syntax does.
+pub(super) fn compile_javascript<'js>(
+    ctx: &Ctx<'js>,
+    file: &str,
+    text: String,
+    is_module: Option<bool>,
+) -> Result<Compiled<'js>> {
     if is_module == Some(true) {
         return Ok(Compiled::Module(text));
     }
-    match wrapper::compile(ctx, file, &text) {
+    match wrapper::commonjs(ctx, file, &text) {
         Ok(body) => Ok(Compiled::CommonJs(body, text)),
         Err(rquickjs::Error::Exception) if is_module.is_none() => {
             let error = ctx.catch();
@@ -89,18 +111,23 @@ fn is_module_syntax(error: &Value<'_>, file: &str, text: &str) -> bool {
 }
 
 /// The `type` of the nearest package.json, if it has one.
-fn package_says_module(file: &Path) -> Option<bool> {
-    let mut directories =
-        file.ancestors().skip(1).take_while(|directory| !directory.ends_with("node_modules"));
-    let text = decode(
-        directories.find_map(|directory| GrantedFiles::new().read(&directory.join("package.json")).ok())?,
-    );
-    let package: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{FEFF}')).ok()?;
-    match package["type"].as_str()? {
-        "module" => Some(true),
-        "commonjs" => Some(false),
+fn package_says_module(ctx: &Ctx<'_>, file: &Path) -> Result<Option<bool>> {
+    let directories = file.ancestors().skip(1).take_while(|directory| !directory.ends_with("node_modules"));
+    let mut places = directories.map(|directory| directory.join("package.json"));
+    let Some((bytes, path)) = places.find_map(|path| Some((GrantedFiles::new().read(&path).ok()?, path)))
+    else {
+        return Ok(None);
+    };
+    let package = serde_json::from_str::<serde_json::Value>(decode(bytes).trim_start_matches('\u{FEFF}'));
+    let package = package.map_err(|error| {
+        let message = format!("Invalid package config {}: {error}", path.display());
+        host::throw(ctx, "ERR_INVALID_PACKAGE_CONFIG", &message)
+    })?;
+    Ok(match package["type"].as_str() {
+        Some("module") => Some(true),
+        Some("commonjs") => Some(false),
         _ => None,
-    }
+    })
 }
 
 fn parse_json<'js>(ctx: &Ctx<'js>, file: &str, text: String) -> Result<Value<'js>> {

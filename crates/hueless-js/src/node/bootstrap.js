@@ -25,6 +25,11 @@ for (const [name, module, key] of globals) {
 }
 globalThis.global = globalThis;
 globalThis.performance = { now, timeOrigin: Date.now() - now() };
+Atomics.wait = (array, index, value, timeout) => require("internal/atomics").wait(array, index, value, timeout);
+Atomics.notify = (array, index, count) => require("internal/atomics").notify(array, index, count);
+const enqueue = queueMicrotask;
+globalThis.queueMicrotask = (callback) =>
+  typeof callback === "function" ? enqueue(callback) : require("internal/errors").checkType(callback, "callback", "function");
 
 // V8 starts a stack with the error's name and message, and QuickJS does not.
 const summary = (error) => Error.prototype.toString.call(error);
@@ -60,6 +65,7 @@ return {
   beforeExit: () => hooks()?.beforeExit(),
   exit: (unlessSet) => hooks()?.exit(unlessSet) ?? unlessSet ?? 0,
   uncaught: (error, origin) => (hooks() ? hooks().uncaught(error, origin) : 1),
+  tellParent: (error) => require("internal/workers/failure").tellParent(error),
   summary: (value) => (isError(value) ? summary(value) : typeof value === "string" ? value : inspect(value)),
   stack: (value) => (isError(value) ? value.stack : undefined),
   report: (value) => (isError(value) ? inspect(value) : `Uncaught ${inspect(value)}`),

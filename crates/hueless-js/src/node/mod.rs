@@ -1,13 +1,16 @@
 //! What a script finds of Node.
 
+mod children;
 mod modules;
 mod process;
+mod signals;
 mod timers;
+mod workers;
 
 use rquickjs::context::EvalOptions;
 use rquickjs::{Array, Ctx, Function, Object, Result, Value};
 
-use crate::host;
+use crate::{host, loader};
 
 pub(crate) type Binding = for<'js> fn(&Ctx<'js>) -> Result<Object<'js>>;
 
@@ -27,13 +30,44 @@ pub(crate) struct Global {
     pub(crate) export: Option<&'static str>,
 }
 
-/// The modules that the host itself needs.
+impl Builtin {
+    const fn script(name: &'static str, source: &'static str) -> Self {
+        Self { name, source, binding: None }
+    }
+
+    const fn bound(name: &'static str, source: &'static str, binding: Binding) -> Self {
+        Self { name, source, binding: Some(binding) }
+    }
+}
+
+/// The modules that are made of the host itself: its loop, its loader, its threads and its process.
 static CORE: &[Builtin] = &[
-    Builtin { name: "process", source: include_str!("process.js"), binding: Some(process::binding) },
-    Builtin { name: "timers", source: include_str!("timers/timers.js"), binding: Some(timers::binding) },
-    Builtin { name: "perf_hooks", source: "exports.performance = performance;", binding: None },
-    Builtin { name: "module", source: include_str!("module.js"), binding: Some(crate::loader::binding) },
-    Builtin { name: "internal/embed", source: include_str!("../embed/embed.js"), binding: None },
+    Builtin::script("child_process", include_str!("children/child_process.js")),
+    Builtin::bound("module", include_str!("module.js"), loader::binding),
+    Builtin::script("perf_hooks", "exports.performance = performance;"),
+    Builtin::bound("process", include_str!("process.js"), process::binding),
+    Builtin::bound("timers", include_str!("timers/timers.js"), timers::binding),
+    Builtin::bound("tty", "exports.isatty = binding.isatty;", process::tty_binding),
+    Builtin::script("worker_threads", include_str!("workers/worker_threads.js")),
+    Builtin::bound("internal/atomics", include_str!("workers/atomics.js"), workers::atomics::binding),
+    Builtin::script("internal/children/child", include_str!("children/child.js")),
+    Builtin::script("internal/children/exec", include_str!("children/exec.js")),
+    Builtin::bound("internal/children/native", "module.exports = binding;", children::binding),
+    Builtin::script("internal/children/plan", include_str!("children/plan.js")),
+    Builtin::script("internal/children/reader", include_str!("children/reader.js")),
+    Builtin::script("internal/children/sync", include_str!("children/sync.js")),
+    Builtin::script("internal/children/writer", include_str!("children/writer.js")),
+    Builtin::script("internal/embed", include_str!("../embed/embed.js")),
+    Builtin::bound("internal/options", include_str!("options.js"), loader::binding),
+    Builtin::bound("internal/signals", include_str!("signals.js"), signals::binding),
+    Builtin::script("internal/warning", include_str!("warning.js")),
+    Builtin::script("internal/workers/clone", include_str!("workers/clone.js")),
+    Builtin::script("internal/workers/end", include_str!("workers/end.js")),
+    Builtin::script("internal/workers/failure", include_str!("workers/failure.js")),
+    Builtin::bound("internal/workers/native", "module.exports = binding;", workers::binding),
+    Builtin::script("internal/workers/ports", include_str!("workers/ports.js")),
+    Builtin::script("internal/workers/state", include_str!("workers/state.js")),
+    Builtin::script("internal/workers/worker", include_str!("workers/worker.js")),
 ];
 
 static CORE_GLOBALS: &[Global] = &[
@@ -44,6 +78,10 @@ static CORE_GLOBALS: &[Global] = &[
     Global { name: "clearTimeout", module: "timers", export: Some("clearTimeout") },
     Global { name: "clearInterval", module: "timers", export: Some("clearInterval") },
     Global { name: "clearImmediate", module: "timers", export: Some("clearImmediate") },
+    Global { name: "structuredClone", module: "internal/workers/clone", export: Some("structuredClone") },
+    Global { name: "MessageChannel", module: "internal/workers/ports", export: Some("MessageChannel") },
+    Global { name: "MessageEvent", module: "internal/workers/ports", export: Some("MessageEvent") },
+    Global { name: "MessagePort", module: "internal/workers/ports", export: Some("MessagePort") },
 ];
 
 fn builtins() -> impl Iterator<Item = &'static Builtin> {

@@ -1,4 +1,4 @@
-const failure = (Type, code, message) => Object.assign(new Type(message), { code });
+const errors = () => require("internal/errors");
 
 // `events` is loaded only when the script first uses `process` as an emitter.
 let isEmitter = false;
@@ -8,12 +8,37 @@ const emitterMethods =
   "listeners rawListeners listenerCount eventNames setMaxListeners getMaxListeners";
 for (const name of emitterMethods.split(" ")) {
   standIn[name] = (...args) => {
-    const { prototype } = require("events");
-    Object.setPrototypeOf(process, prototype);
-    isEmitter = true;
-    return prototype[name].apply(process, args);
+    if (!isEmitter) becomeEmitter();
+    return Object.getPrototypeOf(process)[name].apply(process, args);
   };
 }
+
+// A signal has its default effect unless it has a listener.
+function becomeEmitter() {
+  const { prototype } = require("events");
+  const emitter = { __proto__: prototype };
+  for (const method of ["on", "addListener", "prependListener", "off", "removeListener"]) {
+    emitter[method] = function (name, listener) {
+      if (name === "multipleResolves") require("internal/options").refuseOption(name, "Node has deprecated that event");
+      prototype[method].call(this, name, listener);
+      followSignal(name);
+      return this;
+    };
+  }
+  emitter.removeAllListeners = function (...only) {
+    const names = this.eventNames();
+    prototype.removeAllListeners.apply(this, only);
+    names.forEach(followSignal);
+    return this;
+  };
+  Object.setPrototypeOf(process, emitter);
+  isEmitter = true;
+}
+
+function followSignal(name) {
+  if (typeof name === "string" && name.startsWith("SIG")) require("internal/signals").setWanted(name, process.listenerCount(name) > 0);
+}
+
 const emit = (...args) => isEmitter && process.emit(...args);
 
 function output(fd) {
@@ -21,7 +46,8 @@ function output(fd) {
     fd,
     write(chunk, encoding, callback = encoding) {
       if (typeof chunk !== "string" && !(chunk instanceof Uint8Array)) {
-        throw failure(TypeError, "ERR_INVALID_ARG_TYPE", 'The "chunk" argument must be a string or a Uint8Array');
+        if (chunk === null) throw errors().coded(TypeError, "ERR_STREAM_NULL_VALUES", "May not write null values to stream");
+        throw errors().invalidType("chunk", "of type string or an instance of Buffer or Uint8Array", chunk);
       }
       const isEncoded = typeof chunk === "string" && typeof encoding === "string";
       binding.write(fd, isEncoded ? require("buffer").Buffer.from(chunk, encoding) : chunk);
@@ -33,7 +59,10 @@ function output(fd) {
   return stream;
 }
 
-function hrtime([seconds, nanoseconds] = [0, 0]) {
+function hrtime(time = [0, 0]) {
+  if (!Array.isArray(time)) throw errors().invalidType("time", "an instance of Array", time);
+  if (time.length !== 2) throw errors().outOfRange("time", "2", time.length);
+  const [seconds, nanoseconds] = time;
   const elapsed = Math.round(binding.now() * 1e6) - seconds * 1e9 - nanoseconds;
   return [Math.floor(elapsed / 1e9), elapsed % 1e9];
 }
@@ -72,11 +101,8 @@ const process = {
   },
   set exitCode(code) {
     const number = typeof code === "string" && code !== "" ? +code : code;
-    if (number != null && !Number.isInteger(number)) {
-      const message = `The "code" argument must be an integer. Received ${String(code)}`;
-      throw typeof code === "number"
-        ? failure(RangeError, "ERR_OUT_OF_RANGE", message)
-        : failure(TypeError, "ERR_INVALID_ARG_TYPE", message);
+    if (number != null && !Number.isSafeInteger(number)) {
+      errors().checkInteger(Number.isNaN(number) ? code : number, "code", Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
     }
     exitCode = number ?? undefined;
   },
@@ -85,24 +111,11 @@ const process = {
     binding.exit(emitExit());
   },
   nextTick(callback, ...args) {
-    if (typeof callback !== "function") {
-      throw failure(TypeError, "ERR_INVALID_ARG_TYPE", 'The "callback" argument must be of type function');
-    }
+    if (typeof callback !== "function") errors().checkType(callback, "callback", "function");
     // The closure also puts each tick on the heap, where a memory limit sees it.
     if (!isExiting) binding.nextTick(() => callback(...args));
   },
-  emitWarning(warning, options, code) {
-    const details = typeof options === "object" ? options : { type: options, code };
-    if (!(warning instanceof Error)) {
-      warning = Object.assign(new Error(warning), { name: details?.type ?? "Warning" });
-      if (typeof details?.code === "string") warning.code = details.code;
-    }
-    process.nextTick(() => {
-      const tag = warning.code ? `[${warning.code}] ` : "";
-      binding.write(2, `(hueless:${process.pid}) ${tag}${warning.name}: ${warning.message}\n`);
-      emit("warning", warning);
-    });
-  },
+  emitWarning: (...args) => require("internal/warning").emitWarning(process, ...args),
 };
 
 module.exports = process;

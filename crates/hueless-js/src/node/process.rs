@@ -1,11 +1,16 @@
 //! The native half of `process`.
 
 use std::env::{self, consts};
+use std::io::{self, IsTerminal};
 
-use rquickjs::function::Func;
+use rquickjs::function::{Func, Opt};
 use rquickjs::{Ctx, Exception, Function, Object, Persistent, Result, Value};
 
+use super::modules::raw::with_bytes;
 use crate::host::{self, Stream};
+
+/// Packages choose what to use by this. It is the first Node 20 whose `require` loads ES modules, as ours does.
+const NODE_VERSION: &str = "20.19.0";
 
 pub(super) fn binding<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
     let binding = Object::new(ctx.clone())?;
@@ -20,9 +25,24 @@ pub(super) fn binding<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
     Ok(binding)
 }
 
+pub(super) fn tty_binding<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
+    // A script can open no other descriptor.
+    let isatty = |fd: Opt<Value<'js>>| match fd.0.and_then(|fd| fd.as_number()) {
+        Some(0.0) => host::current().settings.is_program && io::stdin().is_terminal(),
+        Some(1.0) => host::is_terminal(Stream::Stdout),
+        Some(2.0) => host::is_terminal(Stream::Stderr),
+        _ => false,
+    };
+    let binding = Object::new(ctx.clone())?;
+    binding.set("isatty", Func::from(isatty))?;
+    Ok(binding)
+}
+
 fn facts<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
     let (host, facts, versions) = (host::current(), Object::new(ctx.clone())?, Object::new(ctx.clone())?);
     versions.set("hueless", env!("CARGO_PKG_VERSION"))?;
+    versions.set("node", NODE_VERSION)?;
+    facts.set("version", format!("v{NODE_VERSION}"))?;
     facts.set("versions", versions)?;
     facts.set("argv", host.settings.argv.clone())?;
     facts.set("execPath", host.settings.argv.first().cloned())?;
@@ -76,16 +96,10 @@ fn stream(fd: i32) -> Stream {
     if fd == 1 { Stream::Stdout } else { Stream::Stderr }
 }
 
-#[allow(unsafe_code)]
 fn write(fd: i32, chunk: Value<'_>) -> Result<()> {
     match chunk.as_string() {
         Some(text) => host::write(stream(fd), host::text(text)?.as_bytes()),
-        None => {
-            let array: rquickjs::TypedArray<u8> = chunk.get()?;
-            // SAFETY: no JavaScript runs during the write, so nothing changes or detaches the buffer. The
-            // embedder's `on_output` cannot enter the engine, whose lock this thread holds.
-            host::write(stream(fd), unsafe { array.as_bytes() }.unwrap_or_default());
-        }
+        None => with_bytes(&chunk.get()?, |bytes| host::write(stream(fd), bytes)),
     }
     Ok(())
 }

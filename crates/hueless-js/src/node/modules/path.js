@@ -50,12 +50,17 @@ function parse(path) {
   return { root, dir: slash > 0 ? path.slice(0, slash) : root, base, ext, name: base.slice(0, base.length - ext.length) };
 }
 
-function format({ root = '', dir, base, name = '', ext = '' }) {
+function format(parts) {
+  if (typeof parts !== 'object' || parts === null || Array.isArray(parts)) {
+    throw require('internal/errors').invalidType('pathObject', 'of type object', parts);
+  }
+  const [root, dir, base, name, ext] = ['root', 'dir', 'base', 'name', 'ext'].map((key) => `${parts[key] || ''}`);
   const file = base || name + (ext && !ext.startsWith('.') ? `.${ext}` : ext);
   return dir && dir !== root ? `${dir}/${file}` : root + file;
 }
 
 function basename(path, suffix) {
+  if (suffix !== undefined) checked(suffix, 'suffix');
   const { base } = parse(path);
   if (suffix === path) return '';
   return suffix && base !== suffix && base.endsWith(suffix) ? base.slice(0, -suffix.length) : base;

@@ -3,9 +3,11 @@
 const timers = require('timers');
 
 const errors = () => require('internal/errors');
+const onAbort = (signal, listener) => signal && require('internal/options').onAbort(signal, listener);
 
 function checkOptions(options) {
   if (options === undefined) return {};
+  if (Array.isArray(options)) throw errors().invalidType('options', 'of type object', options);
   errors().checkType(options, 'options', 'object');
   const { signal, ref = true } = options;
   errors().checkSignal(signal);
@@ -20,20 +22,17 @@ function checkDelay(delay) {
 
 /** `start` is given the callback, and returns the timer that `clear` takes. */
 function waitFor(start, clear, options) {
-  let signal;
-  let onAbort;
+  let stopListening;
   const promise = new Promise((resolve, reject) => {
-    const checked = checkOptions(options);
+    const { ref, signal } = checkOptions(options);
     const timer = start(resolve);
-    if (checked.ref === false) timer.unref();
-    signal = checked.signal;
-    onAbort = () => {
+    if (ref === false) timer.unref();
+    stopListening = onAbort(signal, () => {
       clear(timer);
       reject(new (errors().AbortError)(signal));
-    };
-    signal?.addEventListener('abort', onAbort);
+    });
   });
-  return signal ? promise.finally(() => signal.removeEventListener('abort', onAbort)) : promise;
+  return stopListening ? promise.finally(stopListening) : promise;
 }
 
 function setTimeout(delay, value, options) {
@@ -58,11 +57,10 @@ async function* setInterval(delay, value, options) {
     wake?.();
   }, delay);
   if (ref === false) timer.unref();
-  const onAbort = () => {
+  const stopListening = onAbort(signal, () => {
     timers.clearInterval(timer);
     wake?.();
-  };
-  signal?.addEventListener('abort', onAbort);
+  });
   try {
     while (!signal?.aborted) {
       if (ticksOwed === 0) await new Promise((resolve) => (wake = resolve));
@@ -71,7 +69,7 @@ async function* setInterval(delay, value, options) {
     throw new (errors().AbortError)(signal);
   } finally {
     timers.clearInterval(timer);
-    signal?.removeEventListener('abort', onAbort);
+    stopListening?.();
   }
 }
 

@@ -1,23 +1,49 @@
-// The part of `util` that the other modules are made of, and `promisify`.
+// The part of `util` that the other modules are made of, with `promisify` and `inherits`.
 
-const { checkType } = require('internal/errors');
+const { checkType, invalidType } = require('internal/errors');
 const { format } = require('internal/format');
-const { inspect } = require('internal/inspect');
+const printer = require('internal/inspect');
+
+const refuseOption = (name, advice) => require('internal/options').refuseOption(name, advice);
+
+function inspect(value, options, depth, colors) {
+  for (const name of ['showProxy', 'numericSeparator']) if (options?.[name]) refuseOption(name, 'leave it out');
+  return printer.inspect(value, options, depth, colors);
+}
+inspect.custom = printer.inspect.custom;
+Object.defineProperty(inspect, 'defaultOptions', {
+  set: () => refuseOption('inspect.defaultOptions', 'give the options to each call'),
+});
 
 function promisify(original) {
   checkType(original, 'original', 'function');
-  if (original[promisify.custom]) return original[promisify.custom];
+  const custom = original[promisify.custom];
+  if (custom) {
+    checkType(custom, 'util.promisify.custom', 'function');
+    return Object.defineProperty(custom, promisify.custom, { value: custom, configurable: true });
+  }
   function promised(...values) {
     return new Promise((resolve, reject) => {
       original.call(this, ...values, (error, result) => (error ? reject(error) : resolve(result)));
     });
   }
-  return Object.defineProperty(promised, 'name', { value: original.name });
+  Object.setPrototypeOf(promised, Object.getPrototypeOf(original));
+  Object.defineProperties(promised, Object.getOwnPropertyDescriptors(original));
+  return Object.defineProperty(promised, promisify.custom, { value: promised, configurable: true });
 }
 promisify.custom = Symbol.for('nodejs.util.promisify.custom');
 
+function inherits(ctor, superCtor) {
+  if (ctor === undefined || ctor === null) throw invalidType('ctor', 'of type function', ctor);
+  if (superCtor === undefined || superCtor === null) throw invalidType('superCtor', 'of type function', superCtor);
+  if (superCtor.prototype === undefined) throw invalidType('superCtor.prototype', 'of type object', undefined);
+  Object.defineProperty(ctor, 'super_', { value: superCtor, writable: true, configurable: true });
+  Object.setPrototypeOf(ctor.prototype, superCtor.prototype);
+}
+
 module.exports = {
   format: (...values) => format(values),
+  inherits,
   inspect,
   isDeepStrictEqual: (left, right) => require('internal/assert/equality').isDeepEqual(left, right, true),
   promisify,

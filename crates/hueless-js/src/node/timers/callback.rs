@@ -2,7 +2,7 @@
 
 use rquickjs::class::{Trace, Tracer};
 use rquickjs::function::{Args, Opt, Rest};
-use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
+use rquickjs::{Ctx, Function, Object, Result, Value};
 
 pub(super) struct Callback<'js> {
     pub(super) function: Function<'js>,
@@ -13,12 +13,8 @@ pub(super) struct Callback<'js> {
 
 impl<'js> Callback<'js> {
     pub(super) fn new(ctx: &Ctx<'js>, function: Opt<Value<'js>>, args: Rest<Value<'js>>) -> Result<Self> {
-        let Some(function) = function.0.and_then(Value::into_function) else {
-            Exception::throw_type(ctx, "The \"callback\" argument must be of type function");
-            let error: Object = ctx.catch().get()?;
-            error.set("code", "ERR_INVALID_ARG_TYPE")?;
-            return Err(ctx.throw(error.into_value()));
-        };
+        let given = function.0.unwrap_or_else(|| Value::new_undefined(ctx.clone()));
+        let function = given.try_into_function().map_err(|given| not_a_function(ctx, given))?;
         Ok(Self { function, args: (!args.is_empty()).then(|| Box::new(args.0)) })
     }
 
@@ -32,6 +28,14 @@ impl<'js> Callback<'js> {
         args.push_args(self.args().iter().cloned())?;
         self.function.call_arg(args)
     }
+}
+
+fn not_a_function<'js>(ctx: &Ctx<'js>, given: Value<'js>) -> rquickjs::Error {
+    let make = || {
+        let errors: Object = crate::host::require(ctx, "internal/errors")?.get()?;
+        errors.get::<_, Function>("invalidType")?.call(("callback", "of type function", given))
+    };
+    make().map_or_else(|failure| failure, |error| ctx.throw(error))
 }
 
 impl<'js> Trace<'js> for Callback<'js> {

@@ -10,29 +10,24 @@ const STDIN = 0;
 const STDOUT = 1;
 const STDERR = 2;
 
-function checkPath(path) {
-  if (path instanceof Uint8Array) path = buffer().from(path).toString();
-  if (typeof path !== 'string') {
-    throw errors().invalidType('path', 'of type string or an instance of Buffer or URL', path);
-  }
-  if (path.includes('\0')) {
-    throw errors().invalidValue('path', path, 'must be a string, Uint8Array, or URL without null bytes');
-  }
-  return path;
-}
+const checkPath = (path) => (typeof path === 'string' && !path.includes('\0') ? path : require('internal/options').checkPath(path, 'path'));
 
 function checkOptions(given, defaultFlag) {
   if (given != null && typeof given !== 'string' && typeof given !== 'object') {
     throw errors().invalidType('options', 'one of type string or object', given);
   }
   const options = typeof given === 'string' ? { encoding: given } : { ...given };
-  const { encoding, flag, mode = 0o666, flush, signal } = options;
+  const { encoding, flag, flush, signal } = options;
+  const mode = options.mode ?? 0o666;
   if (encoding && !findEncoding(encoding)) throw errors().invalidValue('encoding', encoding, 'is invalid encoding');
-  if (flag != null && !FLAG.test(flag)) throw errors().invalidValue('flags', flag);
+  if (typeof flag === 'number') require('internal/options').refuseOption('a number as flag', "use a string, such as 'a'");
+  if (flag && (typeof flag !== 'string' || !FLAG.test(flag))) throw errors().invalidValue('flags', flag);
   if (signal !== undefined) errors().checkSignal(signal);
   const bits = typeof mode === 'string' && /^[0-7]+$/.test(mode) ? parseInt(mode, 8) : mode;
+  if (typeof bits === 'string') throw errors().invalidValue('mode', mode, 'must be a 32-bit unsigned integer or an octal string');
+  if (flush != null && defaultFlag !== 'r') errors().checkType(flush, 'options.flush', 'boolean');
   if (bits !== 0o666) errors().checkInteger(bits, 'mode', 0, 2 ** 32 - 1);
-  return { encoding: encoding ? encodingNamed(encoding) : null, flag: flag ?? defaultFlag, mode: bits, flush: !!flush, signal };
+  return { encoding: encoding ? encodingNamed(encoding) : null, flag: flag || defaultFlag, mode: bits, flush: !!flush, signal };
 }
 
 /** What the binding is asked to do. With no path it reads standard input. */
@@ -103,11 +98,22 @@ function formsOf(plan) {
   };
 }
 
+/** What a script may not know of is not there. */
+function existsSync(path) {
+  try {
+    path = checkPath(path);
+  } catch {
+    return false;
+  }
+  return binding.exists(path);
+}
+
 const read = formsOf(reading);
 const write = formsOf((path, data, options) => writing(path, data, options, 'w'));
 const append = formsOf((path, data, options) => writing(path, data, options, 'a'));
 
 module.exports = {
+  existsSync,
   readFile: read.callback,
   readFileSync: read.sync,
   writeFile: write.callback,

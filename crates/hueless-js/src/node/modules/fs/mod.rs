@@ -22,7 +22,12 @@ const READ_SIZES: (usize, usize) = (16 << 10, 1 << 20);
 type Outcome = std::result::Result<Option<Contents>, Failure>;
 
 pub(super) fn binding<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
-    super::functions!(ctx, "run" => run, "runNow" => run_now)
+    super::functions!(ctx, "exists" => exists, "run" => run, "runNow" => run_now)
+}
+
+fn exists(path: rquickjs::String<'_>) -> Result<bool> {
+    let target = host::granted(host::text(&path)?.as_ref(), host::Access::KnowOf);
+    Ok(target.is_some_and(|target| target.status().is_ok()))
 }
 
 fn run_now(job: Job) -> List<(Option<Failure>, Option<Contents>)> {
