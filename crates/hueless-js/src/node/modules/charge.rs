@@ -1,32 +1,32 @@
 //! Holds a script to its memory limit for bytes that wait outside the engine's heap.
 
-use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rquickjs::{Ctx, Result, Value};
 
 use super::raw::{Octets, with_bytes};
 use crate::host;
 
-thread_local!(static OUTSTANDING: Cell<usize> = const { Cell::new(0) });
+thread_local!(static OUTSTANDING: Arc<AtomicUsize> = host::current().family.bytes_in_transit.clone());
 
 /// Counts some bytes until it is dropped.
 #[derive(Default)]
-pub(super) struct Charge(usize);
+pub(crate) struct Charge(usize);
 
 impl Drop for Charge {
     fn drop(&mut self) {
-        OUTSTANDING.set(OUTSTANDING.get() - self.0);
+        if self.0 > 0 {
+            OUTSTANDING.with(|total| total.fetch_sub(self.0, Relaxed));
+        }
     }
 }
 
 impl Charge {
     /// `None` if that many more bytes would pass the limit.
     pub(super) fn new(size: usize) -> Option<Self> {
-        let total = OUTSTANDING.get() + size;
-        host::memory_limit().is_none_or(|limit| total <= limit).then(|| {
-            OUTSTANDING.set(total);
-            Self(size)
-        })
+        let (total, charge) = (OUTSTANDING.with(|total| total.fetch_add(size, Relaxed)) + size, Self(size));
+        host::memory_limit().is_none_or(|limit| total <= limit).then_some(charge)
     }
 
     /// Counts more bytes that are to be written, or throws.
@@ -41,7 +41,7 @@ impl Charge {
 }
 
 /// Copies a string, as UTF-8, or a `Uint8Array` out of the engine.
-pub(super) fn copy_out<'js>(ctx: &Ctx<'js>, data: &Value<'js>) -> Result<(Vec<u8>, Charge)> {
+pub(crate) fn copy_out<'js>(ctx: &Ctx<'js>, data: &Value<'js>) -> Result<(Vec<u8>, Charge)> {
     let bytes = match data.as_string() {
         Some(string) => host::text(string)?.into_bytes(),
         None => with_bytes(&data.get::<Octets>()?, <[u8]>::to_vec),

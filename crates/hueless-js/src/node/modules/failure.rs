@@ -10,6 +10,7 @@ macro_rules! errors {
 }
 
 const ERRORS: &[(i32, &str, &str)] = errors![
+    E2BIG "argument list too long",
     EACCES "permission denied",
     EADDRINUSE "address already in use",
     EADDRNOTAVAIL "address not available",
@@ -36,6 +37,7 @@ const ERRORS: &[(i32, &str, &str)] = errors![
     ENOBUFS "no buffer space available",
     ENODEV "no such device",
     ENOENT "no such file or directory",
+    ENOEXEC "exec format error",
     ENOMEM "not enough memory",
     ENOSPC "no space left on device",
     ENOTCONN "socket is not connected",
@@ -49,7 +51,7 @@ const ERRORS: &[(i32, &str, &str)] = errors![
 ];
 
 /// The facts from which JavaScript makes an error.
-pub(super) struct Failure {
+pub(crate) struct Failure {
     code: &'static str,
     description: String,
     /// The call that failed and its error number, negative as in Node.
@@ -63,7 +65,7 @@ impl Failure {
     }
 
     /// For `map_err`.
-    pub(super) fn of(call: &'static str) -> impl Fn(io::Error) -> Self {
+    pub(crate) fn of(call: &'static str) -> impl Fn(io::Error) -> Self {
         move |error| {
             const UNKNOWN: i32 = 4094;
             let number = error.raw_os_error().unwrap_or(UNKNOWN);

@@ -2,13 +2,13 @@
 //! binding where it needs the system or speed.
 
 mod buffer;
-mod charge;
+pub(super) mod charge;
 mod console;
-mod failure;
+pub(super) mod failure;
 mod fs;
 mod http;
 mod inspect;
-mod raw;
+pub(super) mod raw;
 
 use super::{Binding, Builtin, Global};
 

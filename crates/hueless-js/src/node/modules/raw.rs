@@ -1,6 +1,7 @@
 //! What the bindings need of the engine and rquickjs does not offer safely.
 #![allow(unsafe_code)]
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use rquickjs::class::{JsClass, Readable, Trace, Tracer};
@@ -11,7 +12,7 @@ use rquickjs::{Class, Ctx, FromJs, IntoJs, JsLifetime, Object, Result, TypedArra
 pub(super) type Octets<'js> = TypedArray<'js, u8>;
 
 /// Lends an array's bytes; a detached one has none. `Send` keeps the engine's values out of `read`.
-pub(super) fn with_bytes<R>(array: &Octets<'_>, read: impl FnOnce(&[u8]) -> R + Send) -> R {
+pub(crate) fn with_bytes<R>(array: &Octets<'_>, read: impl FnOnce(&[u8]) -> R + Send) -> R {
     with_both(array, None, |bytes, _| read(bytes))
 }
 
@@ -23,10 +24,18 @@ pub(super) fn with_both<R>(
 ) -> R {
     // Asking a detached array for its bytes makes an error, and `Error.prepareStackTrace` may run for that.
     let second = second.filter(|array| array.as_raw().is_some());
-    // SAFETY: only JavaScript can change or free the bytes. If `first` gives any then none has run since the
-    // line above, so `second` gives its own without an error. `read` has no value through which to run any.
-    let (first, second) = unsafe { (first.as_bytes(), second.and_then(|array| array.as_bytes())) };
-    read(first.unwrap_or_default(), second.unwrap_or_default())
+    let lend = |array: &Octets<'_>| {
+        let bytes = array.as_raw()?;
+        // SAFETY: bytes that are not shared can be changed or freed only by this engine's JavaScript. If `first` gives
+        // any then none has run since the check above, so `second` gives its own without an error. `read` has no
+        // value through which to run any.
+        Some(
+            crate::host::copy_if_shared(bytes)
+                .map_or_else(|| Cow::from(unsafe { bytes.as_ref() }), Cow::from),
+        )
+    };
+    let (first, second) = (lend(first), second.and_then(lend));
+    read(&first.unwrap_or_default(), &second.unwrap_or_default())
 }
 
 /// The engine's own name for what an object is, which no prototype or tag can change.
@@ -44,7 +53,7 @@ pub(super) fn class_name(object: &Object<'_>) -> Result<String> {
 }
 
 /// A Rust value that JavaScript holds, and can only pass back to a binding.
-pub(super) struct Handle<T>(pub(super) Rc<T>);
+pub(crate) struct Handle<T>(pub(crate) Rc<T>);
 
 struct Opaque<T>(Rc<T>);
 
