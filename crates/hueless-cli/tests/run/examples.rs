@@ -40,3 +40,29 @@ fn the_server_takes_a_second_request_while_the_first_waits() {
     let events: Vec<_> = lines.take(4).map(|line| line.ends_with("arrived")).collect();
     assert_eq!(events, [true, true, false, false]);
 }
+
+#[test]
+fn the_server_answers_while_its_worker_computes() {
+    let mut command = hueless_run();
+    let mut server =
+        Process(command.arg(example("primes.mjs")).arg("0").stdout(Stdio::piped()).spawn().unwrap());
+    let mut lines = BufReader::new(server.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let announced = lines.next().unwrap();
+    let address = announced.split_once("http://").unwrap().1.trim_end_matches('/');
+    let ask = |path: &str| {
+        let mut client = TcpStream::connect(address).unwrap();
+        client.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
+        write!(client, "GET {path} HTTP/1.1\r\nHost: test\r\nConnection: close\r\n\r\n").unwrap();
+        client
+    };
+    let body =
+        |path| std::io::read_to_string(ask(path)).unwrap().split_once("\r\n\r\n").unwrap().1.to_owned();
+
+    // This would take years, so every answer below comes while it runs.
+    let endless = ask("/primes/1000000000000");
+    assert_eq!(lines.next().unwrap(), "counting below 1000000000000");
+    assert_eq!(body("/"), "counts under way: 1\n");
+    assert_eq!(body("/primes/1000"), "168\n");
+    drop(endless);
+    assert!(lines.any(|line| line == "gave up on 1000000000000"));
+}

@@ -45,7 +45,7 @@ fn require_caches_allows_cycles_and_reads_json() {
         ("esm.mjs", "export default await 'esm';"),
     ])
     .run("main.js")
-    .prints(&["early true 7 true true", "MODULE_NOT_FOUND", "ERR_REQUIRE_ESM", "esm"]);
+    .prints(&["early true 7 true true", "MODULE_NOT_FOUND", "ERR_REQUIRE_ASYNC_MODULE", "esm"]);
 }
 
 #[test]
@@ -93,9 +93,7 @@ fn packages_are_found_through_their_exports() {
 
 #[test]
 fn what_cannot_be_loaded_is_named() {
-    run("a.js", "require('child_process')")
-        .ends(1, &[])
-        .says("does not have the module 'node:child_process'");
+    run("a.js", "require('cluster')").ends(1, &[]).says("does not have the module 'node:cluster'");
     run("a.mjs", "import 'node:zlib'").ends(1, &[]).says("'node:zlib'").says("timers");
     run("a.js", "require('internal/embed')").ends(1, &[]).says("Cannot find module 'internal/embed'");
     run("a.mjs", "import 'left-pad'").ends(1, &[]).says("Cannot find module 'left-pad'");
@@ -115,4 +113,41 @@ fn a_column_on_the_first_line_of_commonjs_is_as_on_any_other() {
         };
         assert_eq!(place(line).replacen("1:", "2:", 1), place(&format!("\n{line}")));
     }
+}
+
+#[test]
+fn a_path_may_hold_the_marks_of_a_url() {
+    let main =
+        "import a from './a%3F%23%25%20文.mjs?query'; import b from './what%3F/b.cjs'; console.log(a, b);";
+    Project::new(&[
+        ("#1?/main.mjs", main),
+        ("#1?/a?#% 文.mjs", "export { default } from './what%3F/c%231.cjs';"),
+        ("#1?/what?/b.cjs", "module.exports = require('../what?/d') + require('./e?文');"),
+        ("#1?/what?/c#1.cjs", "module.exports = 'c';"),
+        ("#1?/what?/d/index.js", "module.exports = 'd';"),
+        ("#1?/what?/e?文.js", "module.exports = 'e';"),
+    ])
+    .run("#1?/main.mjs")
+    .prints(&["c de"]);
+}
+
+#[test]
+fn a_broken_package_json_is_named() {
+    let project = Project::new(&[
+        ("app/package.json", r#"{"type": "module",}"#),
+        ("app/index.js", "console.log('ran');"),
+        ("node_modules/torn/package.json", r#"{"main": "#),
+        ("node_modules/torn/index.js", "console.log('ran');"),
+        ("requires.cjs", "require('torn');"),
+        ("imports.mjs", "import './app/index.js';"),
+    ]);
+    for file in ["app/index.js", "app", "imports.mjs"] {
+        project.run(file).ends(1, &[]).says("app/package.json: ");
+    }
+    project.run("requires.cjs").ends(1, &[]).says("torn/package.json: ").says("ERR_INVALID_PACKAGE_CONFIG");
+}
+
+#[test]
+fn the_first_line_of_an_es_module_has_its_own_columns() {
+    run("a.mjs", "let a = ;").ends(1, &[]).says("a.mjs:1:9");
 }

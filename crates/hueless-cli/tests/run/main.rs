@@ -8,4 +8,5 @@ mod like_node;
 mod loading;
 mod order;
 mod project;
+mod scripts;
 mod typescript;

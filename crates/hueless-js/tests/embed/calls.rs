@@ -163,3 +163,12 @@ fn a_detached_buffer_is_empty() {
         [Buffer.compare(kept, gone), Buffer.compare(gone, kept), Buffer.compare(gone, gone)]";
     assert_eq!(eval(&plain(), script), Ok([1, -1, 0]));
 }
+
+#[test]
+fn a_module_may_be_run_again_under_the_same_name() {
+    let engine = plain();
+    for version in 1..=2 {
+        patiently(engine.run("a.mjs", format!("export const version = () => {version}"))).unwrap();
+        assert_eq!(patiently(engine.call("version", ())), Ok(version));
+    }
+}

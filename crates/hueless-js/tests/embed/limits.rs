@@ -1,6 +1,7 @@
 //! Memory, stack and time.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use hueless::prelude::*;
@@ -40,6 +41,7 @@ fn no_way_of_computing_escapes_the_time_limit() {
         "(async () => { for (;;) await null; })()",
         "(function again() { process.nextTick(again); })(); globalThis.p = new Promise(() => {})",
         "/(a+)+b/.test('a'.repeat(60))",
+        "for (;;) try { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0); } catch {}",
         "({ toJSON() { for (;;); } })",
         "throw { get stack() { for (;;); } }",
     ] {
@@ -48,6 +50,60 @@ fn no_way_of_computing_escapes_the_time_limit() {
         assert_eq!(error.kind(), ErrorKind::TimeLimit, "{script}");
         assert!(error.to_string().contains("time limit of 30ms"));
         assert_eq!(patiently(engine.finish()), Err(error));
+    }
+}
+
+#[test]
+fn the_time_limit_is_looked_at_every_few_native_calls() {
+    let calls = Arc::new(AtomicU32::new(0));
+    let counted = calls.clone();
+    // Each call takes at least a millisecond, and a busy machine only makes them fewer.
+    let engine = Engine::builder().time_limit(Duration::from_millis(50)).on_output(move |_, _| {
+        counted.fetch_add(1, Ordering::Relaxed);
+        std::thread::sleep(Duration::from_millis(1));
+    });
+    let error = eval::<()>(&engine.build().unwrap(), "for (;;) console.log('')").unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::TimeLimit);
+    assert!(calls.load(Ordering::Relaxed) <= 50 + 32, "{calls:?}");
+}
+
+#[test]
+fn an_engine_has_a_memory_limit_unless_it_is_lifted() {
+    const SCRIPT: &str = "new ArrayBuffer(513 << 20).byteLength";
+    assert_eq!(eval::<u32>(&plain(), SCRIPT).unwrap_err().kind(), ErrorKind::MemoryLimit);
+    assert_eq!(eval(&Engine::builder().memory_limit(usize::MAX).build().unwrap(), SCRIPT), Ok(513 << 20));
+}
+
+fn nest(open: &str, inner: &str, close: &str, depth: usize) -> String {
+    format!("{}{inner}{}", open.repeat(depth), close.repeat(depth))
+}
+
+#[test]
+fn source_that_would_keep_the_parser_busy_is_refused() {
+    let engine = plain();
+    for expression in [
+        nest("f<{[ ", "1", "]:1}>1", 40),
+        nest("f<{ get [`${/\"/, ", "1", "}`]():1}>1", 40),
+        nest("f<(a = ", "1", ") => 1>1", 40),
+        nest("x as ({[", "1", "]: a})", 40),
+        format!("x as {}", nest("(infer A extends ", "1", " ? 1 : 1)", 40)),
+        nest("a < ", "1", "", 50_000),
+        nest("a ? (b) : c => ", "1", "", 20_000),
+    ] {
+        let error = patiently(engine.run("a.ts", format!("let y = {expression}"))).unwrap_err();
+        assert!(error.to_string().contains("too much ambiguous syntax"), "{expression:.40}: {error}");
+    }
+}
+
+#[test]
+fn deep_and_long_source_that_parses_quickly_is_not_refused() {
+    let engine = plain();
+    for source in [
+        format!("type T = {}", nest("Array<{ a: 1; [k: string]: unknown; b: [", "1", "] }>", 40)),
+        format!("let f = (x: any) => x, a = {}", nest("f({ m() { let b = 1 < 2; b = ", "1", " } })", 40)),
+        "0 < 1 ? (1) : 2\n".repeat(5000),
+    ] {
+        assert_eq!(patiently(engine.run("a.ts", &source)), Ok(()), "{source:.40}");
     }
 }
 

@@ -2,8 +2,10 @@
 
 mod calls;
 mod cancellation;
+mod children;
 mod grants;
 mod limits;
+mod workers;
 
 use std::time::Duration;
 

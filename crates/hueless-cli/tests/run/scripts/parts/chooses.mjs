@@ -1,0 +1,2 @@
+const chosen = () => {};
+export { chosen as 'module.exports' };

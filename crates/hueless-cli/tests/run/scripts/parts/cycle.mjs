@@ -1,0 +1,4 @@
+import outcomes from './cycle.cjs';
+import './later.mjs';
+
+export default outcomes;

@@ -1,0 +1,3 @@
+import { parentPort } from 'node:worker_threads';
+
+parentPort.postMessage(await Promise.resolve(import.meta.url.endsWith('/parts/worker.mjs')));
