@@ -19,7 +19,8 @@ async function main() {
     return Bluebird.delay(1, number * number).finally(() => running--);
   };
   console.log(await Bluebird.map([1, 2, 3, 4, 5], square, { concurrency: 2 }), most);
-  console.log(await Bluebird.props({ sum: Bluebird.reduce([1, 2, 3], (a, b) => a + b), any: Bluebird.any([Bluebird.reject(new Error()), 7]) }));
+  const any = Bluebird.any([Bluebird.reject(new Error()), 7]);
+  console.log(await Bluebird.props({ any, sum: Bluebird.reduce([1, 2, 3], (a, b) => a + b) }));
 
   const files = Bluebird.promisifyAll({ readFile: fs.readFile });
   console.log((await files.readFileAsync(__filename, "utf8")).length > 0);
@@ -29,7 +30,10 @@ async function main() {
   console.log(await never.timeout(1).catch(Bluebird.TimeoutError, (error) => error.message));
 
   const connection = Bluebird.resolve("connection").disposer((name) => console.log("closed", name));
-  console.log(await Bluebird.using(connection, Bluebird.coroutine(function* (name) { return `${yield square(3)} from ${name}`; })));
+  const query = Bluebird.coroutine(function* (name) {
+    return `${yield square(3)} from ${name}`;
+  });
+  console.log(await Bluebird.using(connection, query));
 
   process.once("unhandledRejection", (error) => console.log("unhandled", error.message));
   Bluebird.reject(new Error("lost"));

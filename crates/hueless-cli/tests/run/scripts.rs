@@ -53,6 +53,7 @@ fn an_option_that_would_be_ignored_is_refused_by_name() {
             ['codeRangeSizeMb', () => new Worker('./a.js', { resourceLimits: { codeRangeSizeMb: 1 } })],
             ['stackSizeMb', () => new Worker('./a.js', { resourceLimits: { stackSizeMb: 1000 } })],
             ['growable', () => structuredClone(new SharedArrayBuffer(1, { maxByteLength: 2 }))],
+            ['Blob', () => structuredClone({ [Symbol.toStringTag]: 'Blob' })],
             ['ipc', () => spawn('true', { stdio: ['ipc'] })],
             ['stdio[3]', () => spawn('true', { stdio: [0, 1, 2, 'pipe'] })],
             ['fork', () => fork('./a.js')],

@@ -25,11 +25,6 @@ for (const [name, module, key] of globals) {
 }
 globalThis.global = globalThis;
 globalThis.performance = { now, timeOrigin: Date.now() - now() };
-Atomics.wait = (array, index, value, timeout) => require("internal/atomics").wait(array, index, value, timeout);
-Atomics.notify = (array, index, count) => require("internal/atomics").notify(array, index, count);
-const enqueue = queueMicrotask;
-globalThis.queueMicrotask = (callback) =>
-  typeof callback === "function" ? enqueue(callback) : require("internal/errors").checkType(callback, "callback", "function");
 
 // V8 starts a stack with the error's name and message, and QuickJS does not.
 const summary = (error) => Error.prototype.toString.call(error);
@@ -51,6 +46,13 @@ Error.captureStackTrace = function captureStackTrace(target, above) {
   capture(target, above ?? captureStackTrace);
   target.stack = headed(target, target.stack);
 };
+
+// QuickJS's own wait cannot be interrupted, and its own error here has no code.
+Atomics.wait = (array, index, value, timeout) => require("internal/atomics").wait(array, index, value, timeout);
+Atomics.notify = (array, index, count) => require("internal/atomics").notify(array, index, count);
+const enqueue = queueMicrotask;
+globalThis.queueMicrotask = (callback) =>
+  typeof callback === "function" ? enqueue(callback) : require("internal/errors").checkType(callback, "callback", "function");
 
 // A script that never touched `process` has no listeners and no exit code.
 const hooks = () => loaded.process?.hooks;

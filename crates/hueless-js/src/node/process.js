@@ -36,7 +36,9 @@ function becomeEmitter() {
 }
 
 function followSignal(name) {
-  if (typeof name === "string" && name.startsWith("SIG")) require("internal/signals").setWanted(name, process.listenerCount(name) > 0);
+  if (typeof name === "string" && name.startsWith("SIG")) {
+    require("internal/signals").setWanted(name, process.listenerCount(name) > 0);
+  }
 }
 
 const emit = (...args) => isEmitter && process.emit(...args);
@@ -46,7 +48,9 @@ function output(fd) {
     fd,
     write(chunk, encoding, callback = encoding) {
       if (typeof chunk !== "string" && !(chunk instanceof Uint8Array)) {
-        if (chunk === null) throw errors().coded(TypeError, "ERR_STREAM_NULL_VALUES", "May not write null values to stream");
+        if (chunk === null) {
+          throw errors().coded(TypeError, "ERR_STREAM_NULL_VALUES", "May not write null values to stream");
+        }
         throw errors().invalidType("chunk", "of type string or an instance of Buffer or Uint8Array", chunk);
       }
       const isEncoded = typeof chunk === "string" && typeof encoding === "string";

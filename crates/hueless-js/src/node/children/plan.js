@@ -17,14 +17,19 @@ function streamOf(choice, index) {
   if (choice === 'ignore') return choice;
   const descriptor = choice === 'inherit' ? index : (choice.fd ?? choice);
   if (index === 0 ? descriptor === 0 : descriptor === 1 || descriptor === 2) return descriptor;
-  if (typeof choice === 'string' && choice !== 'ipc') throw coded(TypeError, 'ERR_INVALID_SYNC_FORK_INPUT', `There is no such kind of stdio as '${choice}'`);
-  return refuseOption(`stdio[${index}]: ${require('util').inspect(choice, { depth: -1 })}`, "use 'pipe', 'ignore' or 'inherit', and pipe() between children");
+  if (typeof choice === 'string' && choice !== 'ipc') {
+    throw coded(TypeError, 'ERR_INVALID_SYNC_FORK_INPUT', `There is no such kind of stdio as '${choice}'`);
+  }
+  const shown = require('util').inspect(choice, { depth: -1 });
+  return refuseOption(`stdio[${index}]: ${shown}`, "use 'pipe', 'ignore' or 'inherit', and pipe() between children");
 }
 
 function stdioOf(stdio) {
   if (['pipe', 'overlapped', 'ignore', 'inherit'].includes(stdio)) stdio = [stdio, stdio, stdio];
   if (!Array.isArray(stdio)) throw invalidValue('stdio', stdio);
-  if (stdio.slice(3).some((choice) => isSet(choice) && choice !== 'ignore')) refuseOption('stdio[3]', 'a child has only the three standard streams');
+  if (stdio.slice(3).some((choice) => isSet(choice) && choice !== 'ignore')) {
+    refuseOption('stdio[3]', 'a child has only the three standard streams');
+  }
   return [0, 1, 2].map((index) => streamOf(stdio[index], index));
 }
 
@@ -45,7 +50,9 @@ function checkOptions({ argv0, cwd, detached, env, gid, killSignal, shell, signa
   for (const [name, id] of Object.entries({ uid, gid })) if (isSet(id)) checkInteger(id, `options.${name}`, 0, 2 ** 31 - 1);
   if (isSet(shell) && typeof shell !== 'boolean') checkText(shell, 'options.shell');
   if (isSet(argv0)) checkText(argv0, 'options.argv0');
-  if (isSet(timeout) && !(Number.isInteger(timeout) && timeout >= 0)) throw outOfRange('timeout', 'an unsigned integer', timeout);
+  if (isSet(timeout) && !(Number.isInteger(timeout) && timeout >= 0)) {
+    throw outOfRange('timeout', 'an unsigned integer', timeout);
+  }
   if (isSet(killSignal) && typeof killSignal !== 'string' && typeof killSignal !== 'number') {
     throw invalidType('options.killSignal', 'one of type string or number', killSignal);
   }
@@ -86,7 +93,9 @@ function planOf(file, givenArgs, options) {
 /** For the forms that collect the output. */
 function maxBufferOf({ maxBuffer = 1024 * 1024 }) {
   if (maxBuffer === null) return Infinity;
-  if (typeof maxBuffer !== 'number' || !(maxBuffer >= 0)) throw outOfRange('options.maxBuffer', 'a positive number', maxBuffer);
+  if (typeof maxBuffer !== 'number' || !(maxBuffer >= 0)) {
+    throw outOfRange('options.maxBuffer', 'a positive number', maxBuffer);
+  }
   return maxBuffer;
 }
 
@@ -99,7 +108,8 @@ function withShell(command, options) {
 /** `plan` is given for a failure to start. */
 function errorOf({ code, errno, syscall }, plan) {
   if (plan) syscall += ` ${plan.file}`;
-  return Object.assign(new Error(`${syscall} ${code}`), { errno, code, syscall }, plan && { path: plan.file, spawnargs: plan.args });
+  const command = plan && { path: plan.file, spawnargs: plan.args };
+  return Object.assign(new Error(`${syscall} ${code}`), { errno, code, syscall }, command);
 }
 
 module.exports = { errorOf, maxBufferOf, planOf, sortArguments, withShell };

@@ -122,7 +122,9 @@ module.exports = class PipeReader extends EventEmitter {
     for (const name of ['readable', 'error', 'close']) this.on(name, () => wake?.());
     try {
       while (!this.readableEnded) {
-        if (this.destroyed) throw this.errored ?? require('internal/errors').coded(Error, 'ERR_STREAM_PREMATURE_CLOSE', 'Premature close');
+        if (this.destroyed) {
+          throw this.errored ?? require('internal/errors').coded(Error, 'ERR_STREAM_PREMATURE_CLOSE', 'Premature close');
+        }
         const chunk = this.read();
         if (chunk !== null) yield chunk;
         else await new Promise((resolve) => (wake = resolve));

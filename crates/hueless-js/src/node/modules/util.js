@@ -42,6 +42,8 @@ function inherits(ctor, superCtor) {
 }
 
 module.exports = {
+  get TextDecoder() { return globalThis.TextDecoder; },
+  get TextEncoder() { return globalThis.TextEncoder; },
   format: (...values) => format(values),
   inherits,
   inspect,

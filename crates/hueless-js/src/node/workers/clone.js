@@ -9,6 +9,8 @@ const errors = () => require('internal/errors');
 const { keys, hasOwn, defineProperty } = Object;
 const ERRORS = { __proto__: null, Error, EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError };
 const WRAPPERS = { __proto__: null, BigInt, Boolean, Date, Number, String };
+/** These have all their state in private fields, so a copy would be empty. */
+const OPAQUE = ['Blob', 'File', 'ReadableStream', 'TransformStream', 'WritableStream'];
 const getter = (Type, name) => Object.getOwnPropertyDescriptor(Type.prototype, name).get;
 
 /** For each `MessagePort`, its end of the channel. */
@@ -17,6 +19,14 @@ const untransferable = new WeakSet();
 
 const refusal = (message) => new DOMException(message, 'DataCloneError');
 
+function checkTagged(object) {
+  if (ends.has(object)) {
+    throw errors().coded(TypeError, 'ERR_MISSING_TRANSFERABLE_IN_TRANSFER_LIST', 'transferList lacks a port of the message');
+  }
+  const tag = object[Symbol.toStringTag];
+  if (OPAQUE.includes(tag)) throw refusal(`A ${tag} could not be cloned.`);
+}
+
 class Writer {
   primitives = [];
   buffers = [];
@@ -24,7 +34,7 @@ class Writer {
 
   /** The transferred ports have the first numbers. */
   constructor(ports) {
-    for (const port of ports) this.#numbers.set(port, this.#numbers.size);
+    for (let i = 0; i < ports.length; i++) this.#numbers.set(ports[i], i);
   }
 
   write(value) {
@@ -43,8 +53,8 @@ class Writer {
     primitives.push(null, kind);
     switch (kind) {
       case 'Object':
-        if (!ends.has(value)) return this.#writeProperties(value, keys(value));
-        throw errors().coded(TypeError, 'ERR_MISSING_TRANSFERABLE_IN_TRANSFER_LIST', 'A MessagePort in the message is not in transferList');
+        if (value[Symbol.toStringTag] !== undefined) checkTagged(value);
+        return this.#writeProperties(value, keys(value));
       case 'Array':
         return this.#writeArray(value);
       case 'Map':
@@ -112,12 +122,13 @@ class Reader {
   #primitives;
   #at = 0;
   #buffers;
+  #buffersRead = 0;
   #objects;
 
   constructor(primitives, ports, buffers) {
     this.#primitives = primitives;
-    this.#objects = [...ports];
-    this.#buffers = buffers.values();
+    this.#objects = ports.length === 0 ? [] : [...ports];
+    this.#buffers = buffers;
   }
 
   #next() {
@@ -190,7 +201,7 @@ class Reader {
   }
 
   #readBuffer() {
-    const { value: buffer } = this.#buffers.next();
+    const buffer = this.#buffers[this.#buffersRead++];
     const maxByteLength = this.#next();
     if (maxByteLength === undefined) return buffer;
     const resizable = new ArrayBuffer(buffer.byteLength, { maxByteLength });
@@ -205,7 +216,7 @@ function sortTransfers(transfers) {
   for (const item of transfers) {
     if (untransferable.has(item)) continue;
     const group = ends.has(item) ? ports : Object(item) === item && classOf(item) === 'ArrayBuffer' ? buffers : null;
-    if (!group) throw errors().coded(TypeError, 'ERR_INVALID_TRANSFER_OBJECT', 'Only an ArrayBuffer or a MessagePort may be in transferList');
+    if (!group) throw errors().coded(TypeError, 'ERR_INVALID_TRANSFER_OBJECT', 'Only buffers and ports can be transferred');
     if (group.has(item)) throw refusal('transferList has the same object twice.');
     group.add(item);
   }
@@ -214,13 +225,32 @@ function sortTransfers(transfers) {
 
 const NONE = Object.freeze([]);
 
-/** Gives `send` the message and returns its result. Nothing is transferred unless all can be cloned. */
-function pack(value, transfers, send) {
-  const [ports, buffers] = transfers.length === 0 ? [NONE, NONE] : sortTransfers(transfers);
+function checkAttached(buffers) {
+  for (let i = 0; i < buffers.length; i++) {
+    if (buffers[i].detached) throw refusal('An ArrayBuffer is detached and could not be cloned.');
+  }
+}
+
+function write(value, ports) {
   const writer = new Writer(ports);
   writer.write(value);
-  if (buffers.concat(writer.buffers).some((buffer) => buffer.detached)) throw refusal('An ArrayBuffer is detached and could not be cloned.');
-  if (ports.some((port) => !ends.get(port).isOpen)) throw refusal('A MessagePort in transferList is closed or transferred.');
+  // Last, since a getter may have detached one.
+  checkAttached(writer.buffers);
+  return writer;
+}
+
+/** Gives `send` the message and returns its result. Nothing is transferred unless all can be cloned. */
+function pack(value, transfers, send) {
+  if (transfers.length === 0) {
+    const writer = write(value, NONE);
+    return send([writer.primitives, NONE, writer.buffers]);
+  }
+  const [ports, buffers] = sortTransfers(transfers);
+  const writer = write(value, ports);
+  checkAttached(buffers);
+  if (ports.some((port) => !ends.get(port).isOpen)) {
+    throw refusal('A MessagePort in transferList is closed or transferred.');
+  }
   const result = send([writer.primitives, ports.map((port) => ends.get(port).handle), writer.buffers]);
   for (const port of ports) ends.get(port).close();
   for (const buffer of buffers) native.detach(buffer);
@@ -229,8 +259,9 @@ function pack(value, transfers, send) {
 
 /** The value of a message, and the ports that came with it. */
 function unpack(message) {
-  const ports = message[1].map((handle) => require('internal/workers/ports').portOf(handle));
-  return { data: new Reader(message[0], ports, message[2]).read(), ports };
+  const ports = message[1].length === 0 ? message[1] : message[1].map(require('internal/workers/ports').portOf);
+  const first = message[0][0];
+  return { data: first === null ? new Reader(message[0], ports, message[2]).read() : first, ports };
 }
 
 const isIterable = (value) => typeof value === 'object' && typeof value?.[Symbol.iterator] === 'function';

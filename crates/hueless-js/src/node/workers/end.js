@@ -17,7 +17,9 @@ module.exports = class End {
 
   post(value, transferList) {
     const transfers = transfersOf(transferList);
-    if (transfers.some((item) => ends.get(item) === this)) throw refusal('A port cannot be sent through itself.');
+    if (transfers.length > 0 && transfers.some((item) => ends.get(item) === this)) {
+      throw refusal('A port cannot be sent through itself.');
+    }
     pack(value, transfers, (message) => native.send(this.handle, message));
   }
 

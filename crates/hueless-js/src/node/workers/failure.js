@@ -25,7 +25,9 @@ exports.tellParent = (thrown) => {
 exports.thrownIn = (message) => {
   const { value, properties = [] } = unpack(message).data;
   for (const [key, property, enumerable] of properties) {
-    if (value[key] !== property) Object.defineProperty(value, key, { value: property, enumerable, writable: true, configurable: true });
+    if (value[key] !== property) {
+      Object.defineProperty(value, key, { value: property, enumerable, writable: true, configurable: true });
+    }
   }
   return value;
 };

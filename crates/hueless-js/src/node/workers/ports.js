@@ -46,7 +46,9 @@ class MessagePort extends EventTarget {
   }
 
   postMessage(value, transferList) {
-    if (arguments.length === 0) throw errors().coded(TypeError, 'ERR_MISSING_ARGS', 'The "value" argument must be specified');
+    if (arguments.length === 0) {
+      throw errors().coded(TypeError, 'ERR_MISSING_ARGS', 'The "value" argument must be specified');
+    }
     this.#end.post(value, transferList);
   }
 
@@ -65,7 +67,7 @@ class MessagePort extends EventTarget {
 
   addEventListener(type, listener, options) {
     super.addEventListener(type, listener, options);
-    options?.signal?.addEventListener('abort', () => this.#followListeners(), { once: true });
+    if (options?.signal) require('internal/options').onAbort(options.signal, () => this.#followListeners());
     this.#followListeners();
   }
 

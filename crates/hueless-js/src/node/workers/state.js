@@ -5,5 +5,6 @@ const { unpack } = require('internal/workers/clone');
 const [port, first] = require('internal/workers/native').inherit() ?? [];
 const [workerData, environment, resourceLimits] = first ? unpack(first).data : [null, new Map(), {}];
 const parentPort = port ? require('internal/workers/ports').portOf(port) : null;
+const SHARE_ENV = Symbol.for('nodejs.worker_threads.SHARE_ENV');
 
-module.exports = { SHARE_ENV: Symbol.for('nodejs.worker_threads.SHARE_ENV'), environment, parentPort, resourceLimits, workerData };
+module.exports = { SHARE_ENV, environment, parentPort, resourceLimits, workerData };

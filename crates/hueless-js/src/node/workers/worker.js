@@ -11,7 +11,9 @@ const { SHARE_ENV, environment } = require('internal/workers/state');
 /** The binding's `name` and `source`. */
 function scriptOf(filename, isSource) {
   if (isSource) {
-    if (typeof filename !== 'string') throw coded(TypeError, 'ERR_INVALID_ARG_VALUE', "The property 'options.eval' must be false when 'filename' is not a string");
+    if (typeof filename !== 'string') {
+      throw coded(TypeError, 'ERR_INVALID_ARG_VALUE', "With 'options.eval', the first argument must be a string");
+    }
     return { name: `${process.cwd()}/[worker eval]`, source: filename, shown: '[worker eval]' };
   }
   if (typeof filename?.href === 'string') {
@@ -91,8 +93,10 @@ class Worker extends EventEmitter {
       },
     };
     const first = [options.workerData, environment, plan.limits];
-    let port;
-    [this.#handle, port, this.#threadId] = pack(first, transfersOf(options.transferList), (message) => native.start(plan, message, events));
+    const start = (message) => native.start(plan, message, events);
+    const [handle, port, threadId] = pack(first, transfersOf(options.transferList), start);
+    this.#handle = handle;
+    this.#threadId = threadId;
     this.#limits = plan.limits;
     this.#end = new End(port, {
       message: ({ data }) => this.emit('message', data),

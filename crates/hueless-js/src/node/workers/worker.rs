@@ -7,7 +7,7 @@ use std::sync::Arc;
 use hueless::channel::oneshot;
 use rquickjs::convert::List;
 use rquickjs::function::{Func, IntoArgs};
-use rquickjs::{Ctx, FromJs, Function, Object, Persistent, Result};
+use rquickjs::{Ctx, FromJs, Function, Object, Persistent, Result, Value};
 
 use super::Message;
 use super::port::{HeldPort, Port};
@@ -64,13 +64,15 @@ fn settings_of(plan: &Object<'_>) -> Result<Settings> {
 fn start<'js>(
     ctx: Ctx<'js>,
     plan: Object<'js>,
-    first: Message,
+    first: Value<'js>,
     events: Persistent<Object<'static>>,
 ) -> Result<List<(Handle<Worker>, Handle<HeldPort>, Option<u32>)>> {
     let settings = settings_of(&plan)?;
     let id = settings.parent.as_ref().map(|parent| parent.thread_id);
     let name = host::text(&plan.get("name")?)?;
     let source = plan.get::<_, Option<rquickjs::String>>("source")?.as_ref().map(host::text).transpose()?;
+    // This takes its ports from the script, so it comes after the checks.
+    let first: Message = first.get()?;
     let [ours, theirs] = Port::pair();
     let ((begin, begun), (fail, mut failure)) = (oneshot::channel(), oneshot::channel());
     let started = host::start(settings, move |ctx| {

@@ -10,7 +10,9 @@ const STDIN = 0;
 const STDOUT = 1;
 const STDERR = 2;
 
-const checkPath = (path) => (typeof path === 'string' && !path.includes('\0') ? path : require('internal/options').checkPath(path, 'path'));
+function checkPath(path) {
+  return typeof path === 'string' && !path.includes('\0') ? path : require('internal/options').checkPath(path, 'path');
+}
 
 function checkOptions(given, defaultFlag) {
   if (given != null && typeof given !== 'string' && typeof given !== 'object') {
@@ -24,7 +26,9 @@ function checkOptions(given, defaultFlag) {
   if (flag && (typeof flag !== 'string' || !FLAG.test(flag))) throw errors().invalidValue('flags', flag);
   if (signal !== undefined) errors().checkSignal(signal);
   const bits = typeof mode === 'string' && /^[0-7]+$/.test(mode) ? parseInt(mode, 8) : mode;
-  if (typeof bits === 'string') throw errors().invalidValue('mode', mode, 'must be a 32-bit unsigned integer or an octal string');
+  if (typeof bits === 'string') {
+    throw errors().invalidValue('mode', mode, 'must be a 32-bit unsigned integer or an octal string');
+  }
   if (flush != null && defaultFlag !== 'r') errors().checkType(flush, 'options.flush', 'boolean');
   if (bits !== 0o666) errors().checkInteger(bits, 'mode', 0, 2 ** 32 - 1);
   return { encoding: encoding ? encodingNamed(encoding) : null, flag: flag || defaultFlag, mode: bits, flush: !!flush, signal };
