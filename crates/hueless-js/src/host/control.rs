@@ -39,7 +39,7 @@ impl Control {
         control
     }
 
-    pub(crate) fn root<'a>(self: &'a Arc<Self>) -> &'a Arc<Self> {
+    pub(crate) fn root(self: &Arc<Self>) -> &Arc<Self> {
         self.root.as_ref().unwrap_or(self)
     }
 

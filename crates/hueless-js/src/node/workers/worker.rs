@@ -60,13 +60,16 @@ fn settings_of(plan: &Object<'_>) -> Result<Settings> {
     Ok(settings)
 }
 
-/// Gives the worker, the port to it and its id. `events` has the functions that are told of its life.
+/// The worker, the port to it and its id.
+type Launched = List<(Handle<Worker>, Handle<HeldPort>, Option<u32>)>;
+
+/// `events` has the functions that are told of its life.
 fn start<'js>(
     ctx: Ctx<'js>,
     plan: Object<'js>,
     first: Value<'js>,
     events: Persistent<Object<'static>>,
-) -> Result<List<(Handle<Worker>, Handle<HeldPort>, Option<u32>)>> {
+) -> Result<Launched> {
     let settings = settings_of(&plan)?;
     let id = settings.parent.as_ref().map(|parent| parent.thread_id);
     let name = host::text(&plan.get("name")?)?;
