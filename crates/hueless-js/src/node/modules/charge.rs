@@ -29,13 +29,17 @@ impl Charge {
         })
     }
 
+    /// Counts more bytes, unless they would pass the limit.
+    pub(super) fn try_add(&mut self, size: usize) -> bool {
+        Self::new(size).map(|mut more| self.0 += std::mem::take(&mut more.0)).is_some()
+    }
+
     /// Counts more bytes that are to be written, or throws.
     pub(super) fn add(&mut self, ctx: &Ctx<'_>, size: usize) -> Result<()> {
-        let Some(mut more) = Self::new(size) else {
+        if !self.try_add(size) {
             let message = "The data that waits to be written is more than the script's memory limit";
             return Err(host::throw(ctx, "ERR_MEMORY_ALLOCATION_FAILED", message));
-        };
-        self.0 += std::mem::take(&mut more.0);
+        }
         Ok(())
     }
 }

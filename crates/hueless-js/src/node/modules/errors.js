@@ -54,6 +54,18 @@ function outOfRange(name, range, value) {
   return coded(RangeError, 'ERR_OUT_OF_RANGE', message);
 }
 
+/** For an option or a hook that Node has and we do not, since to ignore it would give a wrong answer. */
+function unsupported(name, advice) {
+  return coded(TypeError, 'ERR_INVALID_ARG_VALUE', `'${name}' is not supported by hueless${advice ? `: ${advice}` : ''}`);
+}
+
+function missingArguments(...names) {
+  const listed = names.map((name) => `"${name}"`).join(' and ');
+  return coded(TypeError, 'ERR_MISSING_ARGS', `The ${listed} argument${names.length > 1 ? 's' : ''} must be specified`);
+}
+
+const invalidState = (message) => coded(TypeError, 'ERR_INVALID_STATE', `Invalid state: ${message}`);
+
 class AbortError extends Error {
   constructor(signal) {
     super('The operation was aborted', { cause: signal.reason });
@@ -85,8 +97,11 @@ module.exports = {
   checkType,
   coded,
   describeReceived,
+  invalidState,
   invalidType,
   invalidValue,
+  missingArguments,
   outOfRange,
   retitle,
+  unsupported,
 };

@@ -10,6 +10,15 @@ use rquickjs::{Class, Ctx, FromJs, IntoJs, JsLifetime, Object, Result, TypedArra
 /// A `Uint8Array` or a `Buffer`.
 pub(super) type Octets<'js> = TypedArray<'js, u8>;
 
+/// A script's string, with U+FFFD for each lone surrogate.
+pub(super) struct Text(pub(super) String);
+
+impl<'js> FromJs<'js> for Text {
+    fn from_js(_: &Ctx<'js>, value: Value<'js>) -> Result<Self> {
+        crate::host::text(&value.get()?).map(Self)
+    }
+}
+
 /// Lends an array's bytes; a detached one has none. `Send` keeps the engine's values out of `read`.
 pub(super) fn with_bytes<R>(array: &Octets<'_>, read: impl FnOnce(&[u8]) -> R + Send) -> R {
     with_both(array, None, |bytes, _| read(bytes))

@@ -1,9 +1,11 @@
 // `Event` and `EventTarget`, with no tree to travel through.
 
-const { coded, invalidType } = require('internal/errors');
+const { checkSignal, checkType, coded, invalidType, missingArguments } = require('internal/errors');
 
 const CUSTOM_INSPECT = Symbol.for('nodejs.util.inspect.custom');
 const AT_TARGET = 2;
+/** The options of a listener of ours that cancels something. No other listener can keep an event from it. */
+const UNSTOPPABLE = Object.freeze({ once: true });
 
 let stateOf;
 let tableOf;
@@ -16,7 +18,8 @@ class Event {
   }
 
   constructor(type, options) {
-    if (arguments.length === 0) throw coded(TypeError, 'ERR_MISSING_ARGS', 'The "type" argument must be specified');
+    if (arguments.length === 0) throw missingArguments('type');
+    if (options != null && typeof options !== 'function') checkType(options, 'options', 'object');
     this.#state = {
       type: `${type}`,
       bubbles: Boolean(options?.bubbles),
@@ -60,6 +63,18 @@ class Event {
   }
 }
 
+class CustomEvent extends Event {
+  #detail;
+
+  constructor(...values) {
+    super(...values);
+    this.#detail = values[1]?.detail ?? null;
+  }
+
+  get detail() { return this.#detail; }
+  get [Symbol.toStringTag]() { return 'CustomEvent'; }
+}
+
 const captures = (options) => Boolean(typeof options === 'object' ? options?.capture : options);
 
 /** A listener's error is the program's, and not that of the code which dispatched the event. */
@@ -87,21 +102,26 @@ class EventTarget {
   }
 
   addEventListener(type, listener, options) {
+    if (arguments.length < 2) throw missingArguments('type', 'listener');
+    if (options != null && typeof options !== 'boolean' && typeof options !== 'function') checkType(options, 'options', 'object');
+    const { once, signal } = Object(options);
+    checkSignal(signal);
     if (listener === null || listener === undefined) return;
     if (Object(listener) !== listener) throw invalidType('listener', 'an instance of EventListener', listener);
-    const { once, signal } = Object(options);
     if (signal?.aborted || this.#find(type, listener, options)) return;
     const registrations = this.#table.get(`${type}`) ?? new Set();
-    const registration = { listener, once, capture: captures(options) };
+    const registration = { listener, once, capture: captures(options), isUnstoppable: options === UNSTOPPABLE };
     this.#table.set(`${type}`, registrations.add(registration));
-    signal?.addEventListener('abort', () => registrations.delete(registration), { once: true });
+    signal?.addEventListener('abort', () => registrations.delete(registration), UNSTOPPABLE);
   }
 
   removeEventListener(type, listener, options) {
+    if (arguments.length < 2) throw missingArguments('type', 'listener');
     this.#table.get(`${type}`)?.delete(this.#find(type, listener, options));
   }
 
   dispatchEvent(event) {
+    if (arguments.length === 0) throw missingArguments('event');
     const state = stateOf(event);
     if (!state) throw invalidType('event', 'an instance of Event', event);
     if (state.isDispatching) {
@@ -111,7 +131,7 @@ class EventTarget {
     state.isDispatching = true;
     const registrations = this.#table.get(state.type) ?? new Set();
     for (const registration of [...registrations]) {
-      if (state.isStopped || !registrations.has(registration)) continue;
+      if ((state.isStopped && !registration.isUnstoppable) || !registrations.has(registration)) continue;
       if (registration.once) registrations.delete(registration);
       notify(registration.listener, this, event);
     }
@@ -141,4 +161,4 @@ function trustedEvent(type) {
 
 const listenersOf = (target, type) => Array.from(tableOf(target).get(type) ?? [], ({ listener }) => listener);
 
-module.exports = { Event, EventTarget, listenersOf, trustedEvent };
+module.exports = { CustomEvent, Event, EventTarget, UNSTOPPABLE, listenersOf, trustedEvent };

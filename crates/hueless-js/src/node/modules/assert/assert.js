@@ -1,6 +1,6 @@
 // The `assert` module.
 
-const { coded, describeReceived, invalidType } = require('internal/errors');
+const { coded, describeReceived, invalidType, unsupported } = require('internal/errors');
 const { isDeepEqual, isLooselyEqual } = require('internal/assert/equality');
 const { AssertionError, failWith } = require('internal/assert/error');
 
@@ -48,7 +48,8 @@ const methods = {
   match: matching('match', true, 'did not match'),
   doesNotMatch: matching('doesNotMatch', false, 'was expected to not match'),
   ...require('internal/assert/throwing'),
-  fail(message) {
+  fail(message, ...rest) {
+    if (rest.length > 0) throw unsupported('assert.fail(actual, expected)', 'give it only a message');
     failWith(message, { operator: 'fail' }, () => 'Failed');
   },
   ifError(actual) {

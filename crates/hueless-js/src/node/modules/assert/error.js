@@ -9,6 +9,7 @@ class AssertionError extends Error {
     super(message ?? require('internal/assert/messages').describeFailure(operator, actual, expected));
     Object.defineProperty(this, 'name', { value: 'AssertionError', writable: true, configurable: true });
     Object.assign(this, { generatedMessage: !message, code: 'ERR_ASSERTION', actual, expected, operator });
+    if (typeof options.stackStartFn === 'function') Error.captureStackTrace(this, options.stackStartFn);
     retitle(this, `${this.name} [${this.code}]`);
   }
 

@@ -72,7 +72,7 @@ function mismatch(actual, expected) {
 }
 
 function expectError(operator, noun, actual, expected, message) {
-  if (typeof expected === 'string') {
+  if (typeof expected === 'string' && message === undefined) {
     if (actual === expected || actual?.message === expected) {
       const what = `The error ${actual === expected ? '' : 'message '}"${expected}" is identical to the message.`;
       throw coded(TypeError, 'ERR_AMBIGUOUS_ARGUMENT', `The "error/message" argument is ambiguous. ${what}`);
@@ -92,6 +92,9 @@ function expectError(operator, noun, actual, expected, message) {
 function expectNoError(operator, noun, actual, expected, message) {
   if (actual === NOTHING) return;
   if (typeof expected === 'string') [expected, message] = [undefined, expected];
+  if (expected && typeof expected !== 'function' && !(expected instanceof RegExp)) {
+    throw invalidType('expected', 'of type function or an instance of RegExp', expected);
+  }
   if (expected && mismatch(actual, expected) !== null) throw actual;
   const text = `Got unwanted ${noun}${message ? `: ${message}` : '.'}\nActual message: "${actual?.message}"`;
   throw new AssertionError({ actual, expected, operator, message: text });

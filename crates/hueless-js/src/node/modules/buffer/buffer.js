@@ -20,13 +20,40 @@ function patternOf(value, encoding) {
   return value instanceof Uint8Array ? value : Uint8Array.of(value);
 }
 
+/** An index for a method that takes no negative ones, and none past `most`. */
+function checkIndex(index, name, most = MAX_LENGTH) {
+  if (!Number.isInteger(index) || index < 0 || index > most) errors().checkInteger(index, name, 0, most);
+  return index;
+}
+
+function outOfBounds(name) {
+  const message = name ? `"${name}" is outside of buffer bounds` : 'Attempt to access memory outside buffer bounds';
+  return errors().coded(RangeError, 'ERR_BUFFER_OUT_OF_BOUNDS', message);
+}
+
+function viewOf(buffer, offset, length) {
+  const start = Math.trunc(offset) || 0;
+  if (start > buffer.byteLength) throw outOfBounds('offset');
+  if (length > buffer.byteLength - start) throw outOfBounds('length');
+  return new Buffer(buffer, start, length === undefined ? undefined : Math.max(length, 0));
+}
+
 function search(bytes, value, from, encoding, isBackwards) {
+  if (typeof value !== 'string' && typeof value !== 'number' && !(value instanceof Uint8Array)) {
+    throw errors().invalidType('value', 'one of type number or string or an instance of Buffer or Uint8Array', value);
+  }
   if (typeof from === 'string') [from, encoding] = [undefined, from];
   let start = Math.trunc(from);
   if (Number.isNaN(start)) start = isBackwards ? bytes.length : 0;
   if (start < 0) start += bytes.length;
   if (start < 0 && isBackwards) return -1;
-  return binding.search(bytes, patternOf(value, encoding), Math.min(Math.max(start, 0), bytes.length), isBackwards);
+  const pattern = patternOf(value, encoding);
+  let found = binding.search(bytes, pattern, Math.min(Math.max(start, 0), bytes.length), isBackwards);
+  // In UTF-16 a match that starts inside a character is none.
+  while (found % 2 === 1 && pattern.length > 0 && typeof value !== 'number' && findEncoding(encoding) === 'utf16le') {
+    found = binding.search(bytes, pattern, found + (isBackwards ? -1 : 1), isBackwards);
+  }
+  return found;
 }
 
 class Buffer extends Uint8Array {
@@ -36,7 +63,8 @@ class Buffer extends Uint8Array {
   }
 
   static from(source, encodingOrOffset, length) {
-    if (typeof source === 'string' || isArrayBuffer(source)) return new Buffer(source, encodingOrOffset, length);
+    if (typeof source === 'string') return new Buffer(source, typeof encodingOrOffset === 'string' ? encodingOrOffset : undefined);
+    if (isArrayBuffer(source)) return viewOf(source, encodingOrOffset, length);
     if (typeof source === 'object' && source !== null) {
       if (source instanceof String) return encode(`${source}`, encodingOrOffset);
       if (source.length !== undefined) return new Buffer(source);
@@ -77,7 +105,7 @@ class Buffer extends Uint8Array {
   static concat(list, length) {
     if (!Array.isArray(list)) throw errors().invalidType('list', 'an instance of Array', list);
     const total = list.reduce((sum, part, i) => sum + checkBytes(part, `list[${i}]`).length, 0);
-    const whole = Buffer.alloc(list.length === 0 ? 0 : length ?? total);
+    const whole = Buffer.alloc(list.length === 0 ? 0 : checkIndex(length ?? total, 'length'));
     let offset = 0;
     for (const part of list) {
       const fitting = offset + part.length > whole.length ? part.subarray(0, whole.length - offset) : part;
@@ -100,8 +128,10 @@ class Buffer extends Uint8Array {
     return binding.compare(this, checkBytes(other, 'otherBuffer')) === 0;
   }
 
-  compare(target, targetStart, targetEnd, start, end) {
-    return binding.compare(this.subarray(start, end), checkBytes(target, 'target').subarray(targetStart, targetEnd));
+  compare(target, targetStart = 0, targetEnd = target?.length, start = 0, end = this.length) {
+    checkBytes(target, 'target');
+    const other = target.subarray(checkIndex(targetStart, 'targetStart'), checkIndex(targetEnd, 'targetEnd', target.length));
+    return binding.compare(this.subarray(checkIndex(start, 'sourceStart'), checkIndex(end, 'sourceEnd', this.length)), other);
   }
 
   /** Shares its memory, unlike the method of Uint8Array. */
@@ -110,6 +140,9 @@ class Buffer extends Uint8Array {
   }
 
   copy(target, targetStart = 0, start = 0, end = this.length) {
+    targetStart = checkIndex(Math.floor(targetStart) || 0, 'targetStart', Infinity);
+    start = checkIndex(Math.floor(start) || 0, 'sourceStart', this.length);
+    end = checkIndex(Math.min(Math.floor(end) || 0, this.length), 'sourceEnd');
     const part = this.subarray(start, end).subarray(0, Math.max(checkBytes(target, 'target').length - targetStart, 0));
     if (part.length > 0) target.set(part, targetStart);
     return part.length;
@@ -119,7 +152,9 @@ class Buffer extends Uint8Array {
   write(text, ...rest) {
     const encoding = encodingNamed(typeof rest.at(-1) === 'string' ? rest.pop() : undefined);
     const [offset = 0, length = this.length] = rest;
-    errors().checkInteger(offset, 'offset', 0, this.length);
+    checkIndex(offset, 'offset', this.length);
+    checkIndex(length, 'length', this.length);
+    if (typeof text !== 'string') errors().checkType(text, 'string', 'string');
     const bytes = encode(text, encoding);
     let count = Math.min(bytes.length, length, this.length - offset);
     // No part of a character is written.
@@ -131,6 +166,8 @@ class Buffer extends Uint8Array {
   /** `fill(value[, start[, end]][, encoding])` */
   fill(value, ...rest) {
     const pattern = patternOf(value, typeof rest.at(-1) === 'string' ? rest.pop() : undefined);
+    if (rest[0] !== undefined) checkIndex(rest[0], 'offset');
+    if (rest[1] !== undefined) checkIndex(rest[1], 'end', this.length);
     if (pattern.length === 0 && value !== '') throw errors().invalidValue('value', value);
     if (pattern.length <= 1) return super.fill(pattern[0], ...rest);
     const part = this.subarray(...rest);
@@ -160,7 +197,9 @@ class Buffer extends Uint8Array {
 
 function viewAt(bytes, offset, size) {
   errors().checkType(offset, 'offset', 'number');
-  if (!Number.isInteger(offset) || offset < 0 || offset + size > bytes.length) {
+  if (!Number.isInteger(offset)) throw errors().outOfRange('offset', 'an integer', offset);
+  if (bytes.length < size) throw outOfBounds();
+  if (offset < 0 || offset + size > bytes.length) {
     throw errors().outOfRange('offset', `>= 0 and <= ${bytes.length - size}`, offset);
   }
   return new DataView(bytes.buffer, bytes.byteOffset + offset, size);
@@ -189,4 +228,8 @@ for (const [name, type, size] of [
   }
 }
 
-module.exports = { Buffer };
+module.exports = {
+  Buffer,
+  get Blob() { return require('internal/fetch/blob').Blob; },
+  get File() { return require('internal/fetch/blob').File; },
+};

@@ -11,11 +11,18 @@ const errors = () => require('internal/errors');
 
 // A function, so that `EventEmitter.call(this)` works.
 function EventEmitter(options) {
-  if (options?.captureRejections ?? EventEmitter.captureRejections) this._capturesRejections = true;
+  if (options?.captureRejections) errors().checkType(options.captureRejections, 'options.captureRejections', 'boolean');
+  if (options?.captureRejections || usuallyCaptures) this._capturesRejections = true;
 }
 
 function checkListener(listener) {
   if (typeof listener !== 'function') errors().checkType(listener, 'listener', 'function');
+}
+
+function checkLimit(limit, name) {
+  if (typeof limit !== 'number') errors().checkType(limit, name, 'number');
+  if (!(limit >= 0)) throw errors().outOfRange(name, '>= 0', limit);
+  return limit;
 }
 
 const listenersOf = (emitter, name) => emitter._events?.[name] ?? NONE;
@@ -29,7 +36,7 @@ function add(emitter, name, listener, isFirst) {
   const before = listenersOf(emitter, name);
   const after = isFirst ? [listener].concat(before) : before.concat(listener);
   emitter._events[name] = after;
-  const limit = emitter._maxListeners ?? EventEmitter.defaultMaxListeners;
+  const limit = emitter._maxListeners ?? usualLimit;
   if (limit > 0 && after.length > limit) warnOfLeak(emitter, name, after.length, limit);
   return emitter;
 }
@@ -146,9 +153,7 @@ Object.assign(EventEmitter.prototype, {
     return this._events ? Reflect.ownKeys(this._events) : [];
   },
   setMaxListeners(limit) {
-    errors().checkType(limit, 'setMaxListeners', 'number');
-    if (!(limit >= 0)) throw errors().outOfRange('setMaxListeners', '>= 0', limit);
-    this._maxListeners = limit;
+    this._maxListeners = checkLimit(limit, 'setMaxListeners');
     return this;
   },
   getMaxListeners() {
@@ -160,20 +165,42 @@ EventEmitter.prototype.off = EventEmitter.prototype.removeListener;
 
 const isEmitter = (source) => typeof source?.on === 'function';
 
+/** The file of EventTargets, for a source that is no emitter. */
+function targetsFor(source, name) {
+  const targets = require('internal/event_target');
+  if (source instanceof targets.EventTarget) return targets;
+  throw errors().invalidType(name, 'an instance of EventEmitter or EventTarget', source);
+}
+
+let usualLimit = 10;
+let usuallyCaptures = false;
+Object.defineProperties(EventEmitter, Object.getOwnPropertyDescriptors({
+  get defaultMaxListeners() { return usualLimit; },
+  set defaultMaxListeners(limit) { usualLimit = checkLimit(limit, 'defaultMaxListeners'); },
+  get captureRejections() { return usuallyCaptures; },
+  set captureRejections(value) {
+    errors().checkType(value, 'EventEmitter.captureRejections', 'boolean');
+    usuallyCaptures = value;
+  },
+}));
+
 module.exports = Object.assign(EventEmitter, {
   EventEmitter,
   captureRejectionSymbol,
-  captureRejections: false,
-  defaultMaxListeners: 10,
   errorMonitor,
+  addAbortListener: (signal, listener) => require('internal/events/waiting').addAbortListener(signal, listener),
   once: (source, name, options) => require('internal/events/waiting').once(source, name, options),
   on: (source, name, options) => require('internal/events/waiting').on(source, name, options),
   listenerCount: (emitter, name) => emitter.listenerCount(name),
   getEventListeners: (source, name) =>
-    isEmitter(source) ? source.listeners(name) : require('internal/event_target').listenersOf(source, name),
-  setMaxListeners(limit, ...sources) {
-    if (sources.length === 0) EventEmitter.defaultMaxListeners = limit;
-    // An EventTarget has no limit.
-    for (const source of sources) if (isEmitter(source)) source.setMaxListeners(limit);
+    isEmitter(source) ? source.listeners(name) : targetsFor(source, 'emitter').listenersOf(source, name),
+  setMaxListeners(limit = usualLimit, ...sources) {
+    checkLimit(limit, 'setMaxListeners');
+    if (sources.length === 0) usualLimit = limit;
+    for (const source of sources) {
+      // An EventTarget has no limit, so it is only checked.
+      if (isEmitter(source)) source.setMaxListeners(limit);
+      else targetsFor(source, 'eventTargets');
+    }
   },
 });

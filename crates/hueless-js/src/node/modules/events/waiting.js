@@ -1,6 +1,6 @@
 // `events.once` and `events.on`: events as a promise and as an async iterator.
 
-const { AbortError, checkSignal, invalidType } = require('internal/errors');
+const { AbortError, checkInteger, checkSignal, checkType, invalidType } = require('internal/errors');
 
 /** Listens to an emitter or an EventTarget, and returns the function that stops it. */
 function listen(source, name, listener) {
@@ -15,27 +15,47 @@ function listen(source, name, listener) {
   return () => source.removeEventListener(name, listener);
 }
 
+/** No other listener can keep the abort from this one. */
+function addAbortListener(signal, listener) {
+  checkSignal(signal ?? null, 'signal');
+  checkType(listener, 'listener', 'function');
+  if (signal.aborted) queueMicrotask(() => listener());
+  else signal.addEventListener('abort', listener, require('internal/event_target').UNSTOPPABLE);
+  return { __proto__: null, [Symbol.dispose]: () => signal.removeEventListener('abort', listener) };
+}
+
 /** Listens for the event, for errors and for an abort. Returns the list of functions that stop it. */
 function subscribe(source, name, signal, onEvent, onError) {
   checkSignal(signal);
   if (signal?.aborted) throw new AbortError(signal);
   const stops = [listen(source, name, (...values) => onEvent(values))];
   if (name !== 'error' && typeof source.on === 'function') stops.push(listen(source, 'error', onError));
-  if (signal) stops.push(listen(signal, 'abort', () => onError(new AbortError(signal))));
+  if (signal) stops.push(addAbortListener(signal, () => onError(new AbortError(signal)))[Symbol.dispose]);
   return stops;
 }
 
-async function once(source, name, options) {
+async function once(source, name, options = {}) {
+  checkType(options, 'options', 'object');
   return new Promise((resolve, reject) => {
     const settling = (settle) => (outcome) => {
       for (const stop of stops) stop();
       settle(outcome);
     };
-    const stops = subscribe(source, name, options?.signal, settling(resolve), settling(reject));
+    const stops = subscribe(source, name, options.signal, settling(resolve), settling(reject));
   });
 }
 
-function on(source, name, options) {
+function markOf(options, name, usual) {
+  const mark = options[`${name}WaterMark`] ?? options[`${name}Watermark`] ?? usual;
+  checkInteger(mark, `options.${name}WaterMark`, 1, Number.MAX_SAFE_INTEGER);
+  return mark;
+}
+
+/** The source is paused while more events wait than the high mark, until fewer do than the low one. */
+function on(source, name, options = {}) {
+  checkType(options, 'options', 'object');
+  const [high, low] = [markOf(options, 'high', Number.MAX_SAFE_INTEGER), markOf(options, 'low', 1)];
+  let isPaused = false;
   const events = [];
   const readers = [];
   let failure = null;
@@ -55,14 +75,23 @@ function on(source, name, options) {
 
   function deliver(value) {
     if (readers.length > 0) readers.shift().resolve({ value, done: false });
-    else events.push(value);
+    else if (events.push(value) > high && !isPaused) setPaused(true);
   }
 
-  const stops = subscribe(source, name, options?.signal, deliver, fail);
-  for (const last of options?.close ?? []) stops.push(listen(source, last, finish));
+  function setPaused(value) {
+    isPaused = value;
+    source[value ? 'pause' : 'resume']();
+  }
+
+  const stops = subscribe(source, name, options.signal, deliver, fail);
+  for (const last of options.close ?? []) stops.push(listen(source, last, finish));
   return {
     next() {
-      if (events.length > 0) return Promise.resolve({ value: events.shift(), done: false });
+      if (events.length > 0) {
+        const value = events.shift();
+        if (isPaused && events.length < low) setPaused(false);
+        return Promise.resolve({ value, done: false });
+      }
       if (failure) {
         const { error } = failure;
         failure = null;
@@ -82,4 +111,4 @@ function on(source, name, options) {
   };
 }
 
-module.exports = { on, once };
+module.exports = { addAbortListener, on, once };

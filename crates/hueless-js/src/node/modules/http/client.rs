@@ -1,19 +1,20 @@
 //! A connection that a script has made, and the requests on it.
 
+use std::future::poll_fn;
 use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::mpsc;
 
 use hueless::net::TcpStream;
 use hyper::body::Incoming;
 use hyper::client::conn::http1::Builder;
-use hyper::ext::ReasonPhrase;
 use hyper::{Method, Request, Response, Uri, Version};
 use rquickjs::{Ctx, Object, Persistent, Result};
 
-use super::super::buffer::Encoding;
 use super::super::failure::Failure;
 use super::super::raw::Handle;
 use super::exchange::Exchange;
-use super::headers::connection_says;
+use super::headers::{connection_says, flatten, reason_of};
 use super::link::{Link, Owner, tell};
 use super::outbound::Outflow;
 use super::{LARGEST_HEAD, look_up};
@@ -26,12 +27,13 @@ pub(super) fn connect<'js>(
     ctx: Ctx<'js>,
     name: String,
     port: u16,
+    family: u8,
     socket: Object<'js>,
 ) -> Result<Handle<Task>> {
     host::check_net(&ctx, &name, port)?;
     let socket = Persistent::save(&ctx, socket);
     let attempt = host::spawn(async move {
-        if let Err(failure) = establish(name, port, socket.clone()).await {
+        if let Err(failure) = establish(name, port, family, socket.clone()).await {
             tell(socket, "_failed", (failure,));
         }
     });
@@ -42,8 +44,12 @@ pub(super) fn call_off(Handle(attempt): Handle<Task>) {
     attempt.abort();
 }
 
-async fn establish(name: String, port: u16, socket: Owner) -> Outcome<()> {
-    let (stream, peer) = reach(look_up(name, port).await?).await?;
+/// The family is 4, 6, or 0 for either. It chooses among a name's addresses.
+async fn establish(name: String, port: u16, family: u8, socket: Owner) -> Outcome<()> {
+    let takes_any = family == 0 || name.parse::<std::net::IpAddr>().is_ok();
+    let mut addresses = look_up(name, port).await?;
+    addresses.retain(|address| takes_any || address.is_ipv4() == (family == 4));
+    let (stream, peer) = reach(addresses).await?;
     let (link, io) = Link::open(stream, peer).map_err(Failure::of("getsockname"))?;
     let mut builder = Builder::new();
     builder.max_header_size(LARGEST_HEAD).title_case_headers(true);
@@ -54,7 +60,7 @@ async fn establish(name: String, port: u16, socket: Owner) -> Outcome<()> {
     Ok(())
 }
 
-async fn reach(addresses: Vec<SocketAddr>) -> Outcome<(TcpStream, SocketAddr)> {
+pub(in super::super) async fn reach(addresses: Vec<SocketAddr>) -> Outcome<(TcpStream, SocketAddr)> {
     let mut failure = Failure::unknown_host();
     for address in addresses {
         match TcpStream::connect(address).await {
@@ -71,7 +77,8 @@ pub(super) fn is_target(path: rquickjs::String<'_>) -> Result<bool> {
     Ok(path.is_ascii() && path.parse::<Uri>().is_ok())
 }
 
-/// Sends the exchange's request, and calls the owner's `_answered` or `_unanswered`.
+/// Sends the exchange's request, and calls the owner's `_answered` or `_unanswered`, after an `_informed`
+/// for each interim response.
 pub(super) fn send<'js>(
     ctx: Ctx<'js>,
     Handle(link): Handle<Link>,
@@ -94,12 +101,9 @@ pub(super) fn send<'js>(
     let owner = Persistent::save(&ctx, owner);
     link.follow(exchange.clone(), owner.clone());
     host::spawn(async move {
-        match ask(&link, request).await.map(Response::into_parts) {
+        match ask(&link, request, &owner).await.map(Response::into_parts) {
             Ok((head, body)) => {
-                let reason = match head.extensions.get::<ReasonPhrase>() {
-                    Some(reason) => Encoding::Latin1.decode(reason.as_bytes()).into_owned(),
-                    None => head.status.canonical_reason().unwrap_or_default().to_owned(),
-                };
+                let reason = reason_of(&head);
                 let stays = match head.version {
                     Version::HTTP_10 => connection_says(&head.headers, "keep-alive"),
                     _ => !connection_says(&head.headers, "close"),
@@ -113,19 +117,30 @@ pub(super) fn send<'js>(
     Ok(())
 }
 
-async fn ask(link: &Link, request: Request<Outflow>) -> Outcome<Response<Incoming>> {
+async fn ask(link: &Link, mut request: Request<Outflow>, owner: &Owner) -> Outcome<Response<Incoming>> {
+    // hyper calls this in the connection's task, and wants it to be `Send`, which the owner is not.
+    let (inform, informed) = mpsc::channel();
+    let waker = poll_fn(|cx| std::task::Poll::Ready(cx.waker().clone())).await;
+    hyper::ext::on_informational(&mut request, move |interim| {
+        let _ = inform.send((interim.status().as_u16(), flatten(interim.headers())));
+        waker.wake_by_ref();
+    });
     let mut sender = link.sender.take().ok_or_else(hung_up)?;
     sender.ready().await.map_err(explain)?;
-    let response = sender.send_request(request);
+    let mut response = pin!(sender.send_request(request));
     link.sender.set(Some(sender));
-    response.await.map_err(explain)
+    poll_fn(|cx| {
+        informed.try_iter().for_each(|interim| tell(owner.clone(), "_informed", interim));
+        response.as_mut().poll(cx).map_err(explain)
+    })
+    .await
 }
 
 fn hung_up() -> Failure {
     Failure::new("ECONNRESET", "socket hang up")
 }
 
-fn explain(error: hyper::Error) -> Failure {
+pub(super) fn explain(error: hyper::Error) -> Failure {
     if !error.is_parse() {
         return hung_up();
     }

@@ -2,10 +2,12 @@
 
 use hyper::HeaderMap;
 use hyper::ext::ReasonPhrase;
-use hyper::header::{CONNECTION, HeaderName, HeaderValue};
+use hyper::header::{CONNECTION, CONTENT_LENGTH, HeaderName, HeaderValue, TRANSFER_ENCODING};
+use hyper::http::response::Parts;
 use rquickjs::convert::Coerced;
-use rquickjs::{Ctx, Error, Function, Object, Result, Value};
+use rquickjs::{Array, Ctx, Error, Function, Object, Result, Value};
 
+use super::super::buffer::Encoding;
 use super::super::charge::Charge;
 use crate::host;
 
@@ -52,7 +54,12 @@ fn value_of<'js>(ctx: &Ctx<'js>, name: &Value<'js>, value: &Value<'js>) -> Resul
         return Err(refuse(ctx, "ERR_HTTP_INVALID_HEADER_VALUE", message));
     }
     let Coerced(string) = value.get()?;
-    match as_latin1(&string, |bytes| HeaderValue::from_bytes(bytes).ok())? {
+    // Spaces around a value mean nothing, but hyper cannot read a length that has them.
+    let parse = |bytes: &[u8]| match HeaderValue::from_bytes(bytes).ok()? {
+        value if bytes.trim_ascii().len() == bytes.len() => Some(value),
+        _ => HeaderValue::from_bytes(bytes.trim_ascii()).ok(),
+    };
+    match as_latin1(&string, parse)? {
         Some(value) => Ok(value),
         None => {
             let message = format!("Invalid character in header content [\"{}\"]", shown(name)?);
@@ -81,18 +88,73 @@ pub(super) fn from_object<'js>(
     let mut headers = HeaderMap::with_capacity(USUAL_COUNT);
     for property in object.iter().flat_map(Object::props::<rquickjs::String, Value>) {
         let (name, value) = property?;
-        let mut append = |value: &Value<'js>| {
-            let (name, value) = (name_of(ctx, &name)?, value_of(ctx, &name, value)?);
-            charge.add(ctx, name.as_str().len() + value.len() + ENTRY_SIZE)?;
-            let appended = headers.try_append(name, value);
-            appended.map(drop).map_err(|_| host::throw(ctx, "ERR_OUT_OF_RANGE", "Too many headers"))
-        };
+        let mut append = |value: &Value<'js>| append(ctx, &mut headers, &name, value, charge);
         match value.as_array() {
             Some(values) => values.iter().try_for_each(|value| append(&value?))?,
             None => append(&value)?,
         }
     }
     Ok(headers)
+}
+
+/// The list has names and values by turns.
+pub(in super::super) fn from_list<'js>(
+    ctx: &Ctx<'js>,
+    list: &Array<'js>,
+    charge: &mut Charge,
+) -> Result<HeaderMap> {
+    let mut headers = HeaderMap::with_capacity(2 * USUAL_COUNT);
+    for index in (0..list.len()).step_by(2) {
+        append(ctx, &mut headers, &list.get(index)?, &list.get(index + 1)?, charge)?;
+    }
+    Ok(headers)
+}
+
+fn append<'js>(
+    ctx: &Ctx<'js>,
+    headers: &mut HeaderMap,
+    name: &Value<'js>,
+    value: &Value<'js>,
+    charge: &mut Charge,
+) -> Result<()> {
+    /// Leaves room in the map for those that we add.
+    const MOST: usize = 10_000;
+    let (name, value) = (name_of(ctx, name)?, value_of(ctx, name, value)?);
+    charge.add(ctx, name.as_str().len() + value.len() + ENTRY_SIZE)?;
+    if headers.len() >= MOST || headers.try_append(name, value).is_err() {
+        return Err(host::throw(ctx, "ERR_OUT_OF_RANGE", "Too many headers"));
+    }
+    Ok(())
+}
+
+/// The length at which hyper would cut the body. Throws for one over which it would drop the connection.
+pub(super) fn declared_length(ctx: &Ctx<'_>, headers: &HeaderMap) -> Result<Option<u64>> {
+    let mut declared = None;
+    for value in headers.get_all(CONTENT_LENGTH) {
+        let text = Encoding::Latin1.decode(value.as_bytes());
+        let length = text.parse().ok().filter(|_| !text.starts_with('+'));
+        if length.is_none() || declared.is_some() {
+            let message =
+                format!("Invalid value \"{text}\" for header \"Content-Length\": it must be one number");
+            return Err(refuse(ctx, "ERR_HTTP_INVALID_HEADER_VALUE", message));
+        }
+        declared = length;
+    }
+    Ok(declared.filter(|_| !headers.contains_key(TRANSFER_ENCODING)))
+}
+
+/// Names and values by turns.
+pub(in super::super) fn flatten(headers: &HeaderMap) -> Vec<String> {
+    let text = |bytes| Encoding::Latin1.decode(bytes).into_owned();
+    headers.iter().flat_map(|(name, value)| [name.to_string(), text(value.as_bytes())]).collect()
+}
+
+/// The words of a response's status line.
+pub(in super::super) fn reason_of(head: &Parts) -> String {
+    match head.extensions.get::<ReasonPhrase>() {
+        Some(reason) => Encoding::Latin1.decode(reason.as_bytes()).into_owned(),
+        None => head.status.canonical_reason().unwrap_or_default().to_owned(),
+    }
 }
 
 pub(super) fn reason<'js>(ctx: &Ctx<'js>, reason: &rquickjs::String<'js>) -> Result<ReasonPhrase> {

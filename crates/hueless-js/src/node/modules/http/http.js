@@ -6,6 +6,7 @@ const METHODS = ['CONNECT', 'DELETE', 'GET', 'HEAD', 'OPTIONS', 'PATCH', 'POST',
 
 module.exports = {
   METHODS,
+  maxHeaderSize: 16 * 1024,
   createServer: (options, listener) => new module.exports.Server(options, listener),
   request: (...values) => new module.exports.ClientRequest(...values),
   get: (...values) => new module.exports.ClientRequest(...values).end(),

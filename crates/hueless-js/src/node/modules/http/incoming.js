@@ -14,14 +14,14 @@ const SINGLE = new Set([
   'retry-after', 'server', 'user-agent',
 ]);
 
-function merge(raw) {
+function merge(raw, joinsAll) {
   const headers = {};
   for (let i = 0; i < raw.length; i += 2) {
     const name = raw[i];
     const value = raw[i + 1];
     if (name === 'set-cookie') (headers[name] ??= []).push(value);
     else if (!Object.hasOwn(headers, name)) headers[name] = value;
-    else if (!SINGLE.has(name)) headers[name] += (name === 'cookie' ? '; ' : ', ') + value;
+    else if (joinsAll || !SINGLE.has(name)) headers[name] += (name === 'cookie' ? '; ' : ', ') + value;
   }
   return headers;
 }
@@ -29,19 +29,13 @@ function merge(raw) {
 const connectionReset = (message) => Object.assign(new Error(message), { code: 'ECONNRESET' });
 
 class IncomingMessage extends EventEmitter {
-  constructor(socket, exchange, hasBody) {
+  constructor(socket) {
     super();
     this.socket = socket;
-    this._exchange = exchange;
-    if (hasBody) {
-      this.complete = false;
-      this._chunks = [];
-      this._readAhead();
-    }
   }
 
   get rawHeaders() { return (this._rawHeaders ??= native.headers(this._exchange)); }
-  get headers() { return (this._headers ??= merge(this.rawHeaders)); }
+  get headers() { return (this._headers ??= merge(this.rawHeaders, (this.req ?? this.socket.server).joinDuplicateHeaders)); }
   set headers(headers) { this._headers = headers; }
   get httpVersionMinor() { return native.version(this._exchange); }
   get httpVersion() { return `1.${this.httpVersionMinor}`; }
@@ -64,6 +58,24 @@ class IncomingMessage extends EventEmitter {
     return super.prependListener(name, listener);
   }
 
+  removeListener(name, listener) {
+    super.removeListener(name, listener);
+    if (name === 'readable') process.nextTick(() => this._afterReadable());
+    return this;
+  }
+
+  removeAllListeners(...only) {
+    if (this.listenerCount('readable') > 0) process.nextTick(() => this._afterReadable());
+    return super.removeAllListeners(...only);
+  }
+
+  /** Once nobody listens for 'readable', the flow is as it would have been without them. */
+  _afterReadable() {
+    if (this.listenerCount('readable') > 0 || this._isPaused || this.readableFlowing) return;
+    if (this._wasResumed || this.listenerCount('data') > 0) this.resume();
+    else this.readableFlowing = null;
+  }
+
   setEncoding(encoding) {
     this._decoder = new (require('internal/buffer/encodings').Decoder)(encoding);
     return this;
@@ -71,7 +83,7 @@ class IncomingMessage extends EventEmitter {
 
   setTimeout(span, listener) {
     this.socket.setTimeout(span);
-    return listener ? this.once('timeout', listener) : this;
+    return listener ? this.on('timeout', listener) : this;
   }
 
   isPaused() {
@@ -79,18 +91,22 @@ class IncomingMessage extends EventEmitter {
   }
 
   pause() {
+    this._isPaused = true;
     this.readableFlowing = false;
     return this;
   }
 
   resume() {
     if (!this.readableFlowing) process.nextTick(() => this._announce());
-    this.readableFlowing = true;
+    this._isPaused = false;
+    this._wasResumed = true;
+    this.readableFlowing = this._events?.readable === undefined;
     return this;
   }
 
   /** All that has arrived, or exactly `size` bytes unless the body ends first; otherwise null. */
   read(size) {
+    this._isWithheld = false;
     this._wanted = size > this.readableLength && !this.complete ? size : 0;
     if (this._wanted > 0 || this.readableLength === 0 || this.destroyed) {
       this._readAhead();
@@ -139,7 +155,7 @@ class IncomingMessage extends EventEmitter {
     this.errored = error ?? null;
     if (!this.readableEnded) {
       this.aborted = true;
-      this.socket.destroy();
+      this.socket.destroy(error);
       this.emit('aborted');
     }
     process.nextTick(() => {
@@ -150,17 +166,31 @@ class IncomingMessage extends EventEmitter {
     return this;
   }
 
+  /** The connection has gone. The socket is closed first, so that it does not report this error as its own. */
+  _breakOff() {
+    if (!this.readableEnded) this.socket.destroy();
+    this.destroy(connectionReset('aborted'));
+  }
+
   _discard() {
-    this.removeAllListeners('data').resume();
+    this.removeAllListeners('data').removeAllListeners('readable').resume();
+  }
+
+  /** To read a body that the peer withholds would tell it to continue, so that waits until the script wants it. */
+  _expectBody(isWithheld) {
+    this.complete = false;
+    this._chunks = [];
+    this._isWithheld = isWithheld;
+    this._readAhead();
   }
 
   _readAhead() {
-    if (this.complete || this.destroyed || this._isReading) return;
+    if (this.complete || this.destroyed || this._isReading || this._isWithheld) return;
     if (this.readableLength >= Math.max(HIGH_WATER_MARK, this._wanted)) return;
     this._isReading = true;
     native.read(this._exchange, (piece, isBroken) => {
       this._isReading = false;
-      if (isBroken) return void this.destroy(connectionReset('aborted'));
+      if (isBroken) return void this._breakOff();
       if (piece) {
         this._chunks.push(require('buffer').Buffer.from(piece));
         this.readableLength += piece.byteLength;
@@ -174,6 +204,8 @@ class IncomingMessage extends EventEmitter {
 
   /** Offers what has arrived to whoever is reading. */
   _announce() {
+    this._isWithheld = false;
+    this._readAhead();
     while (this.readableFlowing && this.readableLength > 0 && !this.destroyed) this._deliver(this._chunks.shift());
     if (this.readableFlowing) this._endIfDrained();
     else if (this.readable && (this.readableLength > 0 || this.complete)) this.emit('readable');
@@ -200,6 +232,7 @@ class IncomingMessage extends EventEmitter {
 
 Object.assign(IncomingMessage.prototype, {
   addListener: IncomingMessage.prototype.on,
+  off: IncomingMessage.prototype.removeListener,
   aborted: false,
   closed: false,
   complete: true,
@@ -213,8 +246,11 @@ Object.assign(IncomingMessage.prototype, {
   statusCode: null,
   statusMessage: null,
   url: '',
+  _isPaused: false,
   _isReading: false,
+  _isWithheld: false,
+  _wasResumed: false,
   _wanted: 0,
 });
 
-module.exports = { IncomingMessage, connectionReset };
+module.exports = { IncomingMessage, connectionReset, merge };

@@ -30,11 +30,11 @@ pub(super) struct Listener {
 
 impl Listener {
     /// Binds on the spot, since a script may ask for the port as soon as `listen` returns.
-    fn bind(&self, address: SocketAddr) -> std::result::Result<(), Failure> {
+    fn bind(&self, address: SocketAddr, backlog: i32) -> std::result::Result<(), Failure> {
         let bind = || {
             let socket = std::net::TcpListener::bind(address)?;
             // The system lowers the backlog to the most that it allows.
-            SockRef::from(&socket).listen(i32::MAX)?;
+            SockRef::from(&socket).listen(backlog)?;
             let bound = socket.local_addr()?;
             self.accept_next(TcpListener::from_std(socket)?);
             self.address.set(Some(bound));
@@ -67,17 +67,18 @@ pub(super) fn listen<'js>(
     ctx: Ctx<'js>,
     name: String,
     port: u16,
+    backlog: i32,
     server: Object<'js>,
 ) -> Result<Handle<Listener>> {
     host::check_net(&ctx, &name, port)?;
     let handle = Rc::new(Listener::default());
     let (listener, server) = (handle.clone(), Persistent::save(&ctx, server));
-    let attempt = name.parse().ok().map(|ip| listener.bind(SocketAddr::new(ip, port)));
+    let attempt = name.parse().ok().map(|ip| listener.bind(SocketAddr::new(ip, port), backlog));
     let _ = handle.task.set(host::spawn(async move {
         if !matches!(attempt, Some(Ok(()))) {
             let outcome = match attempt {
                 Some(failed) => failed,
-                None => look_up(name, port).await.and_then(|addresses| listener.bind(addresses[0])),
+                None => look_up(name, port).await.and_then(|addresses| listener.bind(addresses[0], backlog)),
             };
             tell(server.clone(), "_bound", (outcome.err(),));
         }

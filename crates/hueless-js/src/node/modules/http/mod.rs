@@ -7,7 +7,7 @@
 
 mod client;
 mod exchange;
-mod headers;
+pub(super) mod headers;
 mod link;
 mod listener;
 mod outbound;
@@ -20,9 +20,10 @@ use hyper::StatusCode;
 use rquickjs::{Ctx, Object, Result};
 
 use super::failure::Failure;
+pub(super) use client::reach;
 
 /// The most bytes in the head of a message, as in Node.
-const LARGEST_HEAD: usize = 16 * 1024;
+pub(super) const LARGEST_HEAD: usize = 16 * 1024;
 
 pub(super) fn binding<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
     super::functions!(ctx,
@@ -40,8 +41,12 @@ pub(super) fn binding<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
         "destroy" => link::destroy,
         "isBusy" => link::is_busy,
         "linkAddress" => link::address,
+        "moves" => link::moves,
         "quietFor" => link::quiet_for,
         "refLink" => link::set_ref,
+        "setKeepAlive" => link::set_keep_alive,
+        "setNoDelay" => link::set_no_delay,
+        "allowBody" => exchange::allow_body,
         "exchange" => exchange::new,
         "headers" => exchange::headers,
         "isFinished" => exchange::is_finished,
@@ -77,7 +82,7 @@ fn describe_address<'js>(ctx: Ctx<'js>, address: SocketAddr) -> Result<Object<'j
     Ok(object)
 }
 
-async fn look_up(host: String, port: u16) -> std::result::Result<Vec<SocketAddr>, Failure> {
+pub(super) async fn look_up(host: String, port: u16) -> std::result::Result<Vec<SocketAddr>, Failure> {
     let found = hueless::net::lookup_host((host, port)).await.map(Vec::from_iter);
     found.ok().filter(|addresses| !addresses.is_empty()).ok_or_else(Failure::unknown_host)
 }

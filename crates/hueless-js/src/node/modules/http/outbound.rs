@@ -26,6 +26,7 @@ pub(super) struct Head {
     pub(super) headers: HeaderMap,
     /// The body comes in one write, so its length can be announced.
     pub(super) is_whole: bool,
+    pub(super) omits_date: bool,
 }
 
 /// The counts are of the body's bytes, and `flushed <= taken <= written`.
@@ -36,6 +37,8 @@ pub(super) struct Outbound {
     pub(super) head_charge: Cell<Charge>,
     /// JavaScript wants to hear of its progress.
     pub(super) is_watched: Cell<bool>,
+    /// The script's own Content-Length.
+    pub(super) declared: Cell<Option<u64>>,
     chunks: RefCell<VecDeque<(Bytes, Charge)>>,
     written: Cell<u64>,
     taken: Cell<u64>,
@@ -50,6 +53,14 @@ pub(super) struct Outbound {
 }
 
 impl Outbound {
+    /// Whether the body still agrees with its Content-Length after a write of that size.
+    pub(super) fn fits(&self, size: usize, is_last: bool) -> bool {
+        let length = self.written.get() + size as u64;
+        self.declared
+            .get()
+            .is_none_or(|declared| if is_last { length == declared } else { length <= declared })
+    }
+
     /// Gives the length of the body so far.
     pub(super) fn write(&self, chunk: Option<(Vec<u8>, Charge)>, is_last: bool) -> u64 {
         if let Some((bytes, charge)) = chunk.filter(|chunk| !chunk.0.is_empty()) {

@@ -3,7 +3,7 @@
 // One is made for every request, so its state starts on the prototype. The binding reports its progress only
 // once it is watched, which a plain `end` with no listeners never asks for.
 //
-// A subclass has `_fixHead(last)`, where `last` is the whole body if that is known, and `_finished()`.
+// A subclass has `_fixHead(last)`, where `last` is the whole body if that is known, `_fail(error)` and `_finished()`.
 
 const EventEmitter = require('events');
 const native = require('internal/http/native');
@@ -49,10 +49,16 @@ class OutgoingMessage extends EventEmitter {
 
   removeHeader(name) {
     if (this.headersSent) throw headersSent('remove');
-    delete this._headers?.[keyOf(name)];
+    const key = keyOf(name);
+    if (key === 'date') this.sendDate = false;
+    delete this._headers?.[key];
   }
 
-  getHeader(name) { return this._headers?.[keyOf(name)]; }
+  getHeader(name) {
+    const key = keyOf(name);
+    return this._headers?.[key];
+  }
+
   hasHeader(name) { return this.getHeader(name) !== undefined; }
   getHeaders() { return { __proto__: null, ...this._headers }; }
   getHeaderNames() { return Object.keys(this.getHeaders()); }
@@ -63,8 +69,9 @@ class OutgoingMessage extends EventEmitter {
       for (const name of Object.keys(headers)) this.setHeader(name, headers[name]);
       return;
     }
+    if (!Array.isArray(headers[0]) && headers.length % 2 !== 0) throw errors().invalidValue('headers', headers);
     const flat = Array.isArray(headers[0]) ? headers.flat() : headers;
-    for (let i = 0; i < flat.length; i += 2) this.removeHeader(flat[i]);
+    for (let i = 0; i < flat.length; i += 2) delete this._headers?.[keyOf(flat[i])];
     for (let i = 0; i < flat.length; i += 2) this.appendHeader(flat[i], flat[i + 1]);
   }
 
@@ -88,7 +95,7 @@ class OutgoingMessage extends EventEmitter {
     if (this.writableEnded || this._isCutOff()) return this._refuse(callback);
     if (!this.headersSent) this._fixHead(undefined);
     native.watch(this._exchange);
-    this._send(data, false);
+    if (!this._send(data, false)) return this._mismatch(callback);
     if (callback && this._written === this._flushed) process.nextTick(callback, null);
     else if (callback) (this._callbacks ??= []).push({ end: this._written, callback });
     if (this._written - this._flushed < HIGH_WATER_MARK) return true;
@@ -111,7 +118,7 @@ class OutgoingMessage extends EventEmitter {
     }
     if (this.writableEnded) return this;
     if (!this.headersSent) this._fixHead(data);
-    if (!this._isCutOff()) this._send(data, true);
+    if (!this._isCutOff() && !this._send(data, true)) this._mismatch(callback);
     this.writableEnded = true;
     return this;
   }
@@ -120,8 +127,22 @@ class OutgoingMessage extends EventEmitter {
     return this._isDestroyed || this.socket?.destroyed;
   }
 
+  /** False if the data does not agree with the Content-Length. None of it is then sent. */
   _send(data, isLast) {
-    this._written = native.write(this._exchange, data, isLast);
+    const written = native.write(this._exchange, data, isLast);
+    if (written === undefined) return false;
+    this._written = written;
+    return true;
+  }
+
+  /** The peer must not take a part for the whole, so the message fails. */
+  _mismatch(callback) {
+    const message = "The body's length is not that in its Content-Length header, which counts bytes: see Buffer.byteLength";
+    const error = errors().coded(Error, 'ERR_HTTP_CONTENT_LENGTH_MISMATCH', message);
+    if (this.strictContentLength) throw error;
+    if (callback) process.nextTick(callback, error);
+    this._fail(error);
+    return false;
   }
 
   _refuse(callback) {
@@ -166,8 +187,10 @@ class OutgoingMessage extends EventEmitter {
 Object.assign(OutgoingMessage.prototype, {
   addListener: OutgoingMessage.prototype.on,
   closed: false,
+  errored: null,
   headersSent: false,
   socket: null,
+  strictContentLength: false,
   writable: true,
   writableEnded: false,
   writableHighWaterMark: HIGH_WATER_MARK,

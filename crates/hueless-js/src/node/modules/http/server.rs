@@ -12,10 +12,10 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use hueless::net::TcpStream;
 use hueless::time::{Sleep, sleep_until};
 use hyper::body::Incoming;
-use hyper::header::{CONNECTION, CONTENT_LENGTH, DATE, HOST, HeaderName, HeaderValue};
+use hyper::header::{CONNECTION, CONTENT_LENGTH, DATE, EXPECT, HOST, HeaderName, HeaderValue};
 use hyper::server::conn::http1::Builder;
 use hyper::service::service_fn;
-use hyper::{Request, Response, StatusCode, Version};
+use hyper::{Method, Request, Response, StatusCode, Version};
 use rquickjs::function::This;
 use rquickjs::{Ctx, Function, Object, Persistent, Result};
 
@@ -43,6 +43,8 @@ struct Conversation {
     headers_timeout: Option<Duration>,
     keep_alive_timeout: Option<Duration>,
     keep_alive_hint: Option<HeaderValue>,
+    largest_head: usize,
+    requires_host: bool,
     has_new_request: Cell<bool>,
 }
 
@@ -57,7 +59,7 @@ pub(super) fn admit(server: &Owner, stream: TcpStream, peer: SocketAddr) {
     let connection = Builder::new()
         .auto_date_header(false)
         .header_read_timeout(None)
-        .max_header_size(LARGEST_HEAD)
+        .max_header_size(conversation.largest_head)
         .title_case_headers(true)
         .serve_connection(io, service_fn(move |request| conversation.clone().answer(request)));
 
@@ -93,6 +95,11 @@ impl Conversation {
             headers_timeout,
             keep_alive_timeout,
             keep_alive_hint: keep_alive_timeout.and_then(hint),
+            largest_head: server
+                .get::<_, Option<usize>>("maxHeaderSize")?
+                .filter(|&size| size > 0)
+                .unwrap_or(LARGEST_HEAD),
+            requires_host: server.get::<_, rquickjs::Coerced<bool>>("requireHostHeader")?.0,
             has_new_request: Cell::new(false),
         })
     }
@@ -109,7 +116,7 @@ impl Conversation {
         };
         let exchange = Rc::<Exchange>::default();
         self.has_new_request.set(true);
-        if is_modern && !request.headers().contains_key(HOST) {
+        if is_modern && self.requires_host && !request.headers().contains_key(HOST) {
             exchange.outbound.head.borrow_mut().status = StatusCode::BAD_REQUEST;
             exchange.outbound.write(None, true);
             may_stay = false;
@@ -127,13 +134,18 @@ impl Conversation {
 
     fn call_script(&self, ctx: &Ctx<'_>, exchange: &Rc<Exchange>, request: Request<Incoming>) -> Result<()> {
         let (head, body) = request.into_parts();
+        // Whether it is the one expectation that HTTP defines, if the request has any.
+        let expects = head.headers.get(EXPECT).filter(|_| head.version == Version::HTTP_11);
+        let expects = expects.map(|value| value.as_bytes().eq_ignore_ascii_case(b"100-continue"));
+        exchange.is_head.set(head.method == Method::HEAD);
         let has_body = exchange.receive(head.version, head.headers, body);
         let absolute = head.uri.authority().map(|_| head.uri.to_string());
         let url = absolute.as_deref().or(head.uri.path_and_query().map(|path| path.as_str()));
-        let facts = (self.socket.clone(), Handle(exchange.clone()), head.method.as_str(), url, has_body);
+        let facts =
+            (self.socket.clone(), Handle(exchange.clone()), head.method.as_str(), url, has_body, expects);
         let response: Object = self.prepare.clone().restore(ctx)?.call(facts)?;
         self.link.follow(exchange.clone(), Persistent::save(ctx, response.clone()));
-        self.dispatch.clone().restore(ctx)?.call((response,))
+        self.dispatch.clone().restore(ctx)?.call((response, expects))
     }
 
     fn response(&self, exchange: Rc<Exchange>, is_modern: bool, may_stay: bool) -> Response<Outflow> {
@@ -151,7 +163,9 @@ impl Conversation {
                 let _ = entry.or_try_insert(value);
             }
         };
-        add(DATE, date());
+        if !head.omits_date {
+            add(DATE, date());
+        }
         if !is_decided {
             add(CONNECTION, if stays { STAY } else { CLOSE });
             if let Some(hint) = self.keep_alive_hint.as_ref().filter(|_| stays) {

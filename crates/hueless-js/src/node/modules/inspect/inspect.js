@@ -55,6 +55,7 @@ class Printer {
   constructor(given) {
     const options = { ...DEFAULTS };
     for (const key in given) if (given[key] !== undefined && key !== 'stylize') options[key] = given[key];
+    for (const name of ['numericSeparator', 'showProxy']) if (options[name]) throw require('internal/errors').unsupported(name);
     options.depth ??= Infinity;
     options.maxArrayLength ??= Infinity;
     options.maxStringLength ??= Infinity;
@@ -93,7 +94,8 @@ class Printer {
     const { get, set, value } = descriptor ?? { value: object[key] };
     if (!get) return set ? this.style('[Setter]', 'special') : this.child(value, level);
     const label = set ? 'Getter/Setter' : 'Getter';
-    if (!this.options.getters) return this.style(`[${label}]`, 'special');
+    const { getters } = this.options;
+    if (!getters || getters === (set ? 'get' : 'set')) return this.style(`[${label}]`, 'special');
     try {
       const got = Reflect.apply(get, object, []);
       const text = this.child(got, level);
@@ -161,5 +163,12 @@ function inspect(value, options, depth, colors) {
   return new Printer(isOlderForm ? { showHidden: options, depth, colors } : options).print(value, 0);
 }
 inspect.custom = CUSTOM;
+Object.defineProperty(inspect, 'defaultOptions', {
+  get: () => DEFAULTS,
+  set(options) {
+    require('internal/errors').checkType(options, 'options', 'object');
+    Object.assign(DEFAULTS, options);
+  },
+});
 
 module.exports = { inspect };
