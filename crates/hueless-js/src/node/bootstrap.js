@@ -26,6 +26,26 @@ for (const [name, module, key] of globals) {
 globalThis.global = globalThis;
 globalThis.performance = { now, timeOrigin: Date.now() - now() };
 
+// QuickJS's own locale methods ignore their arguments.
+for (const [{ prototype }, file, ...names] of [
+  [Date, "date", "toLocaleString", "toLocaleDateString", "toLocaleTimeString"],
+  [Number, "number", "toLocaleString"],
+  [BigInt, "number", "toLocaleString"],
+  [String, "string", "localeCompare", "toLocaleLowerCase", "toLocaleUpperCase"],
+  [Array, "list", "toLocaleString"],
+  [Object.getPrototypeOf(Int8Array), "list", "toLocaleString"],
+]) {
+  for (const name of names) {
+    let method;
+    const { [name]: value } = {
+      [name](...args) {
+        return (method ??= require(`internal/locale/${file}`)[name]).apply(this, args);
+      },
+    };
+    defineProperty(prototype, name, { value, writable: true, configurable: true });
+  }
+}
+
 // V8 starts a stack with the error's name and message, and QuickJS does not.
 const summary = (error) => Error.prototype.toString.call(error);
 const headed = (error, frames) =>
