@@ -12,7 +12,7 @@ exports.offer = (name, start) => {
       const signal = isSignal(args.at(-1)) ? args.pop() : undefined;
       signal?.throwIfAborted();
       const { result, cancel } = start(stringify(args));
-      signal?.addEventListener("abort", cancel);
+      signal?.addEventListener("abort", cancel, require("internal/event_target").UNSTOPPABLE);
       try {
         return parse(await result);
       } catch (error) {

@@ -31,7 +31,7 @@ function waitFor(start, clear, options) {
       clear(timer);
       reject(new (errors().AbortError)(signal));
     };
-    signal?.addEventListener('abort', onAbort);
+    signal?.addEventListener('abort', onAbort, require('internal/event_target').UNSTOPPABLE);
   });
   return signal ? promise.finally(() => signal.removeEventListener('abort', onAbort)) : promise;
 }
@@ -62,7 +62,7 @@ async function* setInterval(delay, value, options) {
     timers.clearInterval(timer);
     wake?.();
   };
-  signal?.addEventListener('abort', onAbort);
+  signal?.addEventListener('abort', onAbort, require('internal/event_target').UNSTOPPABLE);
   try {
     while (!signal?.aborted) {
       if (ticksOwed === 0) await new Promise((resolve) => (wake = resolve));
