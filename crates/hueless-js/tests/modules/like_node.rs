@@ -54,14 +54,22 @@ macro_rules! scripts {
 
 scripts! {
     signals_and_timers_abort: "abort.mjs",
+    bad_arguments_have_the_codes_of_node: "arguments.cjs",
     assertions_judge_and_explain: "assert.cjs",
     buffers_convert: "buffer.cjs",
     the_console_formats: "console.cjs",
     emitters_emit: "events.cjs",
+    fetch_has_requests_responses_and_forms: "fetch_messages.mjs",
+    fetch_streams_redirects_and_aborts: "fetch_network.mjs",
     files_are_read_and_written_in_every_form: "files.cjs",
+    http_options_and_hooks_take_effect: "http_hooks.mjs",
     http_messages_keep_their_headers_and_gain_none: "http_messages.mjs",
     http_servers_listen_keep_alive_and_close: "http_servers.mjs",
     http_bodies_stream_with_back_pressure: "http_streams.mjs",
+    locale_methods_heed_their_arguments: "locale.cjs",
     paths_are_taken_apart: "path.cjs",
+    web_streams_flow_fail_and_cancel: "streams.mjs",
+    text_is_encoded_and_values_are_random: "text.mjs",
+    addresses_are_parsed_and_changed: "url.mjs",
     values_are_shown: "values.cjs",
 }

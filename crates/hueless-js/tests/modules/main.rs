@@ -1,7 +1,9 @@
 //! Node's modules, as scripts see them.
 
+mod fetch;
 mod grants;
 mod like_node;
+mod refusals;
 mod wire;
 
 use std::sync::{Arc, Mutex};

@@ -21,6 +21,7 @@ impl Server {
             "globalThis.server = require('http').createServer({options}, (request, response) => {{
                 if (request.url === '/slow') setTimeout(() => response.end('slow'), 5);
                 else if (request.url === '/pieces') response.write('one', () => response.end('two'));
+                else if (request.url === '/exit') setImmediate(() => process.exit(void response.end('last words')));
                 else if (request.url === '/echo') request.pipe(response);
                 else response.end(request.url);
             }}).listen(0);"
@@ -130,6 +131,12 @@ fn dropping_the_engine_closes_its_connections() {
     stream.read_exact(&mut [0]).unwrap();
     drop(server);
     assert!(rest_of(stream).ends_with("|4|part|"));
+}
+
+#[test]
+fn a_response_that_has_been_ended_outlives_an_exit() {
+    let server = Server::start("{}");
+    assert!(rest_of(server.send("GET /exit HTTP/1.1\r\nHost: a\r\n\r\n")).ends_with("||last words"));
 }
 
 /// What a script makes of `reply`. The connection stays open until the script has ended, unless `closes`.
