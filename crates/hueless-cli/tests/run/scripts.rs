@@ -45,7 +45,6 @@ scripts! {
 fn an_option_that_would_be_ignored_is_refused_by_name() {
     let source = "
         const { Worker, SHARE_ENV } = require('worker_threads'), { fork, spawn } = require('child_process');
-        const { inspect } = require('util');
         for (const [name, call] of [
             ['stdout', () => new Worker('./a.js', { stdout: true })],
             ['execArgv', () => new Worker('./a.js', { execArgv: ['--expose-gc'] })],
@@ -57,8 +56,6 @@ fn an_option_that_would_be_ignored_is_refused_by_name() {
             ['ipc', () => spawn('true', { stdio: ['ipc'] })],
             ['stdio[3]', () => spawn('true', { stdio: [0, 1, 2, 'pipe'] })],
             ['fork', () => fork('./a.js')],
-            ['showProxy', () => inspect(1, { showProxy: true })],
-            ['defaultOptions', () => (inspect.defaultOptions = { depth: 9 })],
             ['flag', () => require('fs').readFileSync(__filename, { flag: 0 })],
             ['multipleResolves', () => process.on('multipleResolves', Object)],
         ]) {

@@ -2,18 +2,7 @@
 
 const { checkType, invalidType } = require('internal/errors');
 const { format } = require('internal/format');
-const printer = require('internal/inspect');
-
-const refuseOption = (name, advice) => require('internal/options').refuseOption(name, advice);
-
-function inspect(value, options, depth, colors) {
-  for (const name of ['showProxy', 'numericSeparator']) if (options?.[name]) refuseOption(name, 'leave it out');
-  return printer.inspect(value, options, depth, colors);
-}
-inspect.custom = printer.inspect.custom;
-Object.defineProperty(inspect, 'defaultOptions', {
-  set: () => refuseOption('inspect.defaultOptions', 'give the options to each call'),
-});
+const { inspect } = require('internal/inspect');
 
 function promisify(original) {
   checkType(original, 'original', 'function');
