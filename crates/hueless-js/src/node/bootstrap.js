@@ -26,6 +26,26 @@ for (const [name, module, key] of globals) {
 globalThis.global = globalThis;
 globalThis.performance = { now, timeOrigin: Date.now() - now() };
 
+// QuickJS's own locale methods ignore their arguments.
+for (const [{ prototype }, file, ...names] of [
+  [Date, "date", "toLocaleString", "toLocaleDateString", "toLocaleTimeString"],
+  [Number, "number", "toLocaleString"],
+  [BigInt, "number", "toLocaleString"],
+  [String, "string", "localeCompare", "toLocaleLowerCase", "toLocaleUpperCase"],
+  [Array, "list", "toLocaleString"],
+  [Object.getPrototypeOf(Int8Array), "list", "toLocaleString"],
+]) {
+  for (const name of names) {
+    let method;
+    const { [name]: value } = {
+      [name](...args) {
+        return (method ??= require(`internal/locale/${file}`)[name]).apply(this, args);
+      },
+    };
+    defineProperty(prototype, name, { value, writable: true, configurable: true });
+  }
+}
+
 // V8 starts a stack with the error's name and message, and QuickJS does not.
 const summary = (error) => Error.prototype.toString.call(error);
 const headed = (error, frames) =>
@@ -47,6 +67,13 @@ Error.captureStackTrace = function captureStackTrace(target, above) {
   target.stack = headed(target, target.stack);
 };
 
+// QuickJS's own wait cannot be interrupted, and its own error here has no code.
+Atomics.wait = (array, index, value, timeout) => require("internal/atomics").wait(array, index, value, timeout);
+Atomics.notify = (array, index, count) => require("internal/atomics").notify(array, index, count);
+const enqueue = queueMicrotask;
+globalThis.queueMicrotask = (callback) =>
+  typeof callback === "function" ? enqueue(callback) : require("internal/errors").checkType(callback, "callback", "function");
+
 // A script that never touched `process` has no listeners and no exit code.
 const hooks = () => loaded.process?.hooks;
 const inspect = (value) => require("util").inspect(value);
@@ -60,6 +87,7 @@ return {
   beforeExit: () => hooks()?.beforeExit(),
   exit: (unlessSet) => hooks()?.exit(unlessSet) ?? unlessSet ?? 0,
   uncaught: (error, origin) => (hooks() ? hooks().uncaught(error, origin) : 1),
+  tellParent: (error) => require("internal/workers/failure").tellParent(error),
   summary: (value) => (isError(value) ? summary(value) : typeof value === "string" ? value : inspect(value)),
   stack: (value) => (isError(value) ? value.stack : undefined),
   report: (value) => (isError(value) ? inspect(value) : `Uncaught ${inspect(value)}`),
