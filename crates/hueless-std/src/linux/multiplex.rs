@@ -43,6 +43,7 @@ fn until_any(
     retry.set_cancellable(cancel::is_wanted());
     loop {
         let outcome = retry.wait();
+        retry.fds().for_each(drop);
         let mut found = attempt(Some(&mut retry))?;
         if let (0, Outcome::Cancelled(cancel)) = (found, outcome) {
             cancel::abort_connections(retry.fds().flat_map(members), cancel);

@@ -64,6 +64,7 @@ impl<'a> Retry<'a> {
         self.waiters[0].fd()
     }
 
+    /// As [`fd`](Self::fd). Call one of the two after each wait, so that the next finds the duplicates.
     pub(super) fn fds(&mut self) -> impl Iterator<Item = RawFd> {
         self.waiters.iter_mut().map(Waiter::fd)
     }
@@ -86,7 +87,6 @@ impl<'a> Retry<'a> {
                 ended => return ended,
             }
         }
-        self.fds().for_each(drop);
         let (waiters, mut is_armed, mut has_failed) = (&self.waiters, false, false);
         let outcome = self.call.wait(self.wait, &mut |waker: &Waker| {
             if is_armed && !waiters.iter().all(Waiter::is_asleep) {
@@ -94,7 +94,7 @@ impl<'a> Retry<'a> {
             }
             // If one has been woken since that look, it is still ready, and so fires again.
             is_armed = true;
-            has_failed = waiters.iter().any(|waiter| waiter.sleep(waker).is_err());
+            has_failed = waiters.iter().any(|waiter| waiter.sleep(Some(waker)).is_err());
             if has_failed { Poll::Ready(()) } else { Poll::Pending }
         });
         if self.wait.retry_after.is_some() && waiters.iter().all(Waiter::is_asleep) {
@@ -104,7 +104,7 @@ impl<'a> Retry<'a> {
     }
 
     fn pause(&self, earlier_pauses: u32) -> Outcome {
-        self.waiters.iter().for_each(Waiter::stand_back);
+        self.waiters.iter().for_each(|waiter| _ = waiter.sleep(None));
         let span = LONGEST_PAUSE.min(SHORTEST_PAUSE * 2u32.pow(earlier_pauses.min(16)));
         self.call.wait(Wait { retry_after: Some(span), ..self.wait }, &mut |_| Poll::Pending)
     }

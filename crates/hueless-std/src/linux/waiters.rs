@@ -10,13 +10,12 @@
 //! 3. A call on a thread keeps its file open if the descriptor is closed meanwhile. So a close gives the waiters
 //!    a duplicate to go on with.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::ffi::c_int;
 use std::io;
-use std::ops::RangeInclusive;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::task::Waker;
 
@@ -26,6 +25,8 @@ use super::errno::{self, Errno, Result, check};
 use super::{descriptor, install, signals};
 
 const SHARDS: usize = 64;
+/// The room that an empty queue keeps.
+const USUAL_WAITERS: usize = 4;
 /// What an event has whether or not it was asked for.
 const ALWAYS: u32 = (libc::EPOLLERR | libc::EPOLLHUP) as u32;
 
@@ -40,19 +41,32 @@ pub(super) enum Role {
     Poller,
 }
 
+impl Role {
+    const ALL: [Self; 3] = [Self::Reader, Self::Writer, Self::Poller];
+}
+
 #[repr(align(64))]
 struct Shard {
     /// Lets most closes pass without the lock.
     count: AtomicUsize,
-    tickets: AtomicU64,
-    entries: Mutex<Entries>,
+    state: Mutex<State>,
 }
 
-/// In the order of their arrival, for each descriptor and role.
-type Entries = BTreeMap<Key, Entry>;
-type Key = (RawFd, Role, u64);
+struct State {
+    arrivals: u64,
+    /// One for each of the shard's descriptor numbers.
+    queues: Vec<Queue>,
+}
+
+/// One descriptor's waiters, in the order of their tickets. There is seldom more than one.
+#[derive(Default)]
+struct Queue(VecDeque<Entry>);
+
+/// The role, and the order of arrival.
+type Ticket = (Role, u64);
 
 struct Entry {
+    ticket: Ticket,
     events: u32,
     /// `None` while its task is awake.
     waker: Option<Waker>,
@@ -61,7 +75,7 @@ struct Entry {
 
 impl Shard {
     const fn new() -> Self {
-        Self { count: AtomicUsize::new(0), tickets: AtomicU64::new(0), entries: Mutex::new(BTreeMap::new()) }
+        Self { count: AtomicUsize::new(0), state: Mutex::new(State { arrivals: 0, queues: Vec::new() }) }
     }
 
     fn of(fd: RawFd) -> &'static Self {
@@ -69,113 +83,123 @@ impl Shard {
     }
 
     /// The caller is unhooked, so no fiber parks here.
-    fn lock(&self) -> MutexGuard<'_, Entries> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn keys(fd: RawFd, roles: RangeInclusive<Role>) -> RangeInclusive<Key> {
-    (fd, *roles.start(), 0)..=(fd, *roles.end(), u64::MAX)
+/// `None` if nothing has ever waited for so high a number.
+fn with_queue<R>(fd: RawFd, body: impl FnOnce(&mut Queue) -> R) -> Option<R> {
+    Shard::of(fd).lock().queues.get_mut(fd.cast_unsigned() as usize / SHARDS).map(body)
+}
+
+impl Queue {
+    fn place(&self, ticket: Ticket) -> usize {
+        self.0.partition_point(|entry| entry.ticket < ticket)
+    }
+
+    /// Those of a role that an event may wake: any poller, but only the first reader or writer.
+    fn sleepers(&mut self, role: Role) -> impl Iterator<Item = &mut Entry> {
+        let of_role =
+            self.0.range_mut(self.place((role, 0))..).take_while(move |entry| entry.ticket.0 == role);
+        of_role.filter(|entry| entry.waker.is_some()).take(if role == Role::Poller { usize::MAX } else { 1 })
+    }
+
+    /// Arms `fd` for its sleepers, but not for those behind one that the events in `served` have just woken.
+    fn arm(&mut self, fd: RawFd, served: u32) -> Result<()> {
+        let mut events = 0;
+        for role in Role::ALL {
+            let wanted = self.sleepers(role).map(|entry| entry.events | ALWAYS);
+            events = wanted.filter(|wanted| wanted & served == 0).fold(events, |all, wanted| all | wanted);
+        }
+        if events == 0 {
+            return Ok(());
+        }
+        let mut event = libc::epoll_event { events: events | libc::EPOLLONESHOT as u32, u64: fd as u64 };
+        // SAFETY: it reads one event.
+        let mut control =
+            |operation| check(unsafe { libc::epoll_ctl(epoll().as_raw_fd(), operation, fd, &mut event) });
+        match control(libc::EPOLL_CTL_MOD) {
+            Err(Errno(libc::ENOENT)) => control(libc::EPOLL_CTL_ADD).map(drop),
+            outcome => outcome.map(drop),
+        }
+    }
+
+    fn deliver(&mut self, fd: RawFd, events: u32, woken: &mut Vec<Waker>) {
+        for role in Role::ALL {
+            let concerned = self.sleepers(role).filter(|entry| (entry.events | ALWAYS) & events != 0);
+            woken.extend(concerned.filter_map(|entry| entry.waker.take()));
+        }
+        let _ = self.arm(fd, events);
+    }
 }
 
 /// One call's place among the waiters of one descriptor.
 pub(super) struct Waiter {
-    key: Key,
+    fd: RawFd,
+    ticket: Ticket,
     events: u32,
-    /// Keeps the descriptor in `key` open, if that is a duplicate of the program's.
+    /// Keeps `fd` open, if that is a duplicate of the program's.
     _duplicate: Option<Arc<OwnedFd>>,
 }
 
 impl Waiter {
+    /// The descriptor has just been found open, so its number is within the process's limit.
     pub(super) fn new(fd: RawFd, role: Role, events: u32) -> Self {
-        let shard = Shard::of(fd);
-        let key = (fd, role, shard.tickets.fetch_add(1, SeqCst));
+        let (shard, index) = (Shard::of(fd), fd.cast_unsigned() as usize / SHARDS);
         shard.count.fetch_add(1, SeqCst);
-        shard.lock().insert(key, Entry { events, waker: None, duplicate: None });
-        Self { key, events, _duplicate: None }
+        let State { arrivals, queues } = &mut *shard.lock();
+        *arrivals += 1;
+        queues.resize_with(queues.len().max(index + 1), Queue::default);
+        let (queue, ticket) = (&mut queues[index], (role, *arrivals));
+        queue.0.insert(queue.place(ticket), Entry { ticket, events, waker: None, duplicate: None });
+        Self { fd, ticket, events, _duplicate: None }
     }
 
-    fn with_entries<R>(&self, body: impl FnOnce(&mut Entries) -> R) -> R {
-        body(&mut Shard::of(self.key.0).lock())
-    }
-
-    fn entry<'a>(&self, entries: &'a mut Entries) -> &'a mut Entry {
-        entries.get_mut(&self.key).expect("only its waiter removes an entry")
+    /// Lends the queue, and this waiter's place in it.
+    fn with_place<R>(&self, body: impl FnOnce(&mut Queue, usize) -> R) -> R {
+        with_queue(self.fd, |queue| body(queue, queue.place(self.ticket))).expect("`new` has made the queue")
     }
 
     /// The descriptor to use now.
     pub(super) fn fd(&mut self) -> RawFd {
-        while let Some(duplicate) = self.with_entries(|entries| self.entry(entries).duplicate.clone()) {
-            let mut moved = Self::new(duplicate.as_raw_fd(), self.key.1, self.events);
+        while let Some(duplicate) = self.with_place(|queue, place| queue.0[place].duplicate.clone()) {
+            let mut moved = Self::new(duplicate.as_raw_fd(), self.ticket.0, self.events);
             moved._duplicate = Some(duplicate);
             *self = moved;
         }
-        self.key.0
+        self.fd
     }
 
-    /// Has `waker` woken at the next event.
-    pub(super) fn sleep(&self, waker: &Waker) -> Result<()> {
-        let mut waker = Some(waker.clone());
-        self.with_entries(|entries| {
-            let entry = self.entry(entries);
-            if entry.duplicate.is_some() {
+    /// Has `waker` woken at the next event. With `None` the other waiters have the events.
+    pub(super) fn sleep(&self, waker: Option<&Waker>) -> Result<()> {
+        let mut waker = waker.cloned();
+        self.with_place(|queue, place| {
+            if queue.0[place].duplicate.is_some() {
                 return Err(Errno(libc::EBADF));
             }
-            std::mem::swap(&mut entry.waker, &mut waker);
-            arm(entries, self.key.0, 0)
+            std::mem::swap(&mut queue.0[place].waker, &mut waker);
+            queue.arm(self.fd, 0)
         })
     }
 
     pub(super) fn is_asleep(&self) -> bool {
-        self.with_entries(|entries| self.entry(entries).waker.is_some())
-    }
-
-    /// Lets the others have the events, while this call pauses.
-    pub(super) fn stand_back(&self) {
-        let _dropped_unlocked = self.with_entries(|entries| {
-            let waker = self.entry(entries).waker.take();
-            let _ = arm(entries, self.key.0, 0);
-            waker
-        });
+        self.with_place(|queue, place| queue.0[place].waker.is_some())
     }
 }
 
 impl Drop for Waiter {
     fn drop(&mut self) {
-        let _dropped_unlocked = self.with_entries(|entries| {
-            let entry = entries.remove(&self.key);
-            let _ = arm(entries, self.key.0, 0);
+        let _dropped_unlocked = self.with_place(|queue, place| {
+            let entry = queue.0.remove(place);
+            if queue.0.is_empty() {
+                queue.0.shrink_to(USUAL_WAITERS);
+            } else {
+                let _ = queue.arm(self.fd, 0);
+            }
             entry
         });
-        Shard::of(self.key.0).count.fetch_sub(1, SeqCst);
-    }
-}
-
-/// The events that the sleeping waiters of one role want. All readers want the same, and so do all writers.
-fn wanted(entries: &Entries, fd: RawFd, role: Role) -> u32 {
-    let asleep = entries.range(keys(fd, role..=role)).filter(|(_, entry)| entry.waker.is_some());
-    let deciding = asleep.take(if role == Role::Poller { usize::MAX } else { 1 });
-    deciding.fold(0, |events, (_, entry)| events | entry.events | ALWAYS)
-}
-
-/// Arms `fd` for its sleeping waiters, but not for a role that `served` has just woken one of.
-fn arm(entries: &Entries, fd: RawFd, served: u32) -> Result<()> {
-    if entries.range(keys(fd, Role::Reader..=Role::Poller)).next().is_none() {
-        return Ok(());
-    }
-    let unserved = [Role::Reader, Role::Writer].map(|role| wanted(entries, fd, role));
-    let unserved = unserved.into_iter().filter(|events| events & served == 0);
-    let events = unserved.fold(wanted(entries, fd, Role::Poller), |all, events| all | events);
-    if events == 0 {
-        return Ok(());
-    }
-    let mut event = libc::epoll_event { events: events | libc::EPOLLONESHOT as u32, u64: fd as u64 };
-    // SAFETY: it reads one event.
-    let mut control =
-        |operation| check(unsafe { libc::epoll_ctl(epoll().as_raw_fd(), operation, fd, &mut event) });
-    match control(libc::EPOLL_CTL_MOD) {
-        Err(Errno(libc::ENOENT)) => control(libc::EPOLL_CTL_ADD).map(drop),
-        outcome => outcome.map(drop),
+        Shard::of(self.fd).count.fetch_sub(1, SeqCst);
     }
 }
 
@@ -202,7 +226,10 @@ pub(super) fn watch(call: &Call) -> bool {
         match event {
             NestedEvent::Readable => take_events(&mut woken),
             NestedEvent::Closed => TABLE.iter().for_each(|shard| {
-                woken.extend(shard.lock().values_mut().filter_map(|entry| entry.waker.take()));
+                let queues = &mut shard.lock().queues;
+                woken.extend(
+                    queues.iter_mut().flat_map(|queue| &mut queue.0).filter_map(|entry| entry.waker.take()),
+                );
             }),
         }
         woken.into_iter().for_each(Waker::wake);
@@ -217,22 +244,14 @@ fn take_events(woken: &mut Vec<Waker>) {
         // SAFETY: there is room for that many.
         let count = unsafe { libc::epoll_wait(epoll().as_raw_fd(), events.as_mut_ptr(), BATCH as c_int, 0) };
         let taken = &events[..usize::try_from(count).unwrap_or(0)];
-        taken.iter().for_each(|event| deliver(event.u64 as RawFd, event.events, woken));
+        for event in taken {
+            let fd = event.u64 as RawFd;
+            with_queue(fd, |queue| queue.deliver(fd, event.events, woken));
+        }
         if taken.len() < BATCH {
             return;
         }
     }
-}
-
-fn deliver(fd: RawFd, events: u32, woken: &mut Vec<Waker>) {
-    let mut entries = Shard::of(fd).lock();
-    for (role, most) in [(Role::Reader, 1), (Role::Writer, 1), (Role::Poller, usize::MAX)] {
-        let of_role = entries.range_mut(keys(fd, role..=role)).map(|(_, entry)| entry);
-        let concerned = |entry: &&mut Entry| (entry.events | ALWAYS) & events != 0;
-        let looked_at = of_role.filter(|entry| entry.waker.is_some()).take(most);
-        woken.extend(looked_at.filter(concerned).filter_map(|entry| entry.waker.take()));
-    }
-    let _ = arm(&entries, fd, events);
 }
 
 /// Runs a call that closes `fd`.
@@ -256,17 +275,16 @@ fn rouse(fd: RawFd, is_open: bool) {
     let _unhooked = Unhooked::begin();
     errno::preserve(|| {
         let (mut woken, mut duplicate) = (Vec::new(), None);
-        let mut entries = Shard::of(fd).lock();
-        let of_descriptor = entries.range_mut(keys(fd, Role::Reader..=Role::Poller));
-        for (_, entry) in of_descriptor.take_while(|_| install::is_own_process()) {
-            if is_open && entry.duplicate.is_none() {
-                entry
-                    .duplicate
-                    .clone_from(duplicate.get_or_insert_with(|| descriptor::duplicate(fd).map(Arc::new)));
+        with_queue(fd, |queue| {
+            for entry in queue.0.iter_mut().take_while(|_| install::is_own_process()) {
+                if is_open && entry.duplicate.is_none() {
+                    entry
+                        .duplicate
+                        .clone_from(duplicate.get_or_insert_with(|| descriptor::duplicate(fd).map(Arc::new)));
+                }
+                woken.extend(entry.waker.take());
             }
-            woken.extend(entry.waker.take());
-        }
-        drop(entries);
+        });
         woken.into_iter().for_each(Waker::wake);
     });
 }
