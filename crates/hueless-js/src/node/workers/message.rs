@@ -73,15 +73,17 @@ impl<'js> IntoJs<'js> for Buffer {
 fn write(primitives: &Array<'_>) -> Result<Vec<u8>> {
     let (context, mut length) = (primitives.ctx().as_raw().as_ptr(), 0);
     // SAFETY: the array keeps its context alive. QuickJS gives null, or `length` bytes that are ours to free.
-    unsafe {
+    let bytes = unsafe {
         let written = qjs::JS_WriteObject(context, &mut length, primitives.as_raw(), 0);
         if written.is_null() {
             return Err(Error::Exception);
         }
         let bytes = std::slice::from_raw_parts(written, length as usize).to_vec();
         qjs::js_free(context, written.cast());
-        Ok(bytes)
-    }
+        bytes
+    };
+    // QuickJS leaves out what it had no memory for, and reports no error. The limit has then stopped the engine.
+    if host::current().has_stopped() { Err(host::stopped(primitives.ctx())) } else { Ok(bytes) }
 }
 
 fn read<'js>(ctx: &Ctx<'js>, bytes: &[u8]) -> Result<Value<'js>> {
