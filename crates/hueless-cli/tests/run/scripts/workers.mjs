@@ -35,6 +35,7 @@ await follow(
   (error) => [error instanceof TypeError, error.message, error.code, error.list[0], error.cause, error.stack.includes('bad')],
 );
 await follow('rejection', start("class Mine extends Error { name = 'Mine' }; Promise.reject(new Mine('no'))"), String);
+await follow('getter', start("throw Object.defineProperty(new Error('kept'), 'lazy', { get() { throw 1; } })"), (error) => error.message);
 await follow('value', start('throw { plain: 1 }'), (value) => value);
 await follow('syntax', start('let = = 1'), (error) => error.name);
 await follow('handled', start("process.on('uncaughtException', () => parentPort.postMessage('caught')); null.a"));
@@ -94,4 +95,24 @@ for (const busy of [
   await follow('woken', sleeper);
 }
 
-start('setInterval(() => {}, 1000)').unref();
+{
+  // The second message arrives while there is no listener.
+  const sent = new Int32Array(new SharedArrayBuffer(4));
+  const twice = "parentPort.postMessage(1); parentPort.postMessage(2); Atomics.store(workerData, 0, 1); parentPort.on('message', Object)";
+  const worker = start(twice, { workerData: sent });
+  const first = await once(worker, 'message');
+  do await new Promise(setImmediate);
+  while (Atomics.load(sent, 0) === 0);
+  await new Promise(setImmediate);
+  console.log('kept', first, await once(worker, 'message'));
+  await worker.terminate();
+}
+
+{
+  const idle = start("parentPort.on('message', (value) => parentPort.postMessage(value))");
+  idle.unref();
+  idle.postMessage('a listener keeps the program alive');
+  console.log(await once(idle, 'message'));
+}
+
+start('setInterval(() => {}, 1000)').on('message', Object).unref();

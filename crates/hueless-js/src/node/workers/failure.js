@@ -12,12 +12,21 @@ function portable(value) {
   }
 }
 
+/** A getter that throws must not cost the parent the whole error. */
+function propertyOf(error, key) {
+  try {
+    return portable(error[key]);
+  } catch {
+    return undefined;
+  }
+}
+
 exports.tellParent = (thrown) => {
   if (!(thrown instanceof Error)) return pack({ value: portable(thrown) }, [], native.fail);
   const isShown = (key) => Object.prototype.propertyIsEnumerable.call(thrown, key);
   const keys = new Set(['name', 'message', 'stack', ...Object.getOwnPropertyNames(thrown)]);
   if ('code' in thrown) keys.add('code');
-  const properties = [...keys].map((key) => [key, portable(thrown[key]), isShown(key)]);
+  const properties = [...keys].map((key) => [key, propertyOf(thrown, key), isShown(key)]);
   const Type = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError].find((it) => thrown instanceof it);
   return pack({ value: new (Type ?? Error)(), properties }, [], native.fail);
 };

@@ -73,6 +73,8 @@ class Worker extends EventEmitter {
   #end;
   #threadId;
   #limits;
+  #isOnline = false;
+  #isPaused = false;
 
   constructor(filename, options = {}) {
     super();
@@ -80,10 +82,15 @@ class Worker extends EventEmitter {
     const plan = planOf(filename, options);
     const events = {
       online: () => {
-        this.#end.setStarted(true);
+        this.#isOnline = true;
+        this.#end.setStarted(!this.#isPaused);
         this.emit('online');
       },
-      deliverOne: () => this.#end.deliverOne(),
+      // What is left at the end comes before `'exit'`, with or without a listener.
+      deliverOne: () => {
+        this.#end.setStarted(true);
+        return this.#end.deliverOne();
+      },
       threw: (message) => this.emit('error', require('internal/workers/failure').thrownIn(message)),
       failed: (code, cause) => this.emit('error', coded(Error, code, `The worker has stopped: ${cause}`)),
       exit: (code) => {
@@ -103,6 +110,9 @@ class Worker extends EventEmitter {
       messageerror: (error) => this.emit('messageerror', error),
       close() {},
     });
+    const isOnlyListener = (name) => name === 'message' && this.listenerCount(name) === 0;
+    this.on('newListener', (name) => isOnlyListener(name) && this.#setListening(true));
+    this.on('removeListener', (name) => isOnlyListener(name) && this.#setListening(false));
     process.nextTick(() => process.emit('worker', this));
   }
 
@@ -114,7 +124,11 @@ class Worker extends EventEmitter {
   }
 
   ref() { if (this.#handle) native.setWorkerRef(this.#handle, true); }
-  unref() { if (this.#handle) native.setWorkerRef(this.#handle, false); }
+
+  unref() {
+    if (this.#handle) native.setWorkerRef(this.#handle, false);
+    native.setPortRef(this.#end.handle, false);
+  }
 
   terminate(callback) {
     if (!this.#handle) return Promise.resolve();
@@ -122,6 +136,13 @@ class Worker extends EventEmitter {
     this.ref();
     native.terminate(this.#handle);
     return new Promise((resolve) => this.once('exit', resolve));
+  }
+
+  /** The first listener for messages keeps the loop alive. Once the last has gone, messages wait for the next. */
+  #setListening(isListening) {
+    this.#isPaused = !isListening;
+    this.#end.setStarted(isListening && this.#isOnline);
+    native.setPortRef(this.#end.handle, isListening);
   }
 }
 
