@@ -52,6 +52,7 @@ fn an_option_that_would_be_ignored_is_refused_by_name() {
             ['codeRangeSizeMb', () => new Worker('./a.js', { resourceLimits: { codeRangeSizeMb: 1 } })],
             ['stackSizeMb', () => new Worker('./a.js', { resourceLimits: { stackSizeMb: 1000 } })],
             ['growable', () => structuredClone(new SharedArrayBuffer(1, { maxByteLength: 2 }))],
+            ['resizable', () => structuredClone(new Uint8Array(new ArrayBuffer(1, { maxByteLength: 2 })))],
             ['Blob', () => structuredClone({ [Symbol.toStringTag]: 'Blob' })],
             ['ipc', () => spawn('true', { stdio: ['ipc'] })],
             ['stdio[3]', () => spawn('true', { stdio: [0, 1, 2, 'pipe'] })],
@@ -90,6 +91,19 @@ fn a_workers_source_may_use_require_in_a_package_of_modules() {
     Project::new(&[("main.js", main), ("package.json", r#"{"type": "module"}"#)])
         .run("main.js")
         .prints(&["function"]);
+}
+
+#[test]
+fn a_child_gets_what_was_written_just_before_the_program_exits() {
+    let source = "
+        const { stdin } = require('child_process').spawn('cat', { stdio: ['pipe', 'inherit', 'ignore'] });
+        stdin.write('one\\n');
+        stdin.end('two\\n');
+        process.exit();";
+    // The second `cat` ends only when the first has.
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#""$0" run a.cjs | cat"#, env!("CARGO_BIN_EXE_hueless")]);
+    Project::new(&[("a.cjs", source)]).outcome(&mut shell).prints(&["one", "two"]);
 }
 
 #[test]

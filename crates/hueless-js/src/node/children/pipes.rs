@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use hueless::io::{PipeReader, PipeWriter};
 use rquickjs::function::Func;
-use rquickjs::{ArrayBuffer, Ctx, Function, Object, Persistent, Result, Value};
+use rquickjs::{ArrayBuffer, Ctx, Function, Object, Persistent, Result, TypedArray, Value};
 
 use crate::host::{self, Task};
 use crate::node::modules::charge::copy_out;
 use crate::node::modules::failure::Failure;
-use crate::node::modules::raw::Handle;
+use crate::node::modules::raw::{Handle, with_bytes};
 
 /// What a pipe holds on Linux.
 pub(super) const CAPACITY: usize = 64 << 10;
@@ -39,6 +39,7 @@ impl<End> Pipe<End> {
 
 pub(super) fn bind(binding: &Object<'_>) -> Result<()> {
     binding.set("read", Func::from(read))?;
+    binding.set("writeNow", Func::from(write_now))?;
     binding.set("write", Func::from(write))?;
     binding.set("closeReader", Func::from(Pipe::<PipeReader>::close))?;
     binding.set("closeWriter", Func::from(Pipe::<PipeWriter>::close))
@@ -54,6 +55,13 @@ fn read(pipe: Handle<Pipe<PipeReader>>, callback: Persistent<Function<'static>>)
             callback.restore(ctx)?.call::<_, ()>((read.err().map(Failure::of("read")), piece))
         });
     });
+}
+
+/// Writes what fits in the pipe, and gives its length. A failure is left for [`write`] to meet.
+fn write_now(pipe: Handle<Pipe<PipeWriter>>, data: TypedArray<'_, u8>) -> usize {
+    let end = pipe.0.end.borrow();
+    let Some(writer) = end.as_deref() else { return 0 };
+    with_bytes(&data, |bytes| rustix::io::write(writer, bytes).unwrap_or(0))
 }
 
 fn write<'js>(

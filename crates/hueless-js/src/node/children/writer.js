@@ -41,12 +41,20 @@ module.exports = class PipeWriter extends EventEmitter {
   get writable() { return !this.writableEnded && !this.destroyed; }
 
   write(chunk, encoding, callback = encoding) {
-    const bytes = bytesOf(chunk, typeof encoding === 'function' ? undefined : encoding);
+    let bytes = bytesOf(chunk, typeof encoding === 'function' ? undefined : encoding);
     if (!this.writable) {
       const error = this.writableEnded ? coded(Error, 'ERR_STREAM_WRITE_AFTER_END', 'write after end') : destroyedError();
       if (typeof callback === 'function') process.nextTick(callback, error);
       this.destroy(error);
       return false;
+    }
+    // What fits in the pipe goes at once, so the child has it even if the script now exits or blocks.
+    if (this.#pipe && !this.#callbacksInFlight && this.#waiting.length === 0) {
+      bytes = bytes.subarray(native.writeNow(this.#pipe, bytes));
+      if (bytes.length === 0) {
+        if (typeof callback === 'function') process.nextTick(callback, null);
+        return true;
+      }
     }
     this.writableLength += bytes.length;
     // A script may use its buffer again once `write` has returned true, so one that has to wait is copied.

@@ -77,7 +77,10 @@ class Writer {
     if (kind in WRAPPERS) return primitives.push(WRAPPERS[kind].prototype.valueOf.call(value));
     if (!ArrayBuffer.isView(value)) throw refusal(`#<${kind}> could not be cloned.`);
     const [Type, size] = kind === 'DataView' ? [DataView, 'byteLength'] : [Object.getPrototypeOf(Uint8Array), 'length'];
-    this.write(getter(Type, 'buffer').call(value));
+    const buffer = getter(Type, 'buffer').call(value);
+    // Nothing shows whether the view's length follows the buffer's.
+    if (buffer.resizable) throw refusal('A view of a resizable ArrayBuffer could not be cloned: send the buffer.');
+    this.write(buffer);
     return primitives.push(getter(Type, 'byteOffset').call(value), getter(Type, size).call(value));
   }
 
