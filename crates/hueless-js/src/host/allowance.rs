@@ -30,12 +30,12 @@ impl Lease {
         Self { allowance, bytes: 0 }
     }
 
-    pub(super) fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.bytes
     }
 
     /// If there is no room, this stops the allowance's owner and returns false.
-    pub(super) fn resize(&mut self, bytes: usize) -> bool {
+    pub(crate) fn resize(&mut self, bytes: usize) -> bool {
         if let Some(Allowance { limit, used, owner }) = self.allowance.as_deref() {
             let changed = |used: usize| (used - self.bytes).checked_add(bytes).filter(|sum| sum <= limit);
             if used.fetch_update(Relaxed, Relaxed, changed).is_err() {

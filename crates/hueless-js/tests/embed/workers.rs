@@ -82,6 +82,25 @@ fn a_workers_own_limit_stops_only_that_worker() {
 }
 
 #[test]
+fn a_message_that_a_worker_had_no_memory_for_is_not_sent_in_part() {
+    let engine = ready(Engine::builder());
+    let source = "parentPort.postMessage(Array(8).fill('x'.repeat(3 << 20)))";
+    let limits = json!({"resourceLimits": {"maxOldGenerationSizeMb": 12}});
+    assert_eq!(patiently(engine.call("work", (source, limits))), Ok(json!("ERR_WORKER_OUT_OF_MEMORY")));
+}
+
+#[test]
+fn the_output_of_all_workers_sync_children_counts_towards_the_memory_limit() {
+    let builder = Engine::builder().allow_run("sh").env("PATH", std::env::var("PATH").unwrap());
+    let engine = ready(builder.memory_limit(10 << 20));
+    // Each would fit alone.
+    let script = "for (let i = 0; i < 2; i++) start(`require('child_process')
+        .spawnSync('sh', ['-c', 'head -c 6000000 /dev/zero; exec sleep 1000'], { maxBuffer: Infinity })`)";
+    let _may_stop_at_once = eval::<()>(&engine, &format!("{script}; undefined"));
+    assert_eq!(patiently(engine.finish()).unwrap_err().kind(), ErrorKind::MemoryLimit);
+}
+
+#[test]
 fn a_worker_that_passes_the_time_limit_stops_the_engine() {
     let engine = Engine::builder().time_limit(Duration::from_millis(200)).build().unwrap();
     // The parent may pass the limit too on a busy machine, but an engine that went on would never finish.

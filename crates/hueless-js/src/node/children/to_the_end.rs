@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
 use std::process::ExitStatus;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 use std::task::Poll;
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use rquickjs::{ArrayBuffer, Object, Result, Value};
 
 use super::pipes::CAPACITY;
 use super::{ending, launch, send_signal};
-use crate::host;
+use crate::host::{self, Lease};
 use crate::node::modules::charge::copy_out;
 use crate::node::modules::failure::Failure;
 
@@ -23,9 +23,22 @@ const MOST_OUTPUT: usize = i32::MAX as usize;
 
 struct Bounds {
     time: Duration,
-    /// Of both outputs together.
-    output: usize,
+    room: Mutex<Room>,
     kill_signal: i32,
+}
+
+/// For both outputs together.
+struct Room {
+    most: usize,
+    /// Several workers may be collecting at once, under one memory limit.
+    used: Lease,
+}
+
+impl Room {
+    fn take(&mut self, count: usize) -> bool {
+        let wanted = self.used.bytes() + count;
+        wanted <= self.most && self.used.resize(wanted)
+    }
 }
 
 struct Ended {
@@ -41,12 +54,13 @@ pub(super) fn run(plan: Object<'_>) -> Result<Object<'_>> {
     let input = plan.get::<_, Option<Value>>("input")?.map(|input| copy_out(ctx, &input)).transpose()?;
     let (input, _charge) = input.unwrap_or_default();
     let milliseconds = plan.get::<_, Option<f64>>("timeout")?.filter(|&it| it > 0.0);
-    let most_output = MOST_OUTPUT.min(host::memory_limit().unwrap_or(MOST_OUTPUT));
+    let most = MOST_OUTPUT.min(plan.get::<_, f64>("maxBuffer")? as usize);
+    let used = host::current().lease(0).ok_or_else(|| host::stopped(ctx))?;
     let bounds = Bounds {
         time: milliseconds
             .and_then(|it| Duration::try_from_secs_f64(it / 1000.0).ok())
             .unwrap_or(Duration::MAX),
-        output: most_output.min(plan.get::<_, f64>("maxBuffer")? as usize),
+        room: Mutex::new(Room { most, used }),
         kill_signal: plan.get("killSignal")?,
     };
     let result = Object::new(ctx.clone())?;
@@ -69,14 +83,14 @@ pub(super) fn run(plan: Object<'_>) -> Result<Object<'_>> {
 async fn attend(mut command: Command, input: Vec<u8>, bounds: Bounds) -> io::Result<Ended> {
     let mut child = command.kill_on_drop(true).spawn().await?;
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let (mut outputs, mut unread, room) = ([Vec::new(), Vec::new()], None, AtomicUsize::new(bounds.output));
+    let (mut outputs, mut unread, room) = ([Vec::new(), Vec::new()], None, &bounds.room);
     let outcome = {
         let [out, err] = &mut outputs;
         let fed = pin!(async {
             unread = feed(stdin, &input).await;
             Ok(())
         });
-        let (out, err) = (pin!(collect(stdout, out, &room)), pin!(collect(stderr, err, &room)));
+        let (out, err) = (pin!(collect(stdout, out, room)), pin!(collect(stderr, err, room)));
         let exited = pin!(async { child.status().await.map(drop) });
         hueless::time::timeout(bounds.time, all(vec![fed, out, err, exited])).await
     };
@@ -106,7 +120,7 @@ async fn feed(pipe: Option<PipeWriter>, input: &[u8]) -> Option<io::Error> {
     written.err().filter(|_| input.len() > CAPACITY)
 }
 
-async fn collect(pipe: Option<PipeReader>, all: &mut Vec<u8>, room: &AtomicUsize) -> io::Result<()> {
+async fn collect(pipe: Option<PipeReader>, all: &mut Vec<u8>, room: &Mutex<Room>) -> io::Result<()> {
     let Some(pipe) = pipe else { return Ok(()) };
     let mut piece = vec![0; CAPACITY];
     loop {
@@ -115,7 +129,8 @@ async fn collect(pipe: Option<PipeReader>, all: &mut Vec<u8>, room: &AtomicUsize
             return Ok(());
         }
         all.extend_from_slice(&piece[..count]);
-        let taken = room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(count));
-        taken.map_err(|_| io::Error::from_raw_os_error(libc::ENOBUFS))?;
+        if !room.lock().unwrap_or_else(PoisonError::into_inner).take(count) {
+            return Err(io::Error::from_raw_os_error(libc::ENOBUFS));
+        }
     }
 }
