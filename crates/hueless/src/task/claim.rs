@@ -30,6 +30,11 @@ impl Claim {
         Self { taker, handovers: if loose { LOOSE } else { handovers } }
     }
 
+    /// A reader's, of whom only the id is kept.
+    pub(crate) fn of_reader(taker: TaskId) -> Self {
+        Self { taker, handovers: LOOSE }
+    }
+
     pub(crate) fn is_loose(self) -> bool {
         self.handovers == LOOSE
     }
@@ -81,9 +86,9 @@ pub(crate) struct Sleeper {
 
 /// The queue of a lock.
 pub(crate) trait Contended: Send + Sync {
-    fn claim(&self) -> Option<Claim>;
-    /// The claim and those who sleep until it ends, at one moment.
-    fn holder_and_waiters(&self) -> Option<(Claim, Vec<Sleeper>)>;
+    fn claims(&self) -> Vec<Claim>;
+    /// The claims and those who sleep until they end, at one moment.
+    fn holders_and_waiters(&self) -> Option<(Vec<Claim>, Vec<Sleeper>)>;
 }
 
 static CONTENDED: WeakList<dyn Contended> = WeakList::new();

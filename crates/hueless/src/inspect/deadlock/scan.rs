@@ -167,7 +167,7 @@ fn find_deadlocks(
     }
     // Only one that is itself waited for can be in a cycle.
     let takers: HashSet<_> =
-        claim::contended_locks().iter().filter_map(|queue| Some(queue.claim()?.taker)).collect();
+        claim::contended_locks().iter().flat_map(|queue| queue.claims()).map(|claim| claim.taker).collect();
     let may_be_stuck = |id, _, seen: &TaskSnapshot| {
         let is_joined = seen.joiner != 0 || seen.family != 0;
         let has_holder =

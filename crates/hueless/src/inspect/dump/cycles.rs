@@ -38,7 +38,7 @@ pub(crate) struct WaitGraph(HashMap<usize, Vec<Edge>>);
 
 impl WaitGraph {
     /// Also tells each record whom it waits for. They are in order of id, and were seen before `locks`.
-    pub(crate) fn new(records: &mut [TaskRecord], locks: &[(Claim, Vec<Sleeper>)]) -> Self {
+    pub(crate) fn new(records: &mut [TaskRecord], locks: &[(Vec<Claim>, Vec<Sleeper>)]) -> Self {
         let mut graph = Self(HashMap::new());
         graph.add_locks(records, locks);
         (0..records.len()).for_each(|index| graph.add_join(records, index));
@@ -50,14 +50,14 @@ impl WaitGraph {
         self.0.entry(from).or_default().push(edge);
     }
 
-    fn add_locks(&mut self, records: &mut [TaskRecord], locks: &[(Claim, Vec<Sleeper>)]) {
+    fn add_locks(&mut self, records: &mut [TaskRecord], locks: &[(Vec<Claim>, Vec<Sleeper>)]) {
         if locks.is_empty() {
             return;
         }
         let keyed = |(index, record): (usize, &TaskRecord)| Some((record.waiting()?.key, index));
         let by_key: HashMap<usize, usize> = records.iter().enumerate().filter_map(keyed).collect();
-        for (claim, sleepers) in locks {
-            for sleeper in sleepers {
+        for (claims, sleepers) in locks {
+            for (claim, sleeper) in claims.iter().flat_map(|claim| std::iter::repeat(claim).zip(sleepers)) {
                 let direct = by_key.get(&sleeper.key).copied();
                 let Some(from) = direct.or_else(|| position(records, sleeper.host?)) else { continue };
                 let Some(waiter) = records[from].waiting().copied() else { continue };

@@ -149,7 +149,7 @@ pub(crate) fn list_tasks(scheduler: &Scheduler, guard: ListGuard, scope: Scope<'
     });
     let (mut records, sources): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
     let locks: Vec<_> =
-        claim::contended_locks().iter().filter_map(|queue| queue.holder_and_waiters()).collect();
+        claim::contended_locks().iter().filter_map(|queue| queue.holders_and_waiters()).collect();
     let graph = WaitGraph::new(&mut records, &locks);
     TaskList { records, sources, start, graph, _guard: guard }
 }

@@ -166,6 +166,10 @@ impl Queue {
         self.claim = claim.get().filter(|_| release_comes_here);
     }
 
+    fn claims(&self) -> impl Iterator<Item = Claim> {
+        self.claim.into_iter()
+    }
+
     /// Whether the caller must register the queue for deadlock detection. It is true only once.
     pub(super) fn starts_posting(&mut self) -> bool {
         self.claim.is_some() && !std::mem::replace(&mut self.posted, true)
@@ -233,13 +237,14 @@ impl Queue {
 }
 
 impl Contended for Lock<Queue> {
-    fn claim(&self) -> Option<Claim> {
-        self.lock().claim
+    fn claims(&self) -> Vec<Claim> {
+        self.lock().claims().collect()
     }
 
-    fn holder_and_waiters(&self) -> Option<(Claim, Vec<Sleeper>)> {
+    fn holders_and_waiters(&self) -> Option<(Vec<Claim>, Vec<Sleeper>)> {
         let queue = self.lock();
-        Some((queue.claim?, queue.list.sleepers()))
+        let claims: Vec<_> = queue.claims().collect();
+        (!claims.is_empty()).then(|| (claims, queue.list.sleepers()))
     }
 }
 
