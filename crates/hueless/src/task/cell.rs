@@ -41,6 +41,14 @@ pub(super) struct Vtable {
     pub(super) take_output: unsafe fn(NonNull<Header>, *mut ()),
     pub(super) drop_output: unsafe fn(NonNull<Header>),
     pub(super) free: unsafe fn(NonNull<Header>),
+    size: usize,
+}
+
+impl Header {
+    /// Whether `address` is in the task's own allocation, and so in its future.
+    pub(crate) fn contains(&self, address: usize) -> bool {
+        address.wrapping_sub(std::ptr::from_ref(self).addr()) < self.vtable.size
+    }
 }
 
 /// Makes a task, which does nothing until the `Runnable` is run.
@@ -63,6 +71,7 @@ pub(crate) unsafe fn allocate<F: Future>(
             take_output: TaskCell::<F>::take_output,
             drop_output: TaskCell::<F>::drop_output,
             free: TaskCell::<F>::free,
+            size: size_of::<TaskCell<F>>(),
         }
     };
     let (id, born) = context::with(|context| {
