@@ -98,7 +98,7 @@ fn list_left(scheduler: &Scheduler) -> (Vec<TaskInfo>, Vec<TaskInfo>) {
         tasks
     };
     // The queue first, since a job moves from there to the registry.
-    let mut jobs = scheduler.pool.describe_queue();
+    let mut jobs = scheduler.pool.sample(|job| Some(job.info()));
     jobs.extend(scheduler.owner.registry.describe(Header::has_thread));
     let mut tasks = scheduler.owner.registry.describe(|task| !task.has_thread());
     tasks.extend(scheduler.workers().filter_map(|worker| worker.activity.current_task()));

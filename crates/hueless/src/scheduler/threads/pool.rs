@@ -11,8 +11,6 @@ use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
-use crate::report::TaskInfo;
-use crate::scheduler::queue::in_batches;
 use crate::sys::ReleaseSpare;
 use crate::sys::sync::unpoisoned;
 use crate::task::{Runnable, context};
@@ -119,14 +117,21 @@ impl BlockingPool {
         PoolLoad { busy, idle, running, is_full: running >= self.cap, queued, own_threads, started }
     }
 
-    /// What `pick` makes of the jobs that wait for a thread.
+    /// What `pick` makes of the jobs that wait for a thread. It misses none that is queued throughout.
     pub(crate) fn sample<R>(&self, pick: impl Fn(&Runnable) -> Option<R>) -> Vec<R> {
-        in_batches(|batch, picked| batch.visit(self.lock().queue.iter(), &pick, picked))
-    }
-
-    /// All of those jobs. A sample may miss one when the queue moves.
-    pub(in crate::scheduler) fn describe_queue(&self) -> Vec<TaskInfo> {
-        self.lock().queue.iter().map(|job| job.info()).collect()
+        /// Keeps each hold of the lock to a few microseconds.
+        const BATCH: usize = 256;
+        // From the back, since a job only ever moves towards the front. One that does may be seen twice.
+        let (mut picked, mut end) = (Vec::new(), usize::MAX);
+        while end > 0 {
+            picked.reserve(BATCH);
+            let state = self.lock();
+            end = end.min(state.queue.len());
+            let start = end.saturating_sub(BATCH);
+            picked.extend(state.queue.range(start..end).filter_map(&pick));
+            end = start;
+        }
+        picked
     }
 
     /// Counts a closure as running, if that leaves `reserved` more within the cap.
