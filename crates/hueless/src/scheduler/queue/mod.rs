@@ -7,5 +7,5 @@ mod local;
 mod models;
 mod set;
 
-pub(super) use local::{Lane, Load, RunQueue, in_batches};
+pub(super) use local::{Lane, Load, RunQueue};
 pub(super) use set::{Member, QueueSet};
