@@ -1,15 +1,19 @@
 //! Planted bugs that the seeds find, and correct code that they leave alone.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 use futures::FutureExt;
-use hueless::sync::Mutex;
-use hueless::testing::{FailureKind, Test};
+use hueless::sync::{Mutex, RwLock};
+use hueless::testing::{self, FailureKind, Test};
 use hueless::{WaitMode, channel, prelude::*, select, select_wait};
 
 use crate::{events, expect, in_mode};
+
+#[path = "../diagnosis/patterns.rs"]
+mod patterns;
 
 /// Checks the balance and takes from it under two holds of the lock. No operation here ever has to wait.
 pub fn overdraw() {
@@ -64,6 +68,54 @@ fn a_bug_is_found_that_needs_one_task_to_fall_far_behind() {
         });
     });
     expect(FailureKind::Panic, outcome);
+}
+
+/// Whether `program` is left waiting under this seed. It has no timers, so that is for ever.
+fn is_stuck(program: fn(&patterns::Steps) -> patterns::Done, seed: u64) -> bool {
+    let is_stuck = Arc::new(AtomicBool::new(false));
+    let seen = is_stuck.clone();
+    let body = move || {
+        let task = hueless::go(move || program(&patterns::Steps::default()));
+        testing::idle().wait();
+        is_stuck.store(!task.is_finished(), SeqCst);
+    };
+    Test::new().seed(seed).allow_leaks(true).check(body).unwrap();
+    seen.load(SeqCst)
+}
+
+#[test]
+fn every_known_deadlock_is_found_and_its_seed_replays_it() {
+    for pattern in patterns::PATTERNS {
+        let seed = (0..200).find(|&seed| is_stuck(pattern.program, seed));
+        let seed = seed.unwrap_or_else(|| panic!("no seed finds {}", pattern.name));
+        assert!(is_stuck(pattern.program, seed), "{} with seed {seed}", pattern.name);
+        println!("{:45} {:3} seeds", pattern.name, seed + 1);
+    }
+}
+
+#[hueless::test(seeds = 60)]
+fn readers_and_writers_that_take_one_guard_at_a_time_always_finish() {
+    let count = RwLock::new(0);
+    let work = || {
+        for _ in 0..3 {
+            drop(count.read().wait().unwrap());
+            *count.write().wait().unwrap() += 1;
+        }
+    };
+    hueless::scope(|scope| drop([work; 3].map(|work| scope.go(work))));
+    assert_eq!(count.into_inner(), 9);
+}
+
+#[hueless::test(seeds = 12)]
+fn two_tasks_that_spin_do_not_starve_a_third() {
+    let is_done = AtomicBool::new(false);
+    let spin = || {
+        while !is_done.load(SeqCst) {
+            hueless::yield_now().wait();
+        }
+    };
+    hueless::scope(|scope| drop((scope.go(spin), scope.go(spin), scope.go(|| is_done.store(true, SeqCst)))));
+    assert!(is_done.into_inner());
 }
 
 #[test]

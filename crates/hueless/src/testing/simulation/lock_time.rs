@@ -1,38 +1,32 @@
 //! The time by which locks keep their queues fair, and the rounds of their watchdog.
 //!
 //! They need time to pass while tasks are busy, when the virtual clock stands still. So each turn counts
-//! as a set span, which only they see.
+//! as a span that the seed decides, which only they see.
 
 use std::mem;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crate::sys::Lock;
 
-/// Short enough that tasks overtake a waiter, and long enough that a small test sees it get its turn.
-const TURN: Duration = Duration::from_micros(50);
-/// As long as a round of the real watchdog.
-const TURNS_A_ROUND: u32 = 100;
+/// In nanoseconds. As long as a round of the real watchdog.
+const ROUND: u64 = 5_000_000;
 
 /// Does a round for one queue, and returns whether it wants another.
 type Watch = Box<dyn FnMut() -> bool + Send>;
 
 pub(crate) struct LockTime {
-    turns: AtomicU64,
-    turns_in_round: AtomicU32,
+    /// In nanoseconds, as is the next.
+    elapsed: AtomicU64,
+    in_round: AtomicU64,
     /// `None` once the simulation is over.
     watches: Lock<Option<Vec<Watch>>>,
 }
 
 impl Default for LockTime {
     fn default() -> Self {
-        Self {
-            turns: AtomicU64::new(0),
-            turns_in_round: AtomicU32::new(0),
-            watches: Lock::new(Some(Vec::new())),
-        }
+        Self { elapsed: AtomicU64::new(0), in_round: AtomicU64::new(0), watches: Lock::new(Some(Vec::new())) }
     }
 }
 
@@ -47,17 +41,17 @@ impl LockTime {
 
     /// What the turns so far count as.
     pub(super) fn elapsed(&self) -> Duration {
-        Duration::from_nanos(TURN.as_nanos() as u64 * self.turns.load(Relaxed))
+        Duration::from_nanos(self.elapsed.load(Relaxed))
     }
 
-    pub(super) fn count_turn(&self) {
-        self.turns.fetch_add(1, Relaxed);
-        self.turns_in_round.fetch_add(1, Relaxed);
+    pub(super) fn pass(&self, span: Duration) {
+        self.elapsed.fetch_add(span.as_nanos() as u64, Relaxed);
+        self.in_round.fetch_add(span.as_nanos() as u64, Relaxed);
     }
 
     pub(super) fn run_due_round(&self) {
-        if self.turns_in_round.load(Relaxed) >= TURNS_A_ROUND {
-            self.turns_in_round.store(0, Relaxed);
+        if self.in_round.load(Relaxed) >= ROUND {
+            self.in_round.store(0, Relaxed);
             let watches = self.watches.lock().as_mut().map(mem::take);
             for mut watch in watches.into_iter().flatten() {
                 if watch() {
@@ -71,8 +65,7 @@ impl LockTime {
     pub(super) fn skip_to_round(&self) -> bool {
         let any = self.watches.lock().as_ref().is_some_and(|watches| !watches.is_empty());
         if any {
-            self.turns.fetch_add(TURNS_A_ROUND.into(), Relaxed);
-            self.turns_in_round.store(TURNS_A_ROUND, Relaxed);
+            self.pass(Duration::from_nanos(ROUND));
         }
         any
     }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::mem;
 use std::sync::Weak;
+use std::time::Duration;
 
 use super::random::{Priority, Random};
 use crate::report::TaskId;
@@ -68,6 +69,8 @@ pub(super) struct Turn {
     /// `None` if the worker is to go on with its wait.
     pub(super) task: Option<Runnable>,
     pub(super) operations: u8,
+    /// How long it takes, as locks see it.
+    pub(super) span: Duration,
     /// Orders the arms of its selects.
     pub(super) select_seed: u64,
 }
@@ -135,7 +138,7 @@ impl ReadyList {
                 task.enrol();
             }
             let serial = records.len();
-            let new = || Record { serial, priority: Priority { rank: random.next(), drawn: 0 } };
+            let new = || Record { serial, priority: random.first_priority() };
             let priority = records.entry(entry.id()).or_insert_with(new).priority;
             ready.push((entry, priority));
         }
@@ -152,15 +155,16 @@ impl ReadyList {
                 continue;
             };
             self.draws += 1;
-            self.records.entry(entry.id()).and_modify(|record| record.priority.drawn = self.draws);
+            let next = self.random.after_draw(priority, self.draws);
+            self.records.entry(entry.id()).and_modify(|record| record.priority = next);
             let task = match entry {
                 Entry::Job(closure) => return Some(Drawn::Job(closure)),
                 Entry::Task(task) => Some(task),
                 Entry::Thread(_) => None,
             };
             self.holder = host;
-            self.given =
-                Some(Turn { task, operations: self.random.operations(), select_seed: self.random.next() });
+            let (operations, span) = (self.random.operations(), self.random.span());
+            self.given = Some(Turn { task, operations, span, select_seed: self.random.next() });
             return Some(Drawn::TurnOf(host));
         }
         None

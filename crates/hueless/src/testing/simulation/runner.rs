@@ -152,10 +152,7 @@ impl<'a> Runner<'a> {
             context.limit_budget(turn.as_ref().map(operations));
             turn.as_ref().inspect(|turn| context.random.set(turn.select_seed));
         });
-        if turn.is_some() {
-            simulation.locks.count_turn();
-        }
-        turn
+        turn.inspect(|turn| simulation.locks.pass(turn.span))
     }
 
     /// Moves all that has become ready to the list. Returns whether there may be anything to draw.
