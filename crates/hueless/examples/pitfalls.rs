@@ -17,7 +17,7 @@ struct Pitfall {
     awaited: Option<fn(&Report) -> bool>,
 }
 
-const PITFALLS: [Pitfall; 6] = [
+const PITFALLS: [Pitfall; 7] = [
     Pitfall {
         name: "blocked-worker",
         mistake: blocked_worker,
@@ -29,6 +29,11 @@ const PITFALLS: [Pitfall; 6] = [
         awaited: Some(|r| matches!(r, Report::Deadlock { .. })),
     },
     Pitfall { name: "leak", mistake: leak, awaited: None },
+    Pitfall {
+        name: "kept-sender",
+        mistake: kept_sender,
+        awaited: Some(|r| matches!(r, Report::Leak { .. })),
+    },
     Pitfall {
         name: "unobserved-panic",
         mistake: unobserved_panic,
@@ -82,6 +87,17 @@ fn leak() {
     }
     // The program goes on with other work for a while.
     let _ = time::sleep(Duration::from_secs(1)).wait();
+}
+
+/// A collector waits for its channel to close, and still has the sender that it cloned for the workers.
+fn kept_sender() {
+    TaskBuilder::new().name("add up").go(|| {
+        let (results, collected) = channel::unbounded();
+        for (number, results) in (1..=3).map(|number| (number, results.clone())) {
+            hueless::go(move || results.send(number * number).wait());
+        }
+        collected.iter().sum::<Result<u32, Cancelled>>()
+    });
 }
 
 /// A task panics, and its handle has been dropped.

@@ -162,10 +162,11 @@ impl<T> Stream for RecvStream<T> {
     type Item = Result<T, Cancelled>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let Self { receiver: Receiver { queue }, list, place, is_counted, op, ended } = &mut *self;
+        let Self { receiver: Receiver { queue, end }, list, place, is_counted, op, ended } = &mut *self;
         if *ended {
             return Poll::Ready(None);
         }
+        end.note_use(&queue.ends);
         let mut receive = |stays| {
             if queue.is_rendezvous() {
                 queue.meet_sender_as_stream(is_counted, stays)

@@ -26,6 +26,7 @@ mod attempt;
 pub mod broadcast;
 mod buffer;
 mod closed;
+mod ends;
 mod error;
 mod iter;
 #[cfg(all(test, hueless_loom))]
@@ -60,7 +61,8 @@ pub use timed::{RecvTimeout, SendTimeout};
 /// moment; if its future is dropped instead, the value stays in the channel for the next receive.
 pub fn bounded<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
     let queue = Arc::new(queue::Queue::new(capacity));
-    (Sender { queue: queue.clone() }, Receiver { queue })
+    let [sending, receiving] = queue.ends.open(queue.address());
+    (Sender { queue: queue.clone(), end: sending }, Receiver { queue, end: receiving })
 }
 
 /// Makes a many-to-many channel in which a send never waits for room.

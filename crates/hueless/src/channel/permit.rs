@@ -31,11 +31,13 @@ impl<T> Sender<T> {
             !self.queue.is_rendezvous(),
             "a channel of capacity zero has no room to reserve; use `send_from`"
         );
+        self.end.note_use(&self.queue.ends);
         Reserve { sender: self, place: Place::default(), op: Op::new() }
     }
 
     /// Sets room aside if there is any. It works in a cancelled scope too.
     pub fn try_reserve(&self) -> Result<Permit<T>, TrySendError<()>> {
+        self.end.note_use(&self.queue.ends);
         match self.queue.reserve(&mut Place::default(), None) {
             Poll::Ready(true) => Ok(Permit(Some(self.clone()))),
             Poll::Ready(false) => Err(TrySendError::Closed(())),

@@ -11,6 +11,7 @@ use crossbeam_utils::CachePadded;
 
 use super::attempt::{address, attempt};
 use super::buffer::Buffer;
+use super::ends::{End, Ends};
 use super::rendezvous::Rendezvous;
 use crate::park::{Place, SharedWaitList, WaitList, Wakes};
 use crate::sys::{Guard, Lock};
@@ -20,6 +21,7 @@ pub(super) const UNBOUNDED: usize = usize::MAX;
 
 pub(super) struct Queue<T> {
     pub(super) capacity: usize,
+    pub(super) ends: Arc<Ends>,
     /// A cache line apart from `capacity`, which is read first and would otherwise fetch it twice.
     pub(super) state: CachePadded<Lock<State<T>>>,
 }
@@ -38,8 +40,6 @@ pub(super) struct State<T> {
     pub(super) streams: Option<Arc<SharedWaitList>>,
     /// Present if the capacity is zero.
     pub(super) rendezvous: Option<Box<Rendezvous<T>>>,
-    senders: usize,
-    receivers: usize,
     /// Senders that wait only for the close.
     pub(super) closing: WaitList,
 }
@@ -54,11 +54,9 @@ impl<T> Queue<T> {
             receiving: WaitList::new(),
             streams: None,
             rendezvous: (capacity == 0).then(Box::default),
-            senders: 1,
-            receivers: 1,
             closing: WaitList::new(),
         };
-        Self { capacity, state: CachePadded::new(Lock::new(state)) }
+        Self { capacity, ends: Ends::new(), state: CachePadded::new(Lock::new(state)) }
     }
 
     #[inline]
@@ -210,35 +208,19 @@ impl<T> Queue<T> {
         was_open
     }
 
-    pub(super) fn add_sender(&self) {
-        self.state.lock().senders += 1;
-    }
-
-    pub(super) fn add_receiver(&self) {
-        self.state.lock().receivers += 1;
-    }
-
-    pub(super) fn remove_sender(&self) {
-        if self.count_down(|state| &mut state.senders) {
+    pub(super) fn remove_sender(&self, end: &End) {
+        if self.ends.remove(end) {
             self.close();
         }
     }
 
-    pub(super) fn remove_receiver(&self) {
-        if self.count_down(|state| &mut state.receivers) {
+    pub(super) fn remove_receiver(&self, end: &End) {
+        if self.ends.remove(end) {
             self.close();
             // Somebody may be waiting for one of these to go, as with a request that holds a reply's sender.
             let unreceived = mem::take(&mut self.state.lock().values);
             drop(unreceived);
         }
-    }
-
-    /// Returns whether that was the last.
-    fn count_down(&self, count: impl FnOnce(&mut State<T>) -> &mut usize) -> bool {
-        let mut state = self.state.lock();
-        let count = count(&mut state);
-        *count -= 1;
-        *count == 0
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
+use super::ends::End;
 use super::queue::Queue;
 use super::rendezvous::Ticket;
 use super::{Claim, RecvError, RecvTimeout, TryRecvError, opaque_debug};
@@ -16,6 +17,7 @@ use crate::report::{Site, WaitKind};
 /// closes, and the values in it are dropped.
 pub struct Receiver<T> {
     pub(super) queue: Arc<Queue<T>>,
+    pub(super) end: End,
 }
 
 impl<T> Receiver<T> {
@@ -28,6 +30,7 @@ impl<T> Receiver<T> {
 
     #[inline]
     pub(super) fn recv_at(&self, site: Site) -> RecvFuture<'_, T> {
+        self.end.note_use(&self.queue.ends);
         let receiving = Receiving { queue: &self.queue, place: Place::default(), ticket: None };
         RecvFuture { receiving, op: Op::at(site) }
     }
@@ -41,6 +44,7 @@ impl<T> Receiver<T> {
     /// Takes a value if that needs no wait. It works in a cancelled scope too.
     #[inline]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
+        self.end.note_use(&self.queue.ends);
         match self.queue.receive(&mut Place::default(), None) {
             Poll::Ready(value) => value.ok_or(TryRecvError::Closed),
             Poll::Pending => Err(TryRecvError::Empty),
@@ -76,14 +80,13 @@ impl<T> Receiver<T> {
 
 impl<T> Clone for Receiver<T> {
     fn clone(&self) -> Self {
-        self.queue.add_receiver();
-        Self { queue: self.queue.clone() }
+        Self { end: self.queue.ends.duplicate(&self.end), queue: self.queue.clone() }
     }
 }
 
 impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
-        self.queue.remove_receiver();
+        self.queue.remove_receiver(&self.end);
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
+use super::ends::End;
 use super::queue::Queue;
 use super::rendezvous::Ticket;
 use super::{Claim, SendError, SendTimeout, TrySendError, opaque_debug};
@@ -17,6 +18,7 @@ use crate::task::context;
 /// The sending end of a channel. The channel closes when the last clone is dropped.
 pub struct Sender<T> {
     pub(super) queue: Arc<Queue<T>>,
+    pub(super) end: End,
 }
 
 impl<T> Sender<T> {
@@ -100,14 +102,13 @@ impl<T> Sender<T> {
 
 impl<T> Clone for Sender<T> {
     fn clone(&self) -> Self {
-        self.queue.add_sender();
-        Self { queue: self.queue.clone() }
+        Self { end: self.queue.ends.duplicate(&self.end), queue: self.queue.clone() }
     }
 }
 
 impl<T> Drop for Sender<T> {
     fn drop(&mut self) {
-        self.queue.remove_sender();
+        self.queue.remove_sender(&self.end);
     }
 }
 
@@ -123,6 +124,7 @@ impl<'a, T, S: BorrowMut<Option<T>>> Sending<'a, T, S> {
     #[inline]
     fn new(sender: &'a Sender<T>, slot: S) -> Self {
         context::note_sending::<T>();
+        sender.end.note_use(&sender.queue.ends);
         Self { queue: &sender.queue, slot, place: Place::default(), ticket: None }
     }
 

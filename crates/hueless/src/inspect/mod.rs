@@ -18,6 +18,7 @@
 
 pub(crate) mod deadlock;
 mod dump;
+pub(crate) mod holders;
 mod metrics;
 #[cfg(feature = "inspect")]
 mod profile;

@@ -23,7 +23,7 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::inspect::{Deadlock, Dump, Group};
+use crate::inspect::{Deadlock, Dump, Group, Link};
 
 pub use reporter::PanicPolicy;
 pub(crate) use reporter::{Reporter, panic_message};
@@ -82,13 +82,15 @@ pub enum Report {
         /// All that were spawned at the same place, and wait at the same.
         tasks: Group,
     },
-    /// Tasks from one place pile up at one wait.
+    /// Tasks from one place pile up at one wait, or wait at a channel whose other ends are all with stuck tasks.
     #[non_exhaustive]
     Leak {
         /// They are counted whole, and a few are listed.
         tasks: Group,
         /// They were found there at shutdown, and not by watching their number grow.
         at_shutdown: bool,
+        /// If nothing can end their wait: some of the stuck tasks that were last seen with the other ends. Otherwise empty.
+        holders: Vec<Link>,
     },
     /// The blocking pool is at its cap, and none of its jobs has ended while others wait.
     #[non_exhaustive]

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
-use super::{IgnoredCancelKind, Report, StallKind, TaskInfo};
+use super::{IgnoredCancelKind, Report, StallKind, TaskInfo, WaitKind};
 use crate::inspect::{DeadlockKind, Group};
 
 /// Entries in a list.
@@ -24,6 +24,13 @@ impl Display for Report {
             }
             Self::Deadlock { deadlock } | Self::PossibleDeadlock { deadlock } => {
                 write!(f, "{deadlock}")?;
+                let has_reader = deadlock.cycle.iter().any(|link| link.waits_for == WaitKind::ReadLock);
+                if has_reader && deadlock.doubt.is_some() {
+                    advise(
+                        f,
+                        "A new reader also waits for other readers, once a writer is waiting for them.",
+                    )?;
+                }
                 advise(
                     f,
                     match deadlock.kind {
@@ -31,6 +38,9 @@ impl Display for Report {
                             "Take locks in one order everywhere, and release them before a join."
                         }
                         DeadlockKind::JoinCycle => "Let one of them end without joining the next.",
+                        DeadlockKind::WaitCycle => {
+                            "Before such a wait, release the locks and drop the channel ends that the others need."
+                        }
                         DeadlockKind::LockTakenTwice => {
                             "Locks are not re-entrant. Drop the first guard, or pass it down."
                         }
@@ -50,7 +60,18 @@ impl Display for Report {
                 indent(f, tasks)?;
                 advise(f, "If it is meant to last this long, raise `Builder::long_wait_threshold`.")
             }
-            Self::Leak { tasks, at_shutdown } => {
+            Self::Leak { tasks, holders, .. } if !holders.is_empty() => {
+                let end = if tasks.waits_for == Some(WaitKind::Send) { "receiver" } else { "sender" };
+                write!(f, "possible leak: nothing is left that could wake {}", Count(tasks.count, "task"))?;
+                indent(f, tasks)?;
+                write!(f, "\n  Every {end} was last seen with a task that is stuck:")?;
+                holders.iter().try_for_each(|holder| indent(f, holder))?;
+                write!(
+                    f,
+                    "\n  Drop a {end} that is no longer needed before waiting, so that the channel can close."
+                )
+            }
+            Self::Leak { tasks, at_shutdown, .. } => {
                 let finding = if *at_shutdown {
                     "were still waiting at shutdown"
                 } else {

@@ -47,6 +47,11 @@ impl<R: Rule> Gate<R> {
         look(&self.0.lock().0)
     }
 
+    /// What its waiters note.
+    pub(super) fn address(&self) -> usize {
+        ptr::from_ref(self).addr()
+    }
+
     #[track_caller]
     pub(super) fn pass(&self) -> Pass<'_, R> {
         Pass { gate: self, place: Place::default(), op: Op::new() }
@@ -101,8 +106,7 @@ impl<R: Rule> Future for Pass<'_, R> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Self { gate, place, op } = &mut *self;
-        let passed =
-            ready!(op.poll(cx, R::KIND, ptr::from_ref(*gate).addr(), |cx| gate.poll_pass(place, cx.waker())));
+        let passed = ready!(op.poll(cx, R::KIND, gate.address(), |cx| gate.poll_pass(place, cx.waker())));
         // One that was woken since its last attempt has been counted, so the cancel comes too late.
         Poll::Ready(
             passed.or_else(|cancelled| if self.leave() { Ok(false) } else { Err(cancelled) }).map(R::output),

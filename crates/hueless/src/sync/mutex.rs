@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::AcquireError;
 use super::guard::format_as_value;
-use super::permits::{Acquire, HasPermits, Permits};
+use super::permits::{Acquire, HasPermits, NoReaders, Permits, Slot};
 use crate::cancel::Cancelled;
 use crate::report::WaitKind;
 use crate::sys::sync::const_unless_loom;
@@ -72,8 +72,8 @@ impl<T: ?Sized> Mutex<T> {
     #[track_caller]
     pub(super) fn acquire<'a>(
         &'a self,
-    ) -> Acquire<&'a Self, impl Fn(Result<&'a Self, AcquireError>) -> Locked<'a, T>> {
-        Acquire::new(self, 1, WaitKind::Mutex, |locked| {
+    ) -> Acquire<&'a Self, impl Fn(Result<&'a Self, AcquireError>, Slot) -> Locked<'a, T>> {
+        Acquire::new(self, 1, WaitKind::Mutex, |locked, _| {
             locked.map(|mutex| MutexGuard { mutex }).map_err(AcquireError::into_cancelled)
         })
     }
@@ -84,7 +84,7 @@ impl<T: ?Sized> Mutex<T> {
     pub fn lock_owned(
         self: Arc<Self>,
     ) -> impl Future<Output = Result<OwnedMutexGuard<T>, Cancelled>> + Unpin {
-        Acquire::new(self, 1, WaitKind::Mutex, |locked| {
+        Acquire::new(self, 1, WaitKind::Mutex, |locked, _| {
             locked.map(|mutex| OwnedMutexGuard { mutex }).map_err(AcquireError::into_cancelled)
         })
     }
@@ -93,13 +93,13 @@ impl<T: ?Sized> Mutex<T> {
     #[inline]
     #[must_use = "the lock is released as soon as its guard is dropped"]
     pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-        self.permits.try_lock(1, false).map(|()| MutexGuard { mutex: self })
+        self.permits.try_lock(1, false).map(|_| MutexGuard { mutex: self })
     }
 
     /// As [`try_lock`](Self::try_lock), for a guard that borrows nothing.
     #[must_use = "the lock is released as soon as its guard is dropped"]
     pub fn try_lock_owned(self: Arc<Self>) -> Option<OwnedMutexGuard<T>> {
-        self.permits.try_lock(1, true).map(|()| OwnedMutexGuard { mutex: self })
+        self.permits.try_lock(1, true).map(|_| OwnedMutexGuard { mutex: self })
     }
 
     /// The value, which needs no lock since nobody else can reach it.
@@ -110,6 +110,8 @@ impl<T: ?Sized> Mutex<T> {
 
 impl<T: ?Sized> HasPermits for Mutex<T> {
     const EVERY_REQUEST: Option<(usize, WaitKind)> = Some((1, WaitKind::Mutex));
+
+    type Readers = NoReaders;
 
     #[inline]
     fn permits(&self) -> &Permits {

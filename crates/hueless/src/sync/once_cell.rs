@@ -10,7 +10,7 @@ use std::task::Poll;
 use std::{fmt, ptr};
 
 use super::AcquireError;
-use super::permits::{Acquire, HasPermits, Permits};
+use super::permits::{Acquire, HasPermits, NoReaders, Permits};
 use crate::cancel::Cancelled;
 use crate::park::Op;
 use crate::report::WaitKind;
@@ -79,8 +79,8 @@ impl<T> OnceCell<T> {
     /// The value, which `init` makes if there is none.
     ///
     /// # Panics
-    /// If the cell's own initialiser calls it, which would wait for ever. That goes unnoticed when the
-    /// initialiser has another task make the call.
+    /// If the cell's own initialiser calls it, which would wait for ever. If the initialiser joins another
+    /// task that makes the call, both wait, and that is reported as a possible deadlock.
     #[track_caller]
     pub fn get_or_init<F: IntoFuture<Output = T>>(
         &self,
@@ -101,7 +101,7 @@ impl<T> OnceCell<T> {
     ) -> impl Future<Output = Result<&T, E>> {
         let site = Location::caller();
         let mut look = Op::new();
-        let mut acquire = Acquire::new(self, 1, WaitKind::Once, |taken| {
+        let mut acquire = Acquire::new(self, 1, WaitKind::Once, |taken, _| {
             taken.map(|cell| InitPermit(&cell.permits)).map_err(AcquireError::into_cancelled)
         });
         async move {
@@ -158,6 +158,8 @@ impl Drop for InitPermit<'_> {
 }
 
 impl<T> HasPermits for OnceCell<T> {
+    type Readers = NoReaders;
+
     fn permits(&self) -> &Permits {
         &self.permits
     }

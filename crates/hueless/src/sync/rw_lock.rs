@@ -8,7 +8,7 @@ use std::{fmt, mem, ptr};
 
 use super::AcquireError;
 use super::guard::format_as_value;
-use super::permits::{Acquire, HasPermits, Permits};
+use super::permits::{Acquire, HasPermits, Permits, Readers, Slot};
 use crate::cancel::Cancelled;
 use crate::report::WaitKind;
 use crate::sys::sync::const_unless_loom;
@@ -47,7 +47,7 @@ const WRITE: usize = Permits::MAX;
 /// shared::<hueless::sync::RwLock<std::sync::MutexGuard<'static, u8>>>();
 /// ```
 pub struct RwLock<T: ?Sized> {
-    permits: Permits,
+    permits: Permits<Readers>,
     value: UnsafeCell<T>,
 }
 
@@ -59,7 +59,7 @@ impl<T> RwLock<T> {
     const_unless_loom! {
         /// A lock that nobody holds.
         pub fn new(value: T) -> Self {
-            Self { permits: Permits::new(WRITE), value: UnsafeCell::new(value) }
+            Self { permits: Permits::for_readers(), value: UnsafeCell::new(value) }
         }
     }
 
@@ -74,8 +74,8 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     #[track_caller]
     pub fn read(&self) -> impl Future<Output = Result<RwLockReadGuard<'_, T>, Cancelled>> + Unpin {
-        Acquire::new(self, READ, WaitKind::ReadLock, |locked| {
-            locked.map(|lock| RwLockReadGuard { lock }).map_err(AcquireError::into_cancelled)
+        Acquire::new(self, READ, WaitKind::ReadLock, |locked, slot| {
+            locked.map(|lock| RwLockReadGuard { lock, slot }).map_err(AcquireError::into_cancelled)
         })
     }
 
@@ -83,7 +83,7 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     #[track_caller]
     pub fn write(&self) -> impl Future<Output = Result<RwLockWriteGuard<'_, T>, Cancelled>> + Unpin {
-        Acquire::new(self, WRITE, WaitKind::WriteLock, |locked| {
+        Acquire::new(self, WRITE, WaitKind::WriteLock, |locked, _| {
             locked.map(|lock| RwLockWriteGuard { lock }).map_err(AcquireError::into_cancelled)
         })
     }
@@ -94,8 +94,8 @@ impl<T: ?Sized> RwLock<T> {
     pub fn read_owned(
         self: Arc<Self>,
     ) -> impl Future<Output = Result<OwnedRwLockReadGuard<T>, Cancelled>> + Unpin {
-        Acquire::new(self, READ, WaitKind::ReadLock, |locked| {
-            locked.map(|lock| OwnedRwLockReadGuard { lock }).map_err(AcquireError::into_cancelled)
+        Acquire::new(self, READ, WaitKind::ReadLock, |locked, slot| {
+            locked.map(|lock| OwnedRwLockReadGuard { lock, slot }).map_err(AcquireError::into_cancelled)
         })
     }
 
@@ -105,7 +105,7 @@ impl<T: ?Sized> RwLock<T> {
     pub fn write_owned(
         self: Arc<Self>,
     ) -> impl Future<Output = Result<OwnedRwLockWriteGuard<T>, Cancelled>> + Unpin {
-        Acquire::new(self, WRITE, WaitKind::WriteLock, |locked| {
+        Acquire::new(self, WRITE, WaitKind::WriteLock, |locked, _| {
             locked.map(|lock| OwnedRwLockWriteGuard { lock }).map_err(AcquireError::into_cancelled)
         })
     }
@@ -114,26 +114,26 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     #[must_use = "the lock is released as soon as its guard is dropped"]
     pub fn try_read(&self) -> Option<RwLockReadGuard<'_, T>> {
-        self.permits.try_lock(READ, true).map(|()| RwLockReadGuard { lock: self })
+        self.permits.try_lock(READ, true).map(|slot| RwLockReadGuard { lock: self, slot })
     }
 
     /// Takes the whole lock unless anyone holds it, or it is reserved for a waiter.
     #[inline]
     #[must_use = "the lock is released as soon as its guard is dropped"]
     pub fn try_write(&self) -> Option<RwLockWriteGuard<'_, T>> {
-        self.permits.try_lock(WRITE, false).map(|()| RwLockWriteGuard { lock: self })
+        self.permits.try_lock(WRITE, false).map(|_| RwLockWriteGuard { lock: self })
     }
 
     /// As [`try_read`](Self::try_read), for a guard that borrows nothing.
     #[must_use = "the lock is released as soon as its guard is dropped"]
     pub fn try_read_owned(self: Arc<Self>) -> Option<OwnedRwLockReadGuard<T>> {
-        self.permits.try_lock(READ, true).map(|()| OwnedRwLockReadGuard { lock: self })
+        self.permits.try_lock(READ, true).map(|slot| OwnedRwLockReadGuard { lock: self, slot })
     }
 
     /// As [`try_write`](Self::try_write), for a guard that borrows nothing.
     #[must_use = "the lock is released as soon as its guard is dropped"]
     pub fn try_write_owned(self: Arc<Self>) -> Option<OwnedRwLockWriteGuard<T>> {
-        self.permits.try_lock(WRITE, true).map(|()| OwnedRwLockWriteGuard { lock: self })
+        self.permits.try_lock(WRITE, true).map(|_| OwnedRwLockWriteGuard { lock: self })
     }
 
     /// The value, which needs no lock since nobody else can reach it.
@@ -143,8 +143,10 @@ impl<T: ?Sized> RwLock<T> {
 }
 
 impl<T: ?Sized> HasPermits for RwLock<T> {
+    type Readers = Readers;
+
     #[inline]
-    fn permits(&self) -> &Permits {
+    fn permits(&self) -> &Permits<Readers> {
         &self.permits
     }
 }
@@ -181,6 +183,7 @@ impl<T: ?Sized + fmt::Debug> fmt::Debug for RwLock<T> {
 #[must_use = "the lock is released as soon as its guard is dropped"]
 pub struct RwLockReadGuard<'a, T: ?Sized> {
     lock: &'a RwLock<T>,
+    slot: Slot,
 }
 
 /// The whole of an [`RwLock`], until this is dropped, on any thread.
@@ -203,6 +206,7 @@ pub struct RwLockWriteGuard<'a, T: ?Sized> {
 #[must_use = "the lock is released as soon as its guard is dropped"]
 pub struct OwnedRwLockReadGuard<T: ?Sized> {
     lock: Arc<RwLock<T>>,
+    slot: Slot,
 }
 
 /// An [`RwLockWriteGuard`] that keeps its lock alive.
@@ -221,8 +225,8 @@ impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
     pub fn downgrade(guard: Self) -> RwLockReadGuard<'a, T> {
         let lock = guard.lock;
         mem::forget(guard);
-        lock.permits.downgrade(WRITE - READ);
-        RwLockReadGuard { lock }
+        let slot = lock.permits.downgrade();
+        RwLockReadGuard { lock, slot }
     }
 }
 
@@ -232,13 +236,13 @@ impl<T: ?Sized> OwnedRwLockWriteGuard<T> {
         let guard = mem::ManuallyDrop::new(guard);
         // SAFETY: the guard is neither used again nor dropped, so this moves its only field.
         let lock = unsafe { ptr::read(&raw const guard.lock) };
-        lock.permits.downgrade(WRITE - READ);
-        OwnedRwLockReadGuard { lock }
+        let slot = lock.permits.downgrade();
+        OwnedRwLockReadGuard { lock, slot }
     }
 }
 
 macro_rules! guards {
-    ($permits:ident: $($guard:ty),*) => {$(
+    ($($guard:ty),* => |$this:ident| $release:expr) => {$(
         impl<T: ?Sized> Deref for $guard {
             type Target = T;
 
@@ -252,7 +256,8 @@ macro_rules! guards {
         impl<T: ?Sized> Drop for $guard {
             #[inline]
             fn drop(&mut self) {
-                self.lock.permits.release($permits);
+                let $this = self;
+                $release;
             }
         }
 
@@ -260,8 +265,8 @@ macro_rules! guards {
     )*};
 }
 
-guards!(READ: RwLockReadGuard<'_, T>, OwnedRwLockReadGuard<T>);
-guards!(WRITE: RwLockWriteGuard<'_, T>, OwnedRwLockWriteGuard<T>);
+guards!(RwLockReadGuard<'_, T>, OwnedRwLockReadGuard<T> => |guard| guard.lock.permits.release_reader(guard.slot));
+guards!(RwLockWriteGuard<'_, T>, OwnedRwLockWriteGuard<T> => |guard| guard.lock.permits.release(WRITE));
 
 impl<T: ?Sized> DerefMut for RwLockWriteGuard<'_, T> {
     #[inline]

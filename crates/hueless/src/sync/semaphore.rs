@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::permits::{Acquire, HasPermits, Permits};
+use super::permits::{Acquire, HasPermits, NoReaders, Permits};
 use super::{AcquireError, TryAcquireError};
 use crate::report::WaitKind;
 use crate::sys::sync::const_unless_loom;
@@ -69,7 +69,7 @@ impl Semaphore {
         &self,
         count: usize,
     ) -> impl Future<Output = Result<SemaphorePermit<'_>, AcquireError>> + Unpin {
-        Acquire::new(self, checked(count), WaitKind::Semaphore, move |taken| {
+        Acquire::new(self, checked(count), WaitKind::Semaphore, move |taken, _| {
             taken.map(|semaphore| SemaphorePermit { semaphore, count })
         })
     }
@@ -90,7 +90,7 @@ impl Semaphore {
         self: Arc<Self>,
         count: usize,
     ) -> impl Future<Output = Result<OwnedSemaphorePermit, AcquireError>> + Unpin {
-        Acquire::new(self, checked(count), WaitKind::Semaphore, move |taken| {
+        Acquire::new(self, checked(count), WaitKind::Semaphore, move |taken, _| {
             taken.map(|semaphore| OwnedSemaphorePermit { semaphore, count })
         })
     }
@@ -146,6 +146,8 @@ impl Semaphore {
 }
 
 impl HasPermits for Semaphore {
+    type Readers = NoReaders;
+
     #[inline]
     fn permits(&self) -> &Permits {
         &self.permits

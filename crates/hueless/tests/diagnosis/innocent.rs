@@ -8,7 +8,7 @@ use std::task::Poll;
 use futures::FutureExt;
 use futures::stream::{FuturesUnordered, StreamExt};
 use hueless::report::Report;
-use hueless::sync::Mutex;
+use hueless::sync::{Mutex, RwLock, WaitGroup};
 use hueless::{Handle, JoinHandle, cancel, channel, prelude::*, time};
 
 use crate::support::tasks::{COLOURS, Gate};
@@ -157,6 +157,37 @@ fn with_a_borrowed_guard_sent_away() {
         let (sender, _receiver) = channel::oneshot::channel();
         let _ = sender.send(lock.lock().await);
         lock.lock().await.is_ok()
+    });
+}
+
+#[test]
+fn with_a_read_guard_after_a_downgrade() {
+    is_never_proved(1, || async {
+        let lock = RwLock::new(());
+        let _reading = lock.write().await.map(hueless::sync::RwLockWriteGuard::downgrade);
+        lock.write().await.is_ok()
+    });
+}
+
+#[test]
+fn in_a_wait_for_its_own_wait_group_under_a_timeout() {
+    is_never_proved(1, || async {
+        let group = WaitGroup::new();
+        let group_there = group.clone();
+        group.spawn(async move { time::timeout(FOR_EVER, group_there.join()).await });
+    });
+}
+
+#[test]
+fn after_a_look_at_its_own_wait_group_that_was_given_up() {
+    is_never_proved(1, || async {
+        let group = WaitGroup::new();
+        let group_there = group.clone();
+        group.spawn(async move {
+            let gate = Gate::new();
+            let mut opened = pin!(gate.opened());
+            poll_fn(|cx| (opened.as_mut().poll(cx), pin!(group_there.join()).poll(cx)).0).await;
+        });
     });
 }
 

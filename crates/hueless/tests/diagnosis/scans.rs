@@ -1,5 +1,6 @@
 //! What is reported unasked, apart from cycles.
 
+use std::collections::HashSet;
 use std::sync::mpsc;
 
 use hueless::inspect::{Group, TaskState};
@@ -8,7 +9,7 @@ use hueless::sync::WaitGroup;
 use hueless::{channel, net, prelude::*, time};
 
 use crate::deadlocks::{ring, ticker};
-use crate::support::tasks::COLOURS;
+use crate::support::tasks::{COLOURS, Count, Gate};
 use crate::support::{FOR_EVER, MS, Reports, in_child, run_with};
 use crate::tools::{count, dump_when, proved, watchful};
 
@@ -34,10 +35,8 @@ fn the_stuck_are_told_from_the_idle() {
             dump_when(|dump| count(dump, WaitKind::Accept) + count(dump, WaitKind::Receive) == 2);
 
             let (_ticker, _cycle) = (ticker(), ring(&[colour; 2]));
-            colour.start(async move {
-                let (sender, _receiver) = channel::bounded(0);
-                colour.start(async move { sender.send(()).await }).await
-            });
+            let (sender, _receiver) = channel::bounded(0);
+            colour.start(async move { sender.send(()).await });
             let group = WaitGroup::new();
             let _never_leaves = group.enter();
             colour.start(async move { group.join().await });
@@ -124,6 +123,27 @@ fn jobs_that_wait_for_jobs_starve_the_pool() {
 }
 
 #[test]
+fn a_dump_misses_no_job_that_stays_queued_while_the_queue_moves() {
+    const JOBS: usize = 3000;
+    run_with(watchful(&Reports::default()).max_blocking_threads(1), move || {
+        let (gate, started) = (Gate::new(), Count::default());
+        let job = |_| {
+            let (gate, started) = (gate.clone(), started.clone());
+            hueless::spawn_blocking(move || (started.add(), gate.block_until_open())).id()
+        };
+        let jobs: Vec<_> = (0..JOBS).map(job).collect();
+        gate.open();
+        while started.get() < JOBS {
+            let dump = hueless::Handle::current().dump();
+            let listed: HashSet<_> =
+                dump.groups.iter().flat_map(|group| &group.tasks).map(|task| task.id).collect();
+            // One more may have left the queue, and not yet have counted itself.
+            assert!(jobs.iter().skip(started.get() + 1).all(|job| listed.contains(job)));
+        }
+    });
+}
+
+#[test]
 fn an_error_is_reported_on_request_unless_it_follows_a_cancel() {
     let reports = Reports::default();
     run_with(watchful(&reports), {
@@ -154,7 +174,9 @@ fn all_asleep_is_not_said_while_a_foreign_thread_lives() {
             let waiting = hueless::go(move || sender.send(()).wait());
             let reports_there = reports.clone();
             std::thread::spawn(move || {
-                wait_for_long(&reports_there, WaitKind::Send);
+                // Which it is depends on whether the join has begun. Nothing shows that the receiver is here.
+                reports_there
+                    .wait_for(|it| matches!(it, Report::LongWait { .. } | Report::PossibleDeadlock { .. }));
                 told.send(receiver.try_recv()).unwrap();
             });
             waiting.wait().unwrap().unwrap();

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use hueless::inspect::{Deadlock, Dump, Group, TaskKind, TaskState};
 use hueless::report::{Report, WaitKind};
+use hueless::sync::Semaphore;
 use hueless::{Builder, Handle, Runtime};
 
 use crate::support::{Reports, eventually};
@@ -45,6 +46,22 @@ pub fn settled(tasks: usize) -> Dump {
         groups().map(|group| group.count).sum::<usize>() == tasks
             && groups().all(|group| group.state == TaskState::Waiting && has_stood(group))
     })
+}
+
+/// Returns once a scan has seen that the waits which have begun by now have lasted for the threshold. Call it once.
+pub fn await_a_later_scan(reports: &Reports) {
+    let marker = hueless::spawn(marker());
+    reports.wait_for(is_marker);
+    marker.cancel();
+}
+
+/// A long wait, whose report shows that a scan has come.
+pub async fn marker() {
+    let _ = Semaphore::new(0).acquire().await;
+}
+
+pub fn is_marker(report: &Report) -> bool {
+    matches!(report, Report::LongWait { tasks, .. } if tasks.waits_at.as_ref().is_some_and(|place| place.file == file!()))
 }
 
 #[track_caller]

@@ -4,6 +4,7 @@
 
 mod quiescence;
 mod scan;
+mod suspects;
 mod wait_counts;
 
 pub(crate) use quiescence::others_at_rest;

@@ -7,18 +7,20 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::quiescence::{Quiescence, quiescence};
+use super::suspects::Suspects;
 use super::wait_counts::{self, Trend, WaitSite, Waits, count_waits};
 use crate::driver::Moment;
 use crate::inspect::dump::cycles::Shape;
 use crate::inspect::dump::gather::dump;
-use crate::inspect::dump::task_list::{ListGuard, Scope, list_tasks};
-use crate::inspect::dump::{TaskKind, TaskState, symbols};
-use crate::report::{Report, WaitKind};
+use crate::inspect::dump::record::{TaskRecord, position};
+use crate::inspect::dump::task_list::{ListGuard, Scope, TaskList, list_tasks};
+use crate::inspect::dump::{Link, TaskKind, TaskState, symbols};
+use crate::report::{Report, TaskId, WaitKind};
 use crate::scheduler::Scheduler;
 use crate::scheduler::threads::monitor;
 use crate::scheduler::wait::blocked;
 use crate::sys::probe::{self, Probe};
-use crate::task::{Phase, TaskSnapshot, claim};
+use crate::task::Phase;
 
 const USUAL_GAP: Duration = Duration::from_secs(1);
 const LEAST_GAP: Duration = Duration::from_millis(20);
@@ -58,15 +60,28 @@ struct History {
     trends: HashMap<WaitSite, Trend>,
     /// The shapes of those reported, so that a thousand alike are one report.
     deadlocks: HashSet<Shape>,
+    /// The places at which the latest scan has found a cycle, or a wait that nothing can end.
+    stuck: HashSet<WaitSite>,
     /// The jobs that a full pool had started, when that was first seen, and whether it has been reported.
     full_pool: Option<(u64, Moment, bool)>,
     quiescence: Option<(Quiescence, u32)>,
+}
+
+impl History {
+    /// Notes that tasks are stuck at `place`. Returns whether a report `is_due`, and is the first that says so.
+    fn explain(&mut self, place: WaitSite, is_due: bool) -> bool {
+        self.stuck.insert(place);
+        let trend = self.trends.entry(place).or_default();
+        trend.reported |= is_due;
+        is_due && !std::mem::replace(&mut trend.explained, true)
+    }
 }
 
 /// What a scan has found. Describing it takes too long for the monitor's thread.
 enum Finding {
     Ready(Report),
     Leak(WaitSite),
+    Stuck { place: WaitSite, tasks: HashSet<TaskId>, holders: Vec<Link> },
     LongWait(WaitSite),
     StarvedPool(Duration),
     AllAsleep,
@@ -162,43 +177,66 @@ fn find_deadlocks(
     history: &mut History,
     findings: &mut Vec<Finding>,
 ) -> Option<Duration> {
+    history.stuck.clear();
     if counts.is_empty() {
         return None;
     }
-    // Only one that is itself waited for can be in a cycle.
-    let takers: HashSet<_> =
-        claim::contended_locks().iter().flat_map(|queue| queue.claims()).map(|claim| claim.taker).collect();
-    let may_be_stuck = |id, _, seen: &TaskSnapshot| {
-        let is_joined = seen.joiner != 0 || seen.family != 0;
-        let has_holder =
-            seen.note.kind.is_lock() || matches!(seen.note.kind, WaitKind::Join | WaitKind::Scope);
-        seen.frozen || takers.contains(&id) || (is_joined && has_holder)
-    };
-    let list = list_tasks(scheduler, guard, Scope::Waiting(&may_be_stuck));
+    let suspects = Suspects::new(scheduler, counts);
+    let list = list_tasks(scheduler, guard, Scope::Waiting(&|id, _, seen| suspects.includes(id, seen)));
+    let threshold = scheduler.config.long_wait_threshold;
     let mut again = None;
+    let mut is_due = |stood: Duration| {
+        // One that has only just formed may be proved next time.
+        let left = threshold.checked_sub(stood).filter(|left| !left.is_zero());
+        again = again.into_iter().chain(left.map(|left| if stood.is_zero() { stood } else { left })).min();
+        left.is_none()
+    };
     for (deadlock, stood) in list.deadlocks() {
-        // The cycle says more than each of its waits would.
-        for link in &deadlock.cycle {
-            let record = list
-                .records
-                .binary_search_by_key(&link.task, |record| record.id)
-                .map(|index| &list.records[index]);
-            if let Some((record, seen)) = record.ok().and_then(|record| Some((record, record.waiting()?))) {
-                history.trends.entry(WaitSite::new(record.site, seen)).or_default().reported = true;
-            }
-        }
         let is_proved = deadlock.doubt.is_none();
-        if !is_proved && stood < scheduler.config.long_wait_threshold {
-            // One that has only just formed may be proved next time.
-            let left = if stood.is_zero() { stood } else { scheduler.config.long_wait_threshold - stood };
-            again = again.into_iter().chain([left]).min();
-        } else if history.deadlocks.insert(deadlock.shape()) {
+        let is_due = is_proved || is_due(stood);
+        // The cycle says more than each of its waits would.
+        let members = deadlock.cycle.iter().filter_map(|link| position(&list.records, link.task));
+        members
+            .filter_map(|index| wait_site(&list.records[index]))
+            .for_each(|place| _ = history.explain(place, is_due));
+        if is_due && history.deadlocks.insert(deadlock.shape()) {
             let report =
                 if is_proved { Report::Deadlock { deadlock } } else { Report::PossibleDeadlock { deadlock } };
             findings.push(Finding::Ready(report));
         }
     }
+    find_stuck_channels(&list, &mut is_due, history, findings);
     again
+}
+
+/// The sends and receives that nothing can end, unless a cycle has explained their place.
+fn find_stuck_channels(
+    list: &TaskList,
+    is_due: &mut dyn FnMut(Duration) -> bool,
+    history: &mut History,
+    findings: &mut Vec<Finding>,
+) {
+    let mut places: HashMap<WaitSite, Vec<_>> = HashMap::new();
+    for wait in list.stuck_waits() {
+        let place = wait_site(&list.records[wait.waiter]).filter(|place| !history.stuck.contains(place));
+        // On a guess, a send is better called a long wait.
+        let place = place.filter(|place| place.kind == WaitKind::Receive || !wait.is_guess);
+        place.into_iter().for_each(|place| places.entry(place).or_default().push(wait));
+    }
+    for (place, mut waits) in places {
+        waits.retain(|wait| is_due(wait.stood));
+        if history.explain(place, !waits.is_empty()) {
+            let first = waits[0];
+            let holders = if first.holders.is_empty() { &[first.waiter][..] } else { &first.holders };
+            let holders = holders.iter().map(|&index| list.records[index].link()).collect();
+            let tasks = waits.iter().map(|wait| list.records[wait.waiter].id).collect();
+            findings.push(Finding::Stuck { place, tasks, holders });
+        }
+    }
+}
+
+fn wait_site(record: &TaskRecord) -> Option<WaitSite> {
+    Some(WaitSite::new(record.site, record.waiting()?))
 }
 
 fn find_long_waits(
@@ -211,10 +249,12 @@ fn find_long_waits(
     history.trends.retain(|place, trend| trend.reported || counts.contains_key(place));
     let judge = |(&place, &waits): (&WaitSite, &Waits)| {
         let trend = history.trends.entry(place).or_default();
-        findings.extend(trend.judge(place, waits, threshold).map(|finding| match finding {
-            wait_counts::Finding::Leak => Finding::Leak(place),
-            wait_counts::Finding::LongWait => Finding::LongWait(place),
-        }));
+        findings.extend(trend.judge(place, waits, threshold, history.stuck.contains(&place)).map(
+            |finding| match finding {
+                wait_counts::Finding::Leak => Finding::Leak(place),
+                wait_counts::Finding::LongWait => Finding::LongWait(place),
+            },
+        ));
         threshold.checked_sub(waits.longest).filter(|_| trend.may_yet_be_reported(place, waits))
     };
     counts.iter().filter_map(judge).min()
@@ -268,8 +308,14 @@ fn report_findings(scheduler: &Scheduler, findings: Vec<Finding>) {
     let describe = |finding| {
         Some(match finding {
             Finding::Ready(report) => report,
-            Finding::Leak(place) => {
-                Report::Leak { tasks: wait_counts::describe(scheduler, place)?, at_shutdown: false }
+            Finding::Leak(place) => Report::Leak {
+                tasks: wait_counts::describe(scheduler, place)?,
+                at_shutdown: false,
+                holders: Vec::new(),
+            },
+            Finding::Stuck { place, tasks, holders } => {
+                let tasks = wait_counts::describe_some(scheduler, place, |id| tasks.contains(&id))?;
+                Report::Leak { tasks, at_shutdown: false, holders }
             }
             Finding::LongWait(place) => Report::LongWait { tasks: wait_counts::describe(scheduler, place)? },
             Finding::AllAsleep => Report::AllAsleep { dump: dump(scheduler) },
@@ -281,9 +327,6 @@ fn report_findings(scheduler: &Scheduler, findings: Vec<Finding>) {
             }
         })
     };
-    let reports: Vec<_> = findings.into_iter().filter_map(describe).collect();
-    if !reports.is_empty() {
-        symbols::unload();
-    }
+    let reports: Vec<_> = symbols::unload_after(|| findings.into_iter().filter_map(describe).collect());
     reports.iter().for_each(|report| scheduler.owner.report(report));
 }

@@ -7,7 +7,7 @@ use crate::inspect::dump::Group;
 use crate::inspect::dump::backtraces::add_backtraces;
 use crate::inspect::dump::record::group;
 use crate::inspect::dump::task_list::{ListGuard, Scope, list_tasks, visit_all};
-use crate::report::{Report, Site, WaitKind};
+use crate::report::{Report, Site, TaskId, WaitKind};
 use crate::scheduler::Scheduler;
 use crate::sys::Stamp;
 use crate::task::TaskSnapshot;
@@ -24,7 +24,7 @@ const RISES: u32 = 3;
 pub(super) struct WaitSite {
     spawned_at: Option<Site>,
     waits_at: Option<Site>,
-    kind: WaitKind,
+    pub(super) kind: WaitKind,
 }
 
 impl WaitSite {
@@ -49,6 +49,8 @@ pub(super) struct Trend {
     /// The count that was last reported as a leak.
     leaked: usize,
     pub(super) reported: bool,
+    /// It has been reported as part of a cycle, or as a wait that nothing can end.
+    pub(super) explained: bool,
 }
 
 pub(super) enum Finding {
@@ -57,7 +59,14 @@ pub(super) enum Finding {
 }
 
 impl Trend {
-    pub(super) fn judge(&mut self, place: WaitSite, waits: Waits, threshold: Duration) -> Option<Finding> {
+    /// `is_stuck` if a report that says more than a long wait's is on its way.
+    pub(super) fn judge(
+        &mut self,
+        place: WaitSite,
+        waits: Waits,
+        threshold: Duration,
+        is_stuck: bool,
+    ) -> Option<Finding> {
         self.rises = match waits.count.cmp(&self.count) {
             std::cmp::Ordering::Less => 0,
             std::cmp::Ordering::Equal => self.rises,
@@ -69,7 +78,7 @@ impl Trend {
         } else if self.rises > RISES && waits.count >= MANY.max(self.leaked.saturating_mul(10)) {
             (self.leaked, self.reported) = (waits.count, true);
             Some(Finding::Leak)
-        } else if place.kind.should_be_brief() && !std::mem::replace(&mut self.reported, true) {
+        } else if place.kind.should_be_brief() && !is_stuck && !std::mem::replace(&mut self.reported, true) {
             Some(Finding::LongWait)
         } else {
             None
@@ -110,12 +119,21 @@ pub(super) fn count_waits(
 
 /// The tasks at a wait site, as one group whatever their labels.
 pub(super) fn describe(scheduler: &Scheduler, place: WaitSite) -> Option<Group> {
+    describe_some(scheduler, place, |_| true)
+}
+
+/// The same, for those of them that are `wanted`.
+pub(super) fn describe_some(
+    scheduler: &Scheduler,
+    place: WaitSite,
+    wanted: impl Fn(TaskId) -> bool,
+) -> Option<Group> {
     /// Enough to go and look at.
     const LISTED: usize = 16;
     let list = list_tasks(
         scheduler,
         ListGuard::lock(),
-        Scope::Waiting(&|_, site, seen| WaitSite::new(site, seen) == place),
+        Scope::Waiting(&|id, site, seen| WaitSite::new(site, seen) == place && wanted(id)),
     );
     let mut groups = group(&list.records, list.start);
     let count = list.records.len();
@@ -140,7 +158,7 @@ pub(crate) fn report_abandoned(scheduler: &Scheduler) {
             && place.kind != WaitKind::Cancel
             && let Some(tasks) = describe(scheduler, place)
         {
-            scheduler.owner.report(&Report::Leak { tasks, at_shutdown: true });
+            scheduler.owner.report(&Report::Leak { tasks, at_shutdown: true, holders: Vec::new() });
         }
     }
 }

@@ -45,11 +45,14 @@ pub(crate) fn dump(scheduler: &Scheduler) -> Dump {
     }
 }
 
-/// A branch that is frozen for a moment is no fault, and its group shows it anyway.
 fn is_lasting((deadlock, stood): &(Deadlock, Duration)) -> bool {
-    deadlock.kind != DeadlockKind::FrozenSibling
-        || deadlock.doubt.is_none()
-        || *stood >= Duration::from_secs(1)
+    match deadlock.kind {
+        // A branch that is frozen for a moment is no fault, and its group shows it anyway.
+        DeadlockKind::FrozenSibling => deadlock.doubt.is_none() || *stood >= Duration::from_secs(1),
+        // Tasks that pass messages back and forth may each have been seen waiting.
+        DeadlockKind::WaitCycle => !stood.is_zero(),
+        _ => true,
+    }
 }
 
 fn most_telling(mut deadlocks: Vec<Deadlock>) -> Vec<Deadlock> {

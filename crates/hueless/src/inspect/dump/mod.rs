@@ -6,7 +6,9 @@ pub(crate) mod gather;
 #[cfg(feature = "inspect")]
 mod json;
 mod model;
+mod moved;
 pub(super) mod record;
+mod stuck;
 pub(super) mod symbols;
 pub(super) mod task_list;
 pub(super) mod text;

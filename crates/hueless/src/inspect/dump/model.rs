@@ -81,7 +81,7 @@ parts! {
         pub waited_ms: Option<u64>,
         /// A number that is the same for all who wait for one lock, channel or the like.
         pub resource: Option<u64>,
-        /// The task that has the lock it waits for, or that it joins.
+        /// The task that has the lock it waits for, fills the once-cell, or that it joins.
         pub holder: Option<TaskId>,
         /// The name of the thread that it runs on or is tied to.
         pub thread: Option<Arc<str>>,
@@ -194,6 +194,8 @@ parts! {
         LockTakenTwice,
         /// A `.wait()` in one branch of a join or a select has frozen another branch.
         FrozenSibling,
+        /// Tasks wait for each other, and one of the waits is for a once-cell, a wait group or a channel.
+        WaitCycle,
     }
 
     /// One wait in a deadlock.

@@ -36,17 +36,21 @@ impl TaskRecord {
         self.waiting().map(|seen| &seen.note)
     }
 
+    pub(crate) fn waits_for(&self) -> Option<WaitKind> {
+        self.note().map(|note| note.kind)
+    }
+
     pub(crate) fn waited(&self, now: Stamp) -> Option<Duration> {
         self.note().map(|note| now.since(note.since))
     }
 
-    pub(super) fn link(&self) -> Link {
+    pub(crate) fn link(&self) -> Link {
         Link {
             task: self.id,
             name: self.tags.name.clone(),
             label: self.tags.label.clone(),
             spawned_at: self.site.map(Into::into),
-            waits_for: self.note().map_or(WaitKind::Foreign, |note| note.kind),
+            waits_for: self.waits_for().unwrap_or(WaitKind::Foreign),
             waits_at: self.note().and_then(|note| note.site).map(Into::into),
         }
     }
@@ -74,7 +78,7 @@ impl TaskRecord {
             state,
             label: self.tags.label.clone(),
             spawned_at: self.site.map(Into::into),
-            waits_for: self.note().map(|note| note.kind),
+            waits_for: self.waits_for(),
             waits_at: self.note().and_then(|note| note.site).map(Into::into),
             cancelled,
             frozen,
@@ -98,6 +102,11 @@ impl TaskRecord {
             thread: self.thread.clone(),
         }
     }
+}
+
+/// `records` are in order of id.
+pub(crate) fn position(records: &[TaskRecord], id: TaskId) -> Option<usize> {
+    records.binary_search_by_key(&id, |record| record.id).ok()
 }
 
 #[derive(PartialEq, Eq, Hash)]

@@ -1,10 +1,15 @@
 //! Backtraces: taken in microseconds on the stack itself, and given names later.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::ops::Range;
 
 use super::{Frame, Place};
+
+thread_local! {
+    static HAS_RESOLVED: Cell<bool> = const { Cell::new(false) };
+}
 
 /// The return addresses of the calling code, for as long as its frames are within `stack`.
 #[inline(never)]
@@ -24,6 +29,7 @@ pub(crate) fn return_addresses(stack: Range<usize>) -> Vec<usize> {
 
 /// The frames that are the program's own or its libraries', without ours and std's.
 pub(crate) fn resolve(addresses: &[usize]) -> Vec<Frame> {
+    HAS_RESOLVED.set(true);
     let mut frames = Vec::new();
     for &address in addresses.iter().filter(|&&address| address != 0) {
         let mut is_known = false;
@@ -49,8 +55,15 @@ pub(crate) fn resolve(addresses: &[usize]) -> Vec<Frame> {
 }
 
 /// Frees the symbols, which can take tens of megabytes. The next backtrace loads them again.
-pub(crate) fn unload() {
-    backtrace::clear_symbol_cache();
+///
+/// They stay if `describe` has needed none, since whoever loaded them may want them again.
+pub(crate) fn unload_after<R>(describe: impl FnOnce() -> R) -> R {
+    HAS_RESOLVED.set(false);
+    let described = describe();
+    if HAS_RESOLVED.get() {
+        backtrace::clear_symbol_cache();
+    }
+    described
 }
 
 fn is_plumbing(Frame { function, place }: &Frame) -> bool {

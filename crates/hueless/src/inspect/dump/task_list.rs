@@ -1,11 +1,13 @@
 //! Lists a runtime's tasks and waiting threads.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::cycles::WaitGraph;
 use super::model::{Await, Deadlock, TaskKind, TaskState};
-use super::record::TaskRecord;
+use super::moved::StuckWait;
+use super::record::{TaskRecord, position};
 use crate::report::{Site, Tags, TaskId, TaskInfo};
 use crate::scheduler::Scheduler;
 use crate::scheduler::wait::blocked::{self, BlockedThread, WaitSnapshot};
@@ -58,7 +60,11 @@ pub(crate) struct TaskList {
 
 impl TaskList {
     pub(super) fn source(&self, id: TaskId) -> Option<&Source> {
-        self.records.binary_search_by_key(&id, |record| record.id).ok().map(|index| &self.sources[index])
+        position(&self.records, id).map(|index| &self.sources[index])
+    }
+
+    pub(crate) fn stuck_waits(&self) -> &[StuckWait] {
+        &self.graph.stuck
     }
 
     pub(crate) fn deadlocks(&self) -> Vec<(Deadlock, Duration)> {
@@ -150,8 +156,18 @@ pub(crate) fn list_tasks(scheduler: &Scheduler, guard: ListGuard, scope: Scope<'
     let (mut records, sources): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
     let locks: Vec<_> =
         claim::contended_locks().iter().filter_map(|queue| queue.holders_and_waiters()).collect();
-    let graph = WaitGraph::new(&mut records, &locks);
+    let graph =
+        WaitGraph::new(&mut records, &locks, |records| parents_of_unlisted(scheduler, records), start);
     TaskList { records, sources, start, graph, _guard: guard }
+}
+
+/// A task that has never had to wait is found only while it runs, or is queued for the pool.
+fn parents_of_unlisted(scheduler: &Scheduler, records: &[TaskRecord]) -> HashSet<Option<TaskId>> {
+    let mut parents: HashSet<_> = scheduler.pool.sample(|job| Some(job.parent)).into_iter().collect();
+    let mut add = |id, parent| parents.extend(position(records, id).is_none().then_some(parent));
+    running_tasks(scheduler).iter().for_each(|(task, ..)| add(task.id, task.parent));
+    visit_all(scheduler, |entry| entry.task.into_iter().for_each(|task| add(task.id, task.parent)));
+    parents
 }
 
 /// The tasks in queues that have never run, and so are in no registry.
@@ -191,7 +207,7 @@ pub(super) fn thread_name(worker: u32) -> Arc<str> {
 
 /// A task or a waiting thread, as [`visit_all`] finds it.
 pub(crate) struct Entry<'a> {
-    id: TaskId,
+    pub(crate) id: TaskId,
     pub(crate) task: Option<&'a TaskRef>,
     blocked: Option<&'a Arc<BlockedThread>>,
     is_local: bool,

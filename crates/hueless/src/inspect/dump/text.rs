@@ -107,7 +107,7 @@ impl Group {
         task.age_ms.iter().try_for_each(|&age| write!(f, ", {} old", Span(age)))?;
         task.waited_ms.iter().try_for_each(|&waited| write!(f, ", has waited {}", Span(waited)))?;
         match (task.holder, self.waits_for) {
-            (Some(joined), Some(WaitKind::Join)) => write!(f, " for task {joined}"),
+            (Some(joined), Some(WaitKind::Join | WaitKind::Once)) => write!(f, " for task {joined}"),
             (Some(holder), _) => write!(f, " for a lock that {holder} has taken"),
             (None, _) => Ok(()),
         }
@@ -119,6 +119,7 @@ impl Display for Deadlock {
         let shape = match self.kind {
             DeadlockKind::LockCycle => "a cycle of locks",
             DeadlockKind::JoinCycle => "a cycle of joins",
+            DeadlockKind::WaitCycle => "a cycle of waits",
             DeadlockKind::LockTakenTwice => "a lock taken twice",
             DeadlockKind::FrozenSibling => "a `.wait()` has frozen another branch of its task",
         };

@@ -3,9 +3,10 @@
 use std::ops::Deref;
 use std::pin::Pin;
 use std::ptr;
+use std::sync::atomic::AtomicU64;
 use std::task::{Context, Poll, ready};
 
-use super::{Permits, RESERVED};
+use super::{Permits, RESERVED, Slot};
 use crate::park::{Op, Place};
 use crate::report::WaitKind;
 use crate::sync::AcquireError;
@@ -15,10 +16,12 @@ pub(in crate::sync) trait HasPermits {
     /// The count and the kind of every request, if they are all alike. It saves their polls some tests.
     const EVERY_REQUEST: Option<(usize, WaitKind)> = None;
 
-    fn permits(&self) -> &Permits;
+    type Readers: AsRef<[AtomicU64]>;
+
+    fn permits(&self) -> &Permits<Self::Readers>;
 }
 
-/// Takes permits from what `P` points to, and gives the pointer to `F`, which makes a guard of it.
+/// Takes permits from what `P` points to, and gives the pointer and a reader's slot to `F`, which makes the guard.
 pub(in crate::sync) struct Acquire<P: Deref<Target: HasPermits>, F> {
     /// `None` once it has finished.
     source: Option<P>,
@@ -34,7 +37,7 @@ impl<P: Deref<Target: HasPermits>, F> Acquire<P, F> {
     #[track_caller]
     pub(in crate::sync) fn new<R>(source: P, wanted: usize, kind: WaitKind, finish: F) -> Self
     where
-        F: Fn(Result<P, AcquireError>) -> R,
+        F: Fn(Result<P, AcquireError>, Slot) -> R,
     {
         Self { source: Some(source), wanted, kind, place: Place::default(), op: Op::new(), finish }
     }
@@ -48,7 +51,7 @@ impl<P: Deref<Target: HasPermits>, F> Acquire<P, F> {
 
 impl<P: Deref<Target: HasPermits>, F> Unpin for Acquire<P, F> {}
 
-impl<P: Deref<Target: HasPermits>, F: Fn(Result<P, AcquireError>) -> R, R> Future for Acquire<P, F> {
+impl<P: Deref<Target: HasPermits>, F: Fn(Result<P, AcquireError>, Slot) -> R, R> Future for Acquire<P, F> {
     type Output = R;
 
     #[inline(always)]
@@ -72,12 +75,11 @@ impl<P: Deref<Target: HasPermits>, F: Fn(Result<P, AcquireError>) -> R, R> Futur
                 // A pointer that has a destructor is an `Arc`, which makes an owned guard.
                 let claim = match kind {
                     WaitKind::Mutex | WaitKind::WriteLock => Some(Claim::new(std::mem::needs_drop::<P>())),
-                    WaitKind::ReadLock => Some(Claim::new(true)),
+                    WaitKind::ReadLock | WaitKind::Once => Some(Claim::new(true)),
                     _ => None,
                 };
                 if at_once {
-                    claim.into_iter().for_each(|claim| permits.claim.set(claim));
-                    return Poll::Ready(true);
+                    return Poll::Ready(Some(claim.map_or(Slot::NONE, |claim| permits.stake(wanted, claim))));
                 }
                 permits.poll_take(wanted, claim, place, cx.waker())
             }
@@ -86,11 +88,12 @@ impl<P: Deref<Target: HasPermits>, F: Fn(Result<P, AcquireError>) -> R, R> Futur
             permits.leave(place);
         }
         let source = source.take().expect(FINISHED);
-        Poll::Ready(finish(match taken {
-            Ok(true) => Ok(source),
-            Ok(false) => Err(AcquireError::Closed),
-            Err(cancelled) => Err(cancelled.into()),
-        }))
+        let (taken, slot) = match taken {
+            Ok(Some(slot)) => (Ok(source), slot),
+            Ok(None) => (Err(AcquireError::Closed), Slot::NONE),
+            Err(cancelled) => (Err(cancelled.into()), Slot::NONE),
+        };
+        Poll::Ready(finish(taken, slot))
     }
 }
 

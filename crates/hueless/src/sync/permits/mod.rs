@@ -6,11 +6,14 @@
 
 mod acquire;
 mod queue;
+mod readers;
 
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use std::task::{Poll, Waker};
 
 pub(super) use acquire::{Acquire, HasPermits};
+pub(super) use readers::{NoReaders, Readers, Slot};
 
 use self::queue::{Admission, NO_THRESHOLD, Queue};
 use super::{Lock, TryAcquireError};
@@ -27,12 +30,13 @@ const CLOSED: usize = 2;
 /// The rest of the state is the number of free permits.
 const ONE: usize = 4;
 
-pub(super) struct Permits {
+pub(super) struct Permits<R = NoReaders> {
     state: AtomicUsize,
     /// A release that leaves this many permits free must look at the queue. Written under its lock.
     threshold: AtomicUsize,
-    /// For a lock: who took it last, unless any guard has been dropped since.
+    /// Who has a lock to itself, or is running a once-cell's initialiser.
     claim: ClaimCell,
+    readers: R,
     /// Made at the first wait, and shared with the watchdog.
     queue: OnceLock<Arc<Lock<Queue>>>,
 }
@@ -42,10 +46,44 @@ impl Permits {
 
     const_unless_loom! {
         pub(super) fn new(count: usize) -> Self {
+            Self::with_readers(count, [])
+        }
+    }
+}
+
+impl Permits<Readers> {
+    const_unless_loom! {
+        pub(super) fn for_readers() -> Self {
+            Self::with_readers(Permits::MAX, [const { AtomicU64::new(0) }; readers::SLOTS])
+        }
+    }
+
+    #[inline]
+    pub(super) fn release_reader(&self, slot: Slot) {
+        slot.clear(&self.readers);
+        self.give_back(1);
+    }
+
+    /// Gives back all but one of a writer's permits, which makes it a reader.
+    pub(super) fn downgrade(&self) -> Slot {
+        let slot = self.stake(1, Claim::new(true));
+        self.release(Permits::MAX - 1);
+        // The release may not have reached the queue, which has a copy of the old claim.
+        if self.queue.get().is_some() {
+            self.review();
+        }
+        slot
+    }
+}
+
+impl<R: AsRef<[AtomicU64]>> Permits<R> {
+    const_unless_loom! {
+        fn with_readers(count: usize, readers: R) -> Self {
             let permits = Self {
                 state: AtomicUsize::new(count * ONE),
                 threshold: AtomicUsize::new(NO_THRESHOLD),
                 claim: ClaimCell::new(),
+                readers,
                 queue: OnceLock::new(),
             };
             // loom cannot see the ordering that std's cell gives.
@@ -79,32 +117,37 @@ impl Permits {
 
     /// As [`try_take`](Self::try_take), for a lock. See [`Claim::new`] for `loose`.
     #[inline]
-    pub(super) fn try_lock(&self, wanted: usize, loose: bool) -> Option<()> {
-        self.try_take(wanted).ok().map(|()| self.claim.set(Claim::new(loose)))
+    pub(super) fn try_lock(&self, wanted: usize, loose: bool) -> Option<Slot> {
+        self.try_take(wanted).ok().map(|()| self.stake(wanted, Claim::new(loose)))
+    }
+
+    /// Notes who has taken `count` permits. Of a read-write lock, one permit is a reader's.
+    #[inline(always)]
+    fn stake(&self, count: usize, claim: Claim) -> Slot {
+        if count == 1 && !self.readers.as_ref().is_empty() {
+            return Slot::take(self.readers.as_ref(), claim.taker);
+        }
+        self.claim.set(claim);
+        Slot::NONE
     }
 
     /// Gives back permits that were taken.
     #[inline]
     pub(super) fn release(&self, count: usize) {
         self.claim.clear();
+        self.give_back(count);
+    }
+
+    #[inline]
+    fn give_back(&self, count: usize) {
         // Releases to the next `take`, and acquires the threshold from `settle`.
         let before = self.state.fetch_add(count * ONE, AcqRel);
         self.announce(before / ONE + count);
     }
 
-    /// Gives back some of a writer's permits, which makes it a reader.
-    pub(super) fn downgrade(&self, count: usize) {
-        self.release(count);
-        self.claim.set(Claim::new(true));
-        // The release may have been too small to reach the queue, which has a copy of the old claim.
-        if self.queue.get().is_some() {
-            self.review();
-        }
-    }
-
-    /// Makes new permits, unless more than [`MAX`](Self::MAX) would then be free.
+    /// Makes new permits, unless more than [`MAX`](Permits::MAX) would then be free.
     pub(super) fn add(&self, count: usize) -> bool {
-        let more = |state| (count <= Self::MAX.saturating_sub(state / ONE)).then(|| state + count * ONE);
+        let more = |state| (count <= Permits::MAX.saturating_sub(state / ONE)).then(|| state + count * ONE);
         self.state
             .fetch_update(AcqRel, Relaxed, more)
             .map(|before| self.announce(before / ONE + count))
@@ -151,19 +194,25 @@ impl Permits {
         })
     }
 
-    /// Takes permits, or arranges for `waker` to be woken. Gives false if closed. Once it is ready the
-    /// place has been given up. Only a lock has a `claim`.
+    /// Takes permits, or arranges for `waker` to be woken. Gives `None` if closed. Once it is ready the
+    /// place has been given up. A semaphore has no `claim`.
     #[inline(never)]
-    fn poll_take(&self, wanted: usize, claim: Option<Claim>, place: &mut Place, waker: &Waker) -> Poll<bool> {
+    fn poll_take(
+        &self,
+        wanted: usize,
+        claim: Option<Claim>,
+        place: &mut Place,
+        waker: &Waker,
+    ) -> Poll<Option<Slot>> {
         // Before the queue is next settled, which copies it for those who go on waiting.
-        let stake = || claim.into_iter().for_each(|claim| self.claim.set(claim));
+        let stake = || claim.map_or(Slot::NONE, |claim| self.stake(wanted, claim));
         // Locks are mostly held for moments, and other permits across waits. Sleeping waiters are a sign
         // that spinning does not help.
         let spins = claim.is_some() && (place.is_taken() || self.threshold.load(Relaxed) == NO_THRESHOLD);
         if self.take(wanted, RESERVED).is_ok() || (spins && self.take_spinning(wanted)) {
-            stake();
+            let slot = stake();
             self.leave(place);
-            return Poll::Ready(true);
+            return Poll::Ready(Some(slot));
         }
         let mut waiter = Some(Waiter::new(waker));
         let polled = self.update(|queue, wakes| {
@@ -176,7 +225,7 @@ impl Permits {
                 return Poll::Pending;
             }
             queue.leave(place, wakes);
-            Poll::Ready(taken.map(|()| stake()).is_ok())
+            Poll::Ready(taken.ok().map(|()| stake()))
         });
         if polled.is_pending() && !place.is_taken() {
             waker.wake_by_ref();
@@ -206,7 +255,7 @@ impl Permits {
     }
 
     /// Changes the queue, and then wakes whoever can now go on.
-    fn update<R>(&self, change: impl FnOnce(&mut Queue, &mut Wakes) -> R) -> R {
+    fn update<T>(&self, change: impl FnOnce(&mut Queue, &mut Wakes) -> T) -> T {
         let mut wakes = Wakes::default();
         let mut queue = self.queue().lock();
         let result = change(&mut queue, &mut wakes);
@@ -235,13 +284,13 @@ impl Permits {
             let before = self.threshold.load(Relaxed);
             self.threshold.store(threshold, Relaxed);
             if threshold >= before {
-                return queue.mirror(&self.claim, available, threshold);
+                return queue.mirror(&self.claim, self.readers.as_ref(), available, threshold);
             }
             // A write, so that each release either comes before it and is seen here, or comes after it
             // and sees the lower threshold.
             state = self.state.fetch_add(0, AcqRel);
             if state / ONE <= available {
-                return queue.mirror(&self.claim, state / ONE, threshold);
+                return queue.mirror(&self.claim, self.readers.as_ref(), state / ONE, threshold);
             }
         }
     }

@@ -9,11 +9,14 @@
 //! - A waiter may never be polled again, so nothing waits long for one that has been notified. Its
 //!   reservation lapses at a deadline, and its notification after a round of the watchdog.
 
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+use super::readers::{SLOTS, reader_in};
 use crate::driver::Moment;
 use crate::park::{self, watchdog::Watched};
 use crate::park::{Place, WaitList, Waiter, Wakes};
+use crate::report::TaskId;
 use crate::sync::Lock;
 use crate::task::claim::{Claim, ClaimCell, Contended, Sleeper};
 
@@ -62,6 +65,8 @@ pub(super) struct Queue {
     watched: bool,
     /// The lock's claim, but only while its release is sure to lock this queue.
     claim: Option<Claim>,
+    /// Its readers, on the same terms.
+    readers: [Option<TaskId>; SLOTS],
     posted: bool,
 }
 
@@ -74,6 +79,7 @@ impl Queue {
             expected: [0; 2],
             watched: false,
             claim: None,
+            readers: [None; SLOTS],
             posted: false,
         }
     }
@@ -129,7 +135,8 @@ impl Queue {
             if let Some(Reservation { key, lapses_at }) = &mut self.reservation {
                 let request = self.list.note(*key);
                 if lapses_at.is_none() && available < request.wanted {
-                    return request.wanted;
+                    // Every release, so that the copy of the readers stays true. No new ones come meanwhile.
+                    return 1;
                 }
                 lapses_at.get_or_insert_with(|| now() + GRACE * (1 << request.lapses));
                 self.list.wake(*key, wakes);
@@ -158,21 +165,33 @@ impl Queue {
         }
     }
 
-    /// Copies the lock's claim, given what [`dispatch`](Self::dispatch) has just been told and returned.
-    pub(super) fn mirror(&mut self, claim: &ClaimCell, available: usize, threshold: usize) {
+    /// Copies the lock's claim and readers, given what [`dispatch`](Self::dispatch) has just been told and returned.
+    #[inline]
+    pub(super) fn mirror(
+        &mut self,
+        claim: &ClaimCell,
+        readers: &[AtomicU64],
+        available: usize,
+        threshold: usize,
+    ) {
         let release_comes_here = threshold != NO_THRESHOLD
             && self.expected == [0; 2]
             && (available == 0 || available + 1 >= threshold);
         self.claim = claim.get().filter(|_| release_comes_here);
+        for (copy, slot) in self.readers.iter_mut().zip(readers) {
+            *copy = reader_in(slot).filter(|_| release_comes_here);
+        }
     }
 
     fn claims(&self) -> impl Iterator<Item = Claim> {
-        self.claim.into_iter()
+        self.claim.into_iter().chain(self.readers.into_iter().flatten().map(Claim::of_reader))
     }
 
     /// Whether the caller must register the queue for deadlock detection. It is true only once.
     pub(super) fn starts_posting(&mut self) -> bool {
-        self.claim.is_some() && !std::mem::replace(&mut self.posted, true)
+        let starts = !self.posted && self.claims().next().is_some();
+        self.posted |= starts;
+        starts
     }
 
     /// Whether the caller must give the queue to the watchdog. If so, it is marked as watched.
