@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
 
 use mio::event::Event;
@@ -13,6 +13,7 @@ use slab::Slab;
 use super::{Poller, event_loop};
 use crate::sys::Lock;
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::Mutex;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {

@@ -4,7 +4,7 @@
 //! address in a waiter's note. That is only compared and never followed.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use crossbeam_utils::CachePadded;
 use slab::Slab;
@@ -12,6 +12,7 @@ use slab::Slab;
 use crate::report::{TaskId, WaitKind};
 use crate::sys::ReleaseSpare;
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::Mutex;
 use crate::task::claim::Sleeper;
 use crate::task::context;
 

@@ -4,7 +4,7 @@
 //! of ours runs then, and those behind it would sleep beside a free lock or a waiting message.
 //! A runtime's timer will not do, since there may be no runtime.
 
-use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::task::Wake;
 use std::time::Duration;
 use std::{mem, thread};
@@ -12,6 +12,7 @@ use std::{mem, thread};
 use crate::driver::Timer;
 use crate::park;
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::{Condvar, Mutex};
 
 /// Longer than a woken task usually waits to run, so that the order of a queue is seldom disturbed.
 const ROUND: Duration = Duration::from_millis(5);

@@ -4,10 +4,10 @@
 //! while there are any, and needs no descriptor, which a destructor could not do without.
 
 use std::process::Child;
-use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::{Condvar, Mutex};
 
 /// The pause doubles from the first to the second: a killed child goes at once, and a daemon costs little.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(500));

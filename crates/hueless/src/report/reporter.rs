@@ -4,7 +4,6 @@
 mod event;
 
 use std::any::Any;
-use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -38,8 +37,7 @@ impl Reporter {
             catch_unwind(AssertUnwindSafe(|| self.offer(report))).map_err(std::mem::forget) == Ok(true);
         // A subscriber may keep the event in a buffer, which the exit would lose.
         if !is_taken || (exits && self.hook.is_none()) {
-            // One write keeps the lines together. With standard error closed there is nobody to tell.
-            let _ = std::io::stderr().write_all(format!("hueless: {report}\n").as_bytes());
+            print(&format!("hueless: {report}\n"));
         }
         if exits {
             std::process::exit(101);
@@ -53,6 +51,17 @@ impl Reporter {
             return event::emit(report);
         }
         self.hook.as_ref().map(|hook| hook(report)).is_some()
+    }
+}
+
+/// Does without std's lock, which a parked fiber may hold. One write keeps the lines together.
+fn print(text: &str) {
+    let mut left = text.as_bytes();
+    // With standard error closed there is nobody to tell.
+    while let Ok(written @ 1..) = rustix::io::retry_on_intr(|| rustix::io::write(std::io::stderr(), left))
+        && written < left.len()
+    {
+        left = &left[written..];
     }
 }
 

@@ -196,7 +196,8 @@ fn ignored_cancel(kind: IgnoredCancelKind) -> (&'static str, &'static str) {
         ),
         IgnoredCancelKind::Waits => (
             "is still in a wait that no cancel ends,",
-            "Wrap that future in `cancel::cancellable`, or put a long cleanup in `cancel::shield`.",
+            "Wrap that future in `cancel::cancellable`, or a std call in `hueless_std::cancellable`. \
+             Put a long cleanup in `cancel::shield`.",
         ),
     }
 }

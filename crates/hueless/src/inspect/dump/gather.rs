@@ -10,8 +10,10 @@ use super::task_list::{ListGuard, Scope, list_tasks, thread_name};
 use crate::scheduler::Scheduler;
 use crate::scheduler::worker::handle::{Presence, Worker};
 use crate::sys::Stamp;
+use crate::sys::unhooked::Unhooked;
 
 pub(crate) fn dump(scheduler: &Scheduler) -> Dump {
+    let _unhooked = Unhooked::begin();
     let mut list = list_tasks(scheduler, ListGuard::lock(), Scope::All);
     let mut deadlocks = list.deadlocks();
     if deadlocks.iter().any(|(_, stood)| stood.is_zero()) {

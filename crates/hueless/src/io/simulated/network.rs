@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
 use rustix::io::Errno;
@@ -16,6 +16,7 @@ use super::wire::{Delivery, Wire};
 use super::{HostId, SocketId};
 use crate::driver::{Direction, ManualClock, Moment, Notifier, Timer};
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::Mutex;
 
 crate::task_local!(static PROCESS: Process);
 

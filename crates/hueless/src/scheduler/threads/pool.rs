@@ -6,13 +6,13 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
 use crate::sys::ReleaseSpare;
 use crate::sys::sync::unpoisoned;
+use crate::sys::unhooked::{Condvar, Mutex, MutexGuard};
 use crate::task::{Runnable, context};
 
 thread_local! {
