@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use slab::Slab;
 
 use crate::inspect::holders::{Evidence, Held, Holder, Holders, Listing, MOST_HOLDERS};
-use crate::report::WaitKind;
+use crate::report::{Site, WaitKind};
 use crate::sys::{Lock, ReleaseSpare};
 use crate::task::context;
 
@@ -22,13 +22,20 @@ pub(super) enum Side {
 pub(super) struct Ends(Lock<Table>);
 
 struct Table {
-    /// The holder is `None` for an end that tasks share.
-    ends: Slab<(Side, Option<Holder>)>,
+    ends: Slab<Entry>,
     counts: [usize; 2],
     _listing: Option<Listing>,
 }
 
-/// The entry of one sender or receiver.
+struct Entry {
+    side: Side,
+    /// `None` for an end that tasks share.
+    holder: Option<Holder>,
+    /// Where that holder last cloned it.
+    cloned_at: Option<Site>,
+}
+
+/// What a sender or receiver keeps of its entry.
 pub(super) struct End {
     key: usize,
     /// The [`caller`] that need not tell of its use, or one of the two values below.
@@ -51,16 +58,17 @@ impl Ends {
         [Side::Sender, Side::Receiver].map(|side| table.add(side))
     }
 
-    pub(super) fn duplicate(&self, end: &End) -> End {
+    /// `site` is that of the user's `clone`, if there is one.
+    pub(super) fn duplicate(&self, end: &End, site: Option<Site>) -> End {
         let mut table = self.0.lock();
-        let side = table.see(end, Evidence::Cloned, NOBODY);
+        let side = table.see(end, site);
         table.add(side)
     }
 
     /// Returns whether that was the last on its side.
     pub(super) fn remove(&self, end: &End) -> bool {
         let mut table = self.0.lock();
-        let (side, _) = table.ends.remove(end.key);
+        let side = table.ends.remove(end.key).side;
         table.ends.release_spare();
         table.counts[side as usize] -= 1;
         table.counts[side as usize] == 0
@@ -81,7 +89,7 @@ impl End {
     fn note_other_user(&self, ends: &Arc<Ends>) {
         let user = self.user.load(Relaxed);
         if user != EVERYBODY && user != caller() {
-            ends.0.lock().see(self, Evidence::Used, caller());
+            ends.0.lock().see(self, None);
         }
     }
 
@@ -99,20 +107,30 @@ impl End {
 impl Table {
     fn add(&mut self, side: Side) -> End {
         self.counts[side as usize] += 1;
-        let key = self.ends.insert((side, Some(Holder::caller(Evidence::Made))));
+        let key =
+            self.ends.insert(Entry { side, holder: Some(Holder::caller(Evidence::Made)), cloned_at: None });
         End { key, user: AtomicUsize::new(NOBODY) }
     }
 
-    /// Notes that the caller has `end`. `if_own` is the evidence, unless it has only borrowed it.
-    fn see(&mut self, end: &End, if_own: Evidence, user: usize) -> Side {
-        let seen = Holder::caller(if end.is_callers_own() { if_own } else { Evidence::Borrowed });
-        let (side, holder) = &mut self.ends[end.key];
-        *holder = match *holder {
-            Some(last) if last == Holder { evidence: Evidence::Cloned, ..seen } => Some(last),
-            Some(last) if last.task == seen.task || last.evidence == Evidence::Made => Some(seen),
-            _ => Some(seen).filter(|seen| !seen.is_guess()),
+    /// Notes that the caller has `end`, and is cloning it if there is a `site`.
+    fn see(&mut self, end: &End, site: Option<Site>) -> Side {
+        let seen = Holder::caller(if end.is_callers_own() { Evidence::Used } else { Evidence::Borrowed });
+        let Entry { side, holder, cloned_at } = &mut self.ends[end.key];
+        let is_same_task = holder.is_some_and(|last| last.task == seen.task);
+        let is_fresh = end.user.load(Relaxed) == NOBODY && cloned_at.is_none();
+        let is_loop = is_same_task && site.is_some() && site == *cloned_at;
+        *cloned_at = site.or(cloned_at.filter(|_| is_same_task));
+        *holder = match (seen.evidence, holder.map(|last| last.evidence)) {
+            (Evidence::Borrowed, _) => (is_same_task || is_fresh).then_some(seen),
+            _ if is_loop => Some(Holder { evidence: Evidence::Cloned, ..seen }),
+            (_, Some(Evidence::Made | Evidence::Cloned)) if is_same_task => *holder,
+            _ => Some(seen),
         };
-        let user = if holder.is_some() { user } else { EVERYBODY };
+        let user = match (*holder, site) {
+            (None, _) => EVERYBODY,
+            (Some(_), Some(_)) => NOBODY,
+            (Some(_), None) => caller(),
+        };
         // Many threads may be reading a shared end.
         if end.user.load(Relaxed) != user {
             end.user.store(user, Relaxed);
@@ -126,7 +144,7 @@ impl Held for Ends {
         let needed = if wait == WaitKind::Send { Side::Receiver } else { Side::Sender };
         let table = self.0.lock();
         let first_ends = (0..table.ends.capacity().min(MOST_HOLDERS)).filter_map(|key| table.ends.get(key));
-        let holders = first_ends.filter(|(side, _)| *side == needed).map(|&(_, holder)| holder);
+        let holders = first_ends.filter(|entry| entry.side == needed).map(|entry| entry.holder);
         let all: Vec<_> = holders.collect::<Option<_>>()?;
         let is_whole = !all.is_empty() && all.len() == table.counts[needed as usize];
         is_whole.then_some(Holders { all, sleepers: Vec::new() })

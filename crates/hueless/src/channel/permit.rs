@@ -39,7 +39,7 @@ impl<T> Sender<T> {
     pub fn try_reserve(&self) -> Result<Permit<T>, TrySendError<()>> {
         self.end.note_use(&self.queue.ends);
         match self.queue.reserve(&mut Place::default(), None) {
-            Poll::Ready(true) => Ok(Permit(Some(self.clone()))),
+            Poll::Ready(true) => Ok(Permit::new(self)),
             Poll::Ready(false) => Err(TrySendError::Closed(())),
             Poll::Pending => Err(TrySendError::Full(())),
         }
@@ -51,6 +51,11 @@ impl<T> Sender<T> {
 pub struct Permit<T>(Option<Sender<T>>);
 
 impl<T> Permit<T> {
+    /// The deadlock scan takes it for a use of `sender`, and not for a clone.
+    fn new(Sender { queue, end }: &Sender<T>) -> Self {
+        Self(Some(Sender { end: queue.ends.duplicate(end, None), queue: queue.clone() }))
+    }
+
     /// Sends `value` at once, or gives it back if the channel has been closed meanwhile.
     pub fn send(mut self, value: T) -> Result<(), SendError<T>> {
         context::note_sending::<T>();
@@ -96,7 +101,7 @@ impl<T> Future for Reserve<'_, T> {
         let outcome = ready!(op.poll(cx, WaitKind::Send, queue.address(), reserve));
         self.leave();
         Poll::Ready(match outcome {
-            Ok(true) => Ok(Permit(Some(self.sender.clone()))),
+            Ok(true) => Ok(Permit::new(self.sender)),
             Ok(false) => Err(SendError::Closed(())),
             Err(cancelled) => Err(SendError::Cancelled((), cancelled)),
         })

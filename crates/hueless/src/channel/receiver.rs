@@ -79,8 +79,12 @@ impl<T> Receiver<T> {
 }
 
 impl<T> Clone for Receiver<T> {
+    #[track_caller]
     fn clone(&self) -> Self {
-        Self { end: self.queue.ends.duplicate(&self.end), queue: self.queue.clone() }
+        Self {
+            end: self.queue.ends.duplicate(&self.end, Some(Location::caller())),
+            queue: self.queue.clone(),
+        }
     }
 }
 

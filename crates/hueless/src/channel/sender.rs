@@ -1,6 +1,7 @@
 //! The sending end of a many-to-many channel.
 
 use std::borrow::BorrowMut;
+use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
@@ -101,8 +102,12 @@ impl<T> Sender<T> {
 }
 
 impl<T> Clone for Sender<T> {
+    #[track_caller]
     fn clone(&self) -> Self {
-        Self { end: self.queue.ends.duplicate(&self.end), queue: self.queue.clone() }
+        Self {
+            end: self.queue.ends.duplicate(&self.end, Some(Location::caller())),
+            queue: self.queue.clone(),
+        }
     }
 }
 

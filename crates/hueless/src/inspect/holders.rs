@@ -28,13 +28,13 @@ pub(crate) struct Holder {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Evidence {
-    /// It made the value, which nobody has used.
+    /// It made the value, which nobody else has used. Code that sets things up may use a value and then hand it on.
     Made,
     /// It alone has used the value, through a pointer that others may have too.
     Borrowed,
-    /// It has used the value, which was on its stack or in its future.
+    /// It was given the value, and has used it on its stack or in its future.
     Used,
-    /// The same, and it has made clones.
+    /// It has cloned the value there in a loop, which leaves the original behind.
     Cloned,
     /// The guard is a part of the task, and cannot leave it.
     Member,

@@ -73,6 +73,57 @@ fn a_subscriber_that_has_greeted_itself_and_joins_its_reader() {
 }
 
 #[test]
+fn a_worker_that_is_joined_after_its_first_job_while_a_callback_has_the_sender() {
+    async fn prime_and_join((sender, inbox): (Sender<()>, Receiver<()>)) {
+        let worker = hueless::spawn(async move { drain(&inbox).await });
+        sender.send(()).await.unwrap();
+        subscribe(sender);
+        let _ = worker.await;
+    }
+    is_healthy(2, &[], || async { prime_and_join(channel::unbounded()).await });
+    // The channel is made by another task.
+    is_healthy(2, &[], || prime_and_join(channel::unbounded()));
+}
+
+#[test]
+fn a_pipeline_that_its_consumer_has_primed() {
+    is_healthy(2, &[], || async {
+        let ((commands, inbox), (events, outbox)) = (channel::unbounded(), channel::unbounded());
+        hueless::spawn(async move { while inbox.recv().await.is_ok() && events.send(()).await.is_ok() {} });
+        commands.send(()).await.unwrap();
+        subscribe(commands);
+        drain(&outbox).await;
+    });
+}
+
+#[test]
+fn a_watcher_that_gets_the_sender_after_clones_have_done_the_first_scans() {
+    is_healthy(1, &[], || async {
+        let (sender, inbox) = channel::unbounded();
+        let scan = async |found: Sender<()>| found.send(()).await.unwrap();
+        hueless::spawn(scan(sender.clone()));
+        hueless::spawn(scan(sender.clone()));
+        subscribe(sender);
+        drain(&inbox).await;
+    });
+}
+
+#[test]
+fn a_subscriber_that_has_greeted_itself_with_permits() {
+    is_healthy(1, &[], || async {
+        let (sender, inbox) = channel::bounded(4);
+        for _ in 0..2 {
+            let _ = sender.reserve().await.unwrap().send(());
+        }
+        for _ in 0..2 {
+            let _ = sender.try_reserve().unwrap().send(());
+        }
+        subscribe(sender);
+        drain(&inbox).await;
+    });
+}
+
+#[test]
 fn a_sender_that_was_cloned_and_then_moved_to_a_slow_grandchild() {
     is_healthy(3, &[], || async {
         let (sender, inbox) = channel::unbounded();

@@ -28,7 +28,7 @@ fn a_receiver_that_has_kept_a_sender_is_a_leak_though_nothing_else_runs() {
             let [_idle, stuck] = [Some(fed), None].map(|fed| {
                 colour.start(async move {
                     let (results, collected) = channel::unbounded();
-                    drop(results.clone());
+                    (0..2).for_each(|_| drop(results.clone()));
                     collect(fed.unwrap_or(collected)).await;
                     drop(results);
                 })
@@ -142,14 +142,15 @@ fn a_thread_that_has_kept_a_sender_is_a_leak() {
     let reports = Reports::default();
     run_with(watchful(&reports), move || {
         let ((results, collected), source) = (channel::unbounded(), cancel::Source::new());
-        let results_there = results.clone();
-        hueless::go(move || results_there.send(()).wait());
+        for results in (0..2).map(|_| results.clone()) {
+            hueless::go(move || results.send(()).wait());
+        }
         std::thread::scope(|threads| {
             threads.spawn(|| {
                 let _cancel = on_drop(|| source.cancel());
                 assert_eq!(leak(&reports).0.kind, TaskKind::Thread);
             });
-            assert_eq!(cancel::with_token(&source.token(), || collected.iter().flatten().count()), 1);
+            assert_eq!(cancel::with_token(&source.token(), || collected.iter().flatten().count()), 2);
         });
     });
 }

@@ -52,7 +52,12 @@ pub(super) fn stuck_waits(
         let Some(holders) = holders.collect::<Option<Vec<_>>>() else { continue };
         let set = needs.add_set(false);
         holders.iter().for_each(|&holder| needs.add(set, families.sets[holder]));
-        let has_guess = demand.holders.iter().any(Holder::is_guess);
+        // One that has started a worker may send it a first job, hand the sender on, and join it.
+        let has_set_up = |(holder, &index): (&Holder, &usize)| {
+            holder.evidence == Evidence::Used && records[index].waits_for().is_some_and(is_join)
+        };
+        let has_guess = demand.holders.iter().any(Holder::is_guess)
+            || demand.holders.iter().zip(&holders).any(has_set_up);
         let users = demand.holders.iter().filter(|holder| holder.evidence == Evidence::Used);
         let users: HashSet<_> = users.map(|holder| holder.task).collect();
         for &waiter in &demand.waiters {
@@ -137,9 +142,8 @@ impl<'a> Families<'a> {
             let holders = demand.holders.iter().filter(move |holder| holder.is_guess() || !only_guesses);
             holders.filter_map(|holder| position(self.records, holder.task))
         };
-        let (joiners, mut likely): (Vec<_>, Vec<_>) = holders(false)
-            .filter(is_other)
-            .partition(|&index| waits_for(index, |kind| matches!(kind, WaitKind::Join | WaitKind::Scope)));
+        let (joiners, mut likely): (Vec<_>, Vec<_>) =
+            holders(false).filter(is_other).partition(|&index| waits_for(index, is_join));
         let (mut parents, mut searched) = (holders(true).collect::<VecDeque<_>>(), 0);
         while let Some(parent) = parents.pop_front() {
             for &child in self.of(parent).iter().take(SEARCHED - searched) {
@@ -154,6 +158,10 @@ impl<'a> Families<'a> {
         let best = if likely.is_empty() { joiners } else { likely };
         best.into_iter().filter(|&index| named.insert(index)).take(NAMED).collect()
     }
+}
+
+fn is_join(wait: WaitKind) -> bool {
+    matches!(wait, WaitKind::Join | WaitKind::Scope)
 }
 
 /// What its children have as their parent. Those of a thread have none.
