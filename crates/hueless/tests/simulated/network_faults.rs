@@ -112,6 +112,23 @@ fn a_long_partition_times_out_whoever_has_something_to_send() -> io::Result<()> 
 }
 
 #[hueless::test(simulate_network = true)]
+fn a_read_during_a_partition_times_out_only_a_writer_that_needs_the_room() -> io::Result<()> {
+    network().set_buffer_size(4);
+    let there = Host::new("there");
+    let mut pairs = [(); 3].map(|()| pair(&there));
+    pairs.iter_mut().try_for_each(|(near, _)| near.write_all(b"full"))?;
+    assert!(cancel::with_timeout(SECOND, || pairs[0].0.write(b"!")).is_err());
+    network().partition([&Host::current()], [&there]);
+    pairs.iter_mut().try_for_each(|(_, far)| far.read_exact(&mut [0; 4]))?;
+    sleep(HOUR).wait()?;
+    let [(early, _), (late, _), (idle, idle_far)] = &mut pairs;
+    assert_eq!([early.read(&mut [0]), late.write(b"!")].map(kind_of), [ErrorKind::TimedOut; 2]);
+    network().repair_all();
+    idle.write_all(b"!")?;
+    idle_far.read_exact(&mut [0])
+}
+
+#[hueless::test(simulate_network = true)]
 fn a_one_way_partition_lets_the_other_direction_through() -> io::Result<()> {
     let there = Host::new("there");
     let (mut near, mut far) = pair(&there);

@@ -1,6 +1,6 @@
 //! TCP: the handshake, a window, half-closes and resets. The wire keeps segments in order and loses none.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io::IoSlice;
 use std::net::{Shutdown, SocketAddr};
 use std::time::Duration;
@@ -43,13 +43,16 @@ enum Kind {
 
 impl Segment {
     /// The socket that times out if this does not get through, and how long that takes.
-    pub(super) fn awaited_by(&self) -> Option<(SocketId, Duration)> {
+    /// Only a socket in `short_of_room` misses a window update.
+    pub(super) fn awaited_by(&self, short_of_room: &BTreeSet<SocketId>) -> Option<(SocketId, Duration)> {
         match self.kind {
             Kind::Syn { .. } => Some((self.sender, CONNECT_PATIENCE)),
             Kind::SynAck => Some((self.receiver, CONNECT_PATIENCE)),
             Kind::Data(_) | Kind::Fin => Some((self.sender, DATA_PATIENCE)),
-            Kind::WindowUpdate(_) => Some((self.receiver, DATA_PATIENCE)),
-            Kind::Ack | Kind::Reset => None,
+            Kind::WindowUpdate(_) if short_of_room.contains(&self.receiver) => {
+                Some((self.receiver, DATA_PATIENCE))
+            }
+            Kind::WindowUpdate(_) | Kind::Ack | Kind::Reset => None,
         }
     }
 }
@@ -131,6 +134,7 @@ impl Tcp {
             }
         } else if let Some(mut connection) = self.connections.remove(&id) {
             self.ports.release(connection.link.0, connection.local_address.port(), id);
+            stack.wire.stop_awaiting_room(id);
             connection.close(stack);
         }
     }
@@ -316,7 +320,10 @@ impl Connection {
         }
         let count = match (bufs.iter().map(|buf| buf.len()).sum(), self.window - self.outstanding) {
             (0, _) => return Ok(0),
-            (_, 0) => return Err(Errno::AGAIN),
+            (_, 0) => {
+                stack.wire.await_room(self.id);
+                return Err(Errno::AGAIN);
+            }
             (offered, room) => stack.wire.faults.draw_length(room.min(offered)),
         };
         let mut bytes = Vec::with_capacity(count);
@@ -382,6 +389,7 @@ impl Connection {
             }
             Kind::WindowUpdate(count) => {
                 self.outstanding -= count;
+                stack.wire.stop_awaiting_room(self.id);
                 stack.notify(self.id, Direction::Write);
             }
             Kind::Fin => {

@@ -45,13 +45,16 @@ pub(super) struct Wire {
     outages: BTreeMap<Link, Key>,
     held: Vec<(Key, Link, Segment)>,
     give_ups: BTreeMap<SocketId, Key>,
+    /// The sockets that have more to write than their peer's window holds.
+    short_of_room: BTreeSet<SocketId>,
 }
 
 impl Wire {
     pub(super) fn new(seed: u64, now: Moment) -> Self {
-        let (events, events_made, last_arrivals, cut, outages, held, give_ups) = Default::default();
+        let (events, events_made, last_arrivals, cut, outages, held, give_ups, short_of_room) =
+            Default::default();
         let faults = Faults::new(seed);
-        Self { now, faults, events, events_made, last_arrivals, cut, outages, held, give_ups }
+        Self { now, faults, events, events_made, last_arrivals, cut, outages, held, give_ups, short_of_room }
     }
 
     pub(super) fn send_segment(&mut self, link: Link, segment: Segment) {
@@ -96,6 +99,22 @@ impl Wire {
             let key = self.schedule(self.now + patience, Event::Deliver(Delivery::GiveUp(socket, error)));
             self.give_ups.insert(socket, key);
         }
+    }
+
+    /// `socket` needs a window update, and times out if one is held back.
+    pub(super) fn await_room(&mut self, socket: SocketId) {
+        if !self.short_of_room.insert(socket) {
+            return;
+        }
+        let mut waiters =
+            self.held.iter().filter_map(|(_, _, segment)| segment.awaited_by(&self.short_of_room));
+        if let Some((_, patience)) = waiters.find(|&(waiter, _)| waiter == socket) {
+            self.give_up_after(patience, socket, Errno::TIMEDOUT);
+        }
+    }
+
+    pub(super) fn stop_awaiting_room(&mut self, socket: SocketId) {
+        self.short_of_room.remove(&socket);
     }
 
     /// `socket` stops sending again what has not got through.
@@ -150,7 +169,7 @@ impl Wire {
             }
             Event::Deliver(Delivery::Datagram(link, _)) if self.is_cut(link) => {}
             Event::Deliver(Delivery::Segment(link, segment)) if self.is_cut(link) => {
-                if let Some((socket, patience)) = segment.awaited_by() {
+                if let Some((socket, patience)) = segment.awaited_by(&self.short_of_room) {
                     self.give_up_after(patience, socket, Errno::TIMEDOUT);
                 }
                 self.held.push((key, link, segment));
@@ -191,13 +210,14 @@ impl Wire {
     fn release_held(&mut self) {
         let (held, released): (Vec<_>, Vec<_>) =
             std::mem::take(&mut self.held).into_iter().partition(|&(_, link, _)| self.is_cut(link));
-        let waiter = |segment: &Segment| segment.awaited_by().map(|(socket, _)| socket);
-        let still_waiting = BTreeSet::from_iter(held.iter().filter_map(|(_, _, segment)| waiter(segment)));
+        let [was_waiting, still_waiting] = [&released, &held].map(|segments| {
+            let waiters =
+                segments.iter().filter_map(|(_, _, segment)| segment.awaited_by(&self.short_of_room));
+            BTreeSet::from_iter(waiters.map(|(socket, _)| socket))
+        });
+        was_waiting.difference(&still_waiting).for_each(|&socket| self.cancel_give_up(socket));
         self.held = held;
         for (key, link, segment) in released {
-            if let Some(socket) = waiter(&segment).filter(|socket| !still_waiting.contains(socket)) {
-                self.cancel_give_up(socket);
-            }
             self.events.insert(key, Event::Deliver(Delivery::Segment(link, segment)));
         }
     }
