@@ -171,7 +171,8 @@ impl Host {
     /// Kills what runs on the host. Its sockets close at once, and its tasks are aborted.
     ///
     /// Peers see the end of a stream or a reset, and connects are refused. For a machine that just goes silent,
-    /// [partition](Network::partition) it first. Sync code sees errors and unwinds, but can send nothing more.
+    /// [partition](Network::partition) it first. Sync code sees errors, and can send nothing more. It must return
+    /// or panic at them: a loop that only retries keeps the clock standing until the test times out.
     ///
     /// # Panics
     /// If it is the host of the test's body.
