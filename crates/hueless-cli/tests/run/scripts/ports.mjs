@@ -49,6 +49,30 @@ import { markAsUntransferable, receiveMessageOnPort } from 'node:worker_threads'
   console.log('the timer fired');
 }
 
+for (const when of ['in the listener', 'in its job', 'before the first']) {
+  // A close while messages are being delivered lets those that have come through.
+  const { port1, port2 } = new MessageChannel();
+  const seen = [];
+  for (const value of [1, 2, 3]) port1.postMessage(value);
+  port2.on('message', (value) => {
+    seen.push(value);
+    if (when === 'in its job') queueMicrotask(() => port2.close());
+    else port2.close();
+  });
+  if (when === 'before the first') port2.close();
+  await once(port2, 'close');
+  console.log('closed', when, seen);
+}
+
+{
+  // With no listener left for them, they do not hold the close back.
+  const { port1, port2 } = new MessageChannel();
+  for (const value of [1, 2]) port1.postMessage(value);
+  port2.once('message', () => port2.close());
+  await once(port2, 'close');
+  console.log('closed with messages left');
+}
+
 const idle = new MessageChannel();
 idle.port1.on('message', () => {});
 idle.port1.unref();

@@ -6,6 +6,8 @@ const native = require('internal/workers/native');
 module.exports = class End {
   isOpen = true;
   #isStarted = false;
+  /** It was closed in a listener, and still has messages to deliver. */
+  #isDraining = false;
   #owner;
 
   /** `owner` has the functions `message`, `messageerror` and `close`. */
@@ -33,7 +35,7 @@ module.exports = class End {
   deliverOne() {
     const message = this.#isStarted ? native.receive(this.handle) : undefined;
     if (message === undefined) {
-      if (native.isSpent(this.handle)) this.close();
+      if (this.#isDraining || native.isSpent(this.handle)) this.#release();
       return false;
     }
     let contents;
@@ -57,6 +59,12 @@ module.exports = class End {
   close() {
     if (!this.isOpen) return;
     this.isOpen = false;
+    this.#isDraining = native.shut(this.handle);
+    if (!this.#isDraining) this.#release();
+  }
+
+  #release() {
+    this.isOpen = this.#isDraining = false;
     native.close(this.handle);
     this.#owner.close();
   }

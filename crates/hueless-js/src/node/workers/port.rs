@@ -2,7 +2,7 @@
 //!
 //! An end may move to another thread while messages wait for it, so its inbox keeps them until they are asked for.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::mem;
@@ -59,13 +59,18 @@ impl Port {
         }
     }
 
-    /// Gives what was never read.
-    fn close(&self) -> VecDeque<Message> {
+    /// Neither end takes another message.
+    fn shut(&self) {
         for inbox in [&self.own, &self.peer] {
             let mut inbox = lock(inbox);
             inbox.is_closed = true;
             wake_reader(inbox);
         }
+    }
+
+    /// Gives what was never read.
+    fn close(&self) -> VecDeque<Message> {
+        self.shut();
         mem::take(&mut lock(&self.own).messages)
     }
 }
@@ -84,17 +89,26 @@ impl Drop for Port {
 pub(super) struct HeldPort {
     port: RefCell<Option<Port>>,
     watcher: RefCell<Option<Task>>,
+    /// A listener is running, or one of its next-ticks and promise jobs.
+    is_delivering: Cell<bool>,
 }
 
 impl HeldPort {
     pub(super) fn handle(port: Port) -> Handle<Self> {
-        Handle(Rc::new(Self { port: RefCell::new(Some(port)), watcher: RefCell::default() }))
+        let port = RefCell::new(Some(port));
+        Handle(Rc::new(Self { port, watcher: RefCell::default(), is_delivering: Cell::new(false) }))
     }
 
     pub(super) fn take(&self) -> Option<Port> {
         // The watcher finds it gone, and ends.
         self.with_inbox(wake_reader);
         self.port.take()
+    }
+
+    /// Shuts the channel, and tells whether a delivery is under way that has messages left.
+    fn shut(&self) -> bool {
+        self.port.borrow().iter().for_each(Port::shut);
+        self.is_delivering.get() && self.with_inbox(|inbox| !inbox.messages.is_empty()) == Some(true)
     }
 
     fn with_inbox<T>(&self, body: impl FnOnce(MutexGuard<'_, Inbox>) -> T) -> Option<T> {
@@ -113,6 +127,7 @@ pub(super) fn bind(binding: &Object<'_>) -> Result<()> {
     binding.set("send", Func::from(send))?;
     binding.set("receive", Func::from(receive))?;
     binding.set("isSpent", Func::from(is_spent))?;
+    binding.set("shut", Func::from(|held: Held| held.0.shut()))?;
     binding.set("close", Func::from(|held: Held| drop(held.0.take())))?;
     binding.set("watch", Func::from(watch))?;
     binding.set("lookAgain", Func::from(|held: Held| held.0.with_inbox(wake_reader)))?;
@@ -128,7 +143,10 @@ fn watch(Handle(held): Held, deliver_one: Persistent<Function<'static>>) {
         }
         // A listener that throws does not hold up the next message.
         let may_have_more = |_| host::enter(|ctx| deliver_one.clone().restore(ctx)?.call(())) != Some(false);
-        if (0..BATCH).all(may_have_more) && !host::current().has_stopped() {
+        watched.is_delivering.set(true);
+        let has_more = (0..BATCH).all(may_have_more);
+        watched.is_delivering.set(false);
+        if has_more && !host::current().has_stopped() {
             cx.waker().wake_by_ref();
         }
         Poll::Pending
