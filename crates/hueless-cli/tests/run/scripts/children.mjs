@@ -77,6 +77,15 @@ try {
   console.log([error.message, error.status, error.output]);
 }
 
+{
+  // The loop is held until the child has ended, so that it learns of the exit and the broken pipe together.
+  const child = spawn('head', ['-c', '1'], { stdio: ['pipe', 'ignore', 'ignore'] });
+  child.stdin.end(Buffer.alloc(4 << 20));
+  execSync(`until grep -q ') Z' /proc/${child.pid}/stat || ! test -e /proc/${child.pid}; do sleep 0.01; done`);
+  const [error] = await once(child.stdin, 'error');
+  console.log(error.code, error.message);
+}
+
 // A signal with a listener does not end the program.
 const running = setInterval(() => {}, 1000);
 const signalled = once(process, 'SIGTERM');

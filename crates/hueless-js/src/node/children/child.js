@@ -73,7 +73,7 @@ class ChildProcess extends EventEmitter {
     this.exitCode = code ?? null;
     this.signalCode = signal === undefined ? null : nameOf(signal);
     for (const cleanUp of this.#cleanUps) cleanUp();
-    this.stdin?.destroy();
+    if (this.stdin) PipeWriter.closeAtExit(this.stdin);
     if (error) this.emit('error', error);
     else this.emit('exit', this.exitCode, this.signalCode);
     // Output that nobody reads must not hold `'close'` back.

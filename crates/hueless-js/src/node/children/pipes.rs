@@ -6,6 +6,8 @@ use std::rc::Rc;
 use hueless::io::{PipeReader, PipeWriter};
 use rquickjs::function::Func;
 use rquickjs::{ArrayBuffer, Ctx, Function, Object, Persistent, Result, TypedArray, Value};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
 
 use crate::host::{self, Task};
 use crate::node::modules::charge::copy_out;
@@ -41,6 +43,7 @@ pub(super) fn bind(binding: &Object<'_>) -> Result<()> {
     binding.set("read", Func::from(read))?;
     binding.set("writeNow", Func::from(write_now))?;
     binding.set("write", Func::from(write))?;
+    binding.set("breakOf", Func::from(break_of))?;
     binding.set("closeReader", Func::from(Pipe::<PipeReader>::close))?;
     binding.set("closeWriter", Func::from(Pipe::<PipeWriter>::close))
 }
@@ -62,6 +65,15 @@ fn write_now(pipe: Handle<Pipe<PipeWriter>>, data: TypedArray<'_, u8>) -> usize 
     let end = pipe.0.end.borrow();
     let Some(writer) = end.as_deref() else { return 0 };
     with_bytes(&data, |bytes| rustix::io::write(writer, bytes).unwrap_or(0))
+}
+
+/// The failure that a write would meet, if the pipe has no reader left.
+fn break_of(pipe: Handle<Pipe<PipeWriter>>) -> Option<Failure> {
+    let end = pipe.0.end.borrow();
+    let mut polled = [PollFd::new(end.as_deref()?, PollFlags::OUT)];
+    poll(&mut polled, Some(&Timespec::default())).ok()?;
+    let is_broken = polled[0].revents().intersects(PollFlags::ERR | PollFlags::HUP);
+    is_broken.then(|| Failure::of("write")(Errno::PIPE.into()))
 }
 
 fn write<'js>(

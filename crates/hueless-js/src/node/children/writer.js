@@ -38,6 +38,12 @@ module.exports = class PipeWriter extends EventEmitter {
     this.#pipe = pipe;
   }
 
+  /** The exit may be seen before a write in flight fails, and must not hide that input was lost. */
+  static closeAtExit(writer) {
+    const failure = writer.#callbacksInFlight || writer.#waiting.length > 0 ? writer.#pipe && native.breakOf(writer.#pipe) : null;
+    writer.destroy(failure ? errorOf(failure) : undefined);
+  }
+
   get writable() { return !this.writableEnded && !this.destroyed; }
 
   write(chunk, encoding, callback = encoding) {
