@@ -113,6 +113,56 @@ fn a_connection_is_used_again_unless_its_server_objects() {
 }
 
 #[test]
+fn only_a_safe_request_is_sent_again_when_a_pooled_connection_breaks() {
+    let (seen, methods) = mpsc::channel();
+    // It answers a connection's first request, and hangs up on reading the second.
+    let server = listen(move |_, stream| {
+        let mut lines = BufReader::new(&stream).lines().map_while(Result::ok);
+        let mut read_head = || lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>();
+        for answer in [reply("", b"answered"), Vec::new()] {
+            let Some(line) = read_head().into_iter().next() else { return };
+            seen.send(line).unwrap();
+            (&stream).write_all(&answer).unwrap();
+        }
+    });
+    let source = format!(
+        "for (let i = 0; i < 5; i++) await text('http://{server}');
+        await fetch('http://{server}', {{ method: 'POST' }}).catch(() => {{}});"
+    );
+    assert_eq!(run(loopback(), &source), "answered\n".repeat(5));
+    assert_eq!(methods.try_iter().filter(|line| line.starts_with("POST")).count(), 1);
+}
+
+#[test]
+fn a_short_response_that_is_kept_unread_frees_its_connection() {
+    let (closed, closes) = mpsc::channel();
+    let server = listen(move |_, stream| {
+        let head = "HTTP/1.1 200 OK\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n";
+        converse(stream, |_| format!("{head}1\r\na\r\n1\r\nb\r\n1\r\nc\r\n0\r\n\r\n").into());
+        closed.send(()).unwrap();
+    });
+    let engine = loopback().build().unwrap();
+    let source =
+        format!("const kept = await fetch('http://{server}'); export const read = () => kept.text();");
+    engine.run("test.mjs", source).wait().unwrap();
+    closes.recv_timeout(DEADLINE).unwrap();
+    let body: String = engine.call("read", ()).wait().unwrap();
+    assert_eq!(body, "abc");
+}
+
+#[test]
+fn a_folded_header_is_joined_and_an_upgrade_is_refused() {
+    let folded = serve(reply("Name: one\r\n two\r\n", b""));
+    let switched = serve(b"HTTP/1.1 101 Switching\r\nConnection: upgrade\r\nUpgrade: other\r\n\r\n".into());
+    let source = format!(
+        "console.log((await fetch('http://{folded}')).headers.get('name'));
+        await text('http://{switched}');
+        await text('http://{folded}', {{ headers: {{ connection: 'upgrade' }} }});"
+    );
+    assert_eq!(run(loopback(), &source), "one two\nUND_ERR_SOCKET\nUND_ERR_INVALID_ARG\n");
+}
+
+#[test]
 fn a_response_that_is_dropped_unread_closes_its_connection() {
     let (closed, closes) = mpsc::channel();
     let server = listen(move |_, stream| {

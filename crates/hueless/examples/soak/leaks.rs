@@ -21,7 +21,11 @@ pub fn settles_at<T: PartialEq + Debug>(expected: T, what: &str, count: impl Fn(
 pub fn runtime_threads() -> Vec<String> {
     let threads = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
     let names = threads.filter_map(|thread| fs::read_to_string(thread.path().join("comm")).ok());
-    names.filter(|name| name.starts_with("hueless-") && !matches!(name.trim(), "hueless-locks" | "hueless-std")).collect()
+    names
+        .filter(|name| {
+            name.starts_with("hueless-") && !matches!(name.trim(), "hueless-locks" | "hueless-std")
+        })
+        .collect()
 }
 
 pub fn descriptors() -> usize {

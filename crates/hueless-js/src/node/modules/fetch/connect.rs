@@ -65,6 +65,7 @@ pub(super) async fn connect(origin: &Origin) -> Outcome<(SendRequest<Outflow>, D
     })??;
     let mut builder = Builder::new();
     builder.max_header_size(LARGEST_HEAD).max_headers(MOST_HEADERS);
+    builder.allow_obsolete_multiline_headers_in_responses(true);
     builder.handshake(Io::new(transport)).await.map_err(explain)
 }
 

@@ -1,23 +1,22 @@
 //! A response's body, in pieces or whole.
 
 use bytes::Bytes;
-use http_body_util::BodyExt;
-use hyper::body::Incoming;
 
 use super::super::charge::Charge;
 use super::super::failure::Failure;
 use super::decode::{Decoder, Step};
-use super::{Outcome, explain, over_limit};
+use super::inflow::Inflow;
+use super::{Outcome, over_limit};
 
 pub(super) struct Download {
-    pub(super) body: Incoming,
+    pub(super) body: Inflow,
     pub(super) decoder: Option<Decoder>,
 }
 
 impl Download {
     /// `None` at the end.
     pub(super) async fn next(&mut self) -> Outcome<Option<Bytes>> {
-        let Some(decoder) = &mut self.decoder else { return receive(&mut self.body).await };
+        let Some(decoder) = &mut self.decoder else { return self.body.next().await };
         loop {
             match decoder.step()? {
                 Step::Piece(piece) => {
@@ -25,7 +24,7 @@ impl Download {
                     hueless::yield_now().await;
                     return Ok(Some(piece));
                 }
-                Step::NeedsInput => decoder.feed(receive(&mut self.body).await?),
+                Step::NeedsInput => decoder.feed(self.body.next().await?),
                 Step::Busy => hueless::yield_now().await,
                 Step::End => return Ok(None),
             }
@@ -47,9 +46,4 @@ impl Download {
         }
         Ok((whole, charge))
     }
-}
-
-async fn receive(body: &mut Incoming) -> Outcome<Option<Bytes>> {
-    // Only trailers are not data, and nothing follows them.
-    Ok(body.frame().await.transpose().map_err(explain)?.and_then(|frame| frame.into_data().ok()))
 }

@@ -32,6 +32,9 @@ function headersToSend({ url, headers, settings: { cache, mode } }) {
   const table = new Map(headers && tableOf(headers));
   const refused = REFUSED.find((name) => table.has(name));
   if (refused) throw failure(`fetch cannot send the header "${refused}"`, 'UND_ERR_INVALID_ARG');
+  if (!/^(close|keep-alive)$/i.test(table.get('connection') ?? 'close')) {
+    throw failure('The header "connection" must be "close" or "keep-alive"', 'UND_ERR_INVALID_ARG');
+  }
   const suggest = (name, value) => table.has(name) || table.set(name, value);
   table.set('sec-fetch-mode', mode);
   if (cache === 'no-cache') suggest('cache-control', 'max-age=0');

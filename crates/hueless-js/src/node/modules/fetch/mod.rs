@@ -6,6 +6,7 @@
 mod connect;
 mod decode;
 mod download;
+mod inflow;
 mod pool;
 mod tls;
 mod transfer;

@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use hueless::time::{self, Sleep};
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper::client::conn::http1::SendRequest;
 use hyper::{HeaderMap, Request, Response};
 
@@ -35,9 +35,12 @@ struct Connection {
 }
 
 pub(super) async fn send(origin: &Origin, mut request: Request<Outflow>) -> Outcome<Response<Incoming>> {
+    let mut is_repeat = false;
     loop {
-        let idle = take_idle(origin);
+        // A request that itself makes the server hang up must not use up the whole pool.
+        let idle = if is_repeat { None } else { take_idle(origin) };
         let is_reused = idle.is_some();
+        let spare = if is_reused { copy_if_safe(&request) } else { None };
         let (connection, driver) = match idle {
             Some(connection) => (connection, None),
             None => {
@@ -55,13 +58,26 @@ pub(super) async fn send(origin: &Origin, mut request: Request<Outflow>) -> Outc
                 connection.idle_limit.set(idle_limit(response.headers()));
                 return Ok(response);
             }
-            // hyper gives a request back only if none of it was sent, so a server never sees one twice.
-            Err(mut error) => match error.take_message() {
-                Some(unsent) if is_reused => request = unsent,
+            Err(mut error) => match (error.take_message(), spare) {
+                // hyper gives a request back only if none of it was sent.
+                (Some(unsent), _) if is_reused => request = unsent,
+                // The server may have closed the idle connection while the request was on its way.
+                (_, Some(spare)) if !error.error().is_parse() => (request, is_repeat) = (spare, true),
                 _ => return Err(explain(error.into_error())),
             },
         }
     }
+}
+
+/// A copy of a request that a server may see twice without harm.
+fn copy_if_safe(request: &Request<Outflow>) -> Option<Request<Outflow>> {
+    (request.method().is_safe() && request.body().is_end_stream()).then(|| {
+        let mut copy = Request::new(Outflow { upload: request.body().upload.clone(), owed: Some(0) });
+        *copy.method_mut() = request.method().clone();
+        *copy.uri_mut() = request.uri().clone();
+        *copy.headers_mut() = request.headers().clone();
+        copy
+    })
 }
 
 fn take_idle(origin: &Origin) -> Option<Rc<Connection>> {

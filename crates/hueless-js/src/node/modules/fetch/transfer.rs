@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::task::{Poll, Waker};
 
 use hyper::header::{CONTENT_LENGTH, HOST, HeaderValue, TRANSFER_ENCODING};
-use hyper::{HeaderMap, Method, Request};
+use hyper::{HeaderMap, Method, Request, StatusCode};
 use rquickjs::convert::List;
 use rquickjs::{Array, ArrayBuffer, Ctx, IntoJs, Promise, Result, Value};
 use url::{Position, Url};
@@ -20,6 +20,7 @@ use super::super::raw::Handle;
 use super::connect::Origin;
 use super::decode::Decoder;
 use super::download::Download;
+use super::inflow::Inflow;
 use super::upload::{Outflow, Upload, WrongLength};
 use super::{Outcome, pool};
 use crate::host;
@@ -110,7 +111,11 @@ pub(super) fn send<'js>(
     let work = async move {
         let (head, body) = transfer.unless_cancelled(pool::send(&origin, request)).await?.into_parts();
         drop(charge);
-        transfer.download.set(Some(Download { body, decoder: Decoder::for_response(&head.headers)? }));
+        if head.status == StatusCode::SWITCHING_PROTOCOLS {
+            return Err(Failure::new("UND_ERR_SOCKET", "The server switched to another protocol"));
+        }
+        let decoder = Decoder::for_response(&head.headers)?;
+        transfer.download.set(Some(Download { body: Inflow::new(body), decoder }));
         let answer = List((head.status.as_u16(), reason_of(&head)));
         transfer.headers.replace(head.headers);
         Ok(answer)
