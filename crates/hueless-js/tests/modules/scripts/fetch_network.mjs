@@ -82,6 +82,13 @@ for (const stage of ['before the head', 'in a read', 'between reads', 'cancel'])
 }
 log(await failure(fetch(here, { signal: AbortSignal.abort('why') })), await failure(fetch(`${here}/held`, { signal: AbortSignal.timeout(1) })));
 
+{
+  const [fetched, , response] = await begin();
+  response.setHeaders(new Headers([['set-cookie', 'a=1'], ['set-cookie', 'b=2']])).setHeaders(new Map([['x-a', 'c']])).end();
+  const { headers } = await fetched;
+  log(headers.getSetCookie(), headers.get('x-a'));
+}
+
 log('failures');
 {
   const fetched = fetch(`${there}/held`);

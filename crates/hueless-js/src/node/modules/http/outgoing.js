@@ -41,6 +41,17 @@ class OutgoingMessage extends EventEmitter {
     return this;
   }
 
+  setHeaders(headers) {
+    if (this.headersSent) throw headersSent('set');
+    if (Array.isArray(headers) || typeof headers?.keys !== 'function' || typeof headers.get !== 'function') {
+      throw errors().invalidType('headers', 'an instance of Headers or Map', headers);
+    }
+    // Cookies cannot be joined with commas.
+    const valueOf = (name) => (name === 'set-cookie' && headers.getSetCookie?.()) || headers.get(name);
+    for (const name of headers.keys()) this.setHeader(name, valueOf(name));
+    return this;
+  }
+
   appendHeader(name, value) {
     if (this.headersSent) throw headersSent('append');
     const before = this._headers?.[native.checkHeader(name, value)];
