@@ -179,6 +179,25 @@ fn a_response_that_is_dropped_unread_closes_its_connection() {
 }
 
 #[test]
+fn bodies_that_are_let_go_half_read_do_not_pile_up() {
+    let (closed, closes) = mpsc::channel();
+    let server = listen(move |_, stream| {
+        converse(stream, |_| b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\npart".into());
+        let _ = closed.send(());
+    });
+    let engine = loopback().build().unwrap();
+    // A large heap puts off the engine's own next collection.
+    let source = format!(
+        "globalThis.ballast = new ArrayBuffer(64 << 20);
+        for (let i = 0; i < 150; i++) await (await fetch('http://{server}')).body.getReader().read();"
+    );
+    engine.run("test.mjs", source).wait().unwrap();
+    for _ in 0..100 {
+        closes.recv_timeout(DEADLINE).unwrap();
+    }
+}
+
+#[test]
 fn a_broken_response_is_an_error_and_never_a_shorter_body() {
     for (reply, code) in [
         ("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\npart", "UND_ERR_SOCKET"),

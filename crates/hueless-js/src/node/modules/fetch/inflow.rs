@@ -14,11 +14,14 @@ use bytes::Bytes;
 use hyper::body::{Body, Incoming};
 
 use super::super::charge::Charge;
+use super::abandoned::Unfinished;
 use super::{Outcome, explain};
 use crate::host::{self, Task};
 
 /// Reading ahead stops at this many bytes, as in Node.
 const AHEAD: usize = 16 * 1024;
+/// A shorter body nearly always comes in one piece.
+const ONE_PACKET: u64 = 1024;
 
 struct State {
     body: Incoming,
@@ -55,15 +58,16 @@ pub(super) struct Inflow {
     state: Rc<RefCell<State>>,
     /// It reads ahead until the script's first read.
     reader: Option<Task>,
+    _counted: Unfinished,
 }
 
 impl Inflow {
     pub(super) fn new(body: Incoming) -> Self {
-        // A short body of known length mostly comes in one piece, which is not worth a task.
-        let is_open_ended = body.size_hint().exact().is_none();
+        let length = body.size_hint().exact();
+        let is_worth_a_task = length.is_none_or(|length| (ONE_PACKET..=AHEAD as u64).contains(&length));
         let state = State { body, ahead: Vec::new(), charge: Charge::default(), ending: None };
         let state = Rc::new(RefCell::new(state));
-        let reader = is_open_ended.then(|| {
+        let reader = is_worth_a_task.then(|| {
             let state = Rc::downgrade(&state);
             let reader = host::spawn(poll_fn(move |cx| match state.upgrade() {
                 Some(state) => state.borrow_mut().poll_ahead(cx),
@@ -72,7 +76,7 @@ impl Inflow {
             reader.set_ref(false);
             reader
         });
-        Self { state, reader }
+        Self { state, reader, _counted: Unfinished::count() }
     }
 
     /// `None` at the end.

@@ -3,6 +3,7 @@
 //! JavaScript follows redirects by starting a [`transfer::Transfer`] for each hop, so each hop passes the grants.
 //! A connection is a task that does not keep the loop alive. Only a promise that a script waits for does.
 
+mod abandoned;
 mod connect;
 mod decode;
 mod download;

@@ -22,7 +22,7 @@ use super::decode::Decoder;
 use super::download::Download;
 use super::inflow::Inflow;
 use super::upload::{Outflow, Upload, WrongLength};
-use super::{Outcome, pool};
+use super::{Outcome, abandoned, pool};
 use crate::host;
 
 /// The engine's longest string and its longest buffer.
@@ -104,6 +104,7 @@ pub(super) fn send<'js>(
     let url = Url::parse(&url).map_err(|_| host::throw(&ctx, "ERR_INVALID_URL", "Invalid URL"))?;
     let origin = Origin::of(&url).map_err(|failure| reject(&ctx, failure))?;
     host::check_net(&ctx, &origin.host, origin.port)?;
+    abandoned::collect_if_many(&ctx);
     let mut charge = Charge::default();
     charge.add(&ctx, url.as_str().len() + method.len())?;
     let headers = from_list(&ctx, &headers, &mut charge)?;
