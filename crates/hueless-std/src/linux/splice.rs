@@ -31,9 +31,8 @@ pub(super) unsafe fn sendfile(
         let most = most(to, size - done);
         let is_spent = || done > 0 && transfer::has_error_next(to, Write);
         // SAFETY: rule 1.
-        let send =
-            |()| if is_spent() { Ok(0) } else { check(unsafe { libc::sendfile(to, from, offset, most) }) };
-        match waited.and_then(send) {
+        let send = || check(unsafe { libc::sendfile(to, from, offset, most) });
+        match waited.and_then(|()| if is_spent() { Ok(0) } else { send() }) {
             Ok(moved) => {
                 done += moved.cast_unsigned();
                 if moved.cast_unsigned() < most || done == size {

@@ -53,7 +53,7 @@ fn each_of_many_readers_of_one_socket_gets_one_datagram() {
         let read = |socket: Arc<UdpSocket>| parked(move || socket.recv(&mut [0; 100]).unwrap());
         let readers: Vec<_> = (0..100).map(|_| read(socket.clone())).collect();
         (0..100).for_each(|size| _ = socket.send_to(&vec![0; size], socket.local_addr().unwrap()).unwrap());
-        assert_eq!(readers.into_iter().map(join).sum::<usize>(), (0..100).sum());
+        assert_eq!(readers.into_iter().map(join).sum::<usize>(), (0..100).sum::<usize>());
     });
 }
 

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use super::sync::atomic::AtomicU16;
 use super::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use super::sync::const_unless_loom;
-use super::unhooked::Unhooked;
+use crate::sys::unhooked::Unhooked;
 
 /// The word of a lock that is held. That of a free one is even, and counts its releases.
 const HELD: u16 = 1;
