@@ -12,7 +12,9 @@ use crate::calls::{Call, Form, pattern, with_errno};
 use crate::link::{is_nonblocking, own, set_nonblocking, set_option, set_timeouts};
 use crate::running::{Mode, Running};
 
-pub const SCRIPTS: &[(&str, fn(Mode) -> Log)] = &[
+type Script = fn(Mode) -> Log;
+
+pub const SCRIPTS: &[(&str, Script)] = &[
     ("connects", connects),
     ("connects to a full Unix listener", unix_backlog),
     ("accepts", accepts),

@@ -57,7 +57,7 @@ fn a_long_wait_for_a_std_lock_is_reported_and_an_idle_one_is_not() {
         let shared = Arc::new((Mutex::new(()), Mutex::new(()), Condvar::new()));
         let ([first, second], (sender, receiver)) = ([0; 2].map(|_| shared.clone()), mpsc::channel::<()>());
         // Its word then has the value that a contended mutex has.
-        (shared.2.notify_one(), shared.2.notify_one());
+        (0..2).for_each(|_| shared.2.notify_one());
         let idle = [
             parked(move || drop(first.2.wait(first.1.lock().unwrap()))),
             parked(move || _ = receiver.recv()),
@@ -67,7 +67,7 @@ fn a_long_wait_for_a_std_lock_is_reported_and_an_idle_one_is_not() {
         assert_eq!(reports.recv_timeout(HANG), Ok(Some(WaitKind::Mutex)));
         assert!(reports.recv_timeout(100 * MS).is_err());
         drop((held, sender, shared.2.notify_one()));
-        (idle.map(join), join(stuck));
+        idle.into_iter().chain([stuck]).for_each(join);
     });
 }
 

@@ -35,7 +35,7 @@ fn a_condition_variable_wakes_one_or_all_and_times_out() {
         join(first);
         assert!(!second.is_finished() && !third.is_finished());
         shared.1.notify_all();
-        (join(second), join(third));
+        [second, third].into_iter().for_each(join);
         assert!(shared.1.wait_timeout(shared.0.lock().unwrap(), MS).unwrap().1.timed_out());
     });
 }

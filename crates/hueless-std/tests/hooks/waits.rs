@@ -95,7 +95,8 @@ fn a_wait_for_a_thread_parks() {
         let joining = parked(|| thread::spawn(move || first_gate.recv()).join().unwrap());
         let scoping =
             parked(|| thread::scope(|scope| drop(scope.spawn(move || second_gate.recv().unwrap()))));
-        (first.send(7).unwrap(), second.send(()).unwrap());
+        first.send(7).unwrap();
+        second.send(()).unwrap();
         assert_eq!((join(joining), join(scoping)), (Ok(7), ()));
     });
 }
