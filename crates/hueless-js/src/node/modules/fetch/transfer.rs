@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::task::{Poll, Waker};
 
 use hyper::header::{CONTENT_LENGTH, HOST, HeaderValue, TRANSFER_ENCODING};
-use hyper::{HeaderMap, Method, Request};
+use hyper::{HeaderMap, Method, Request, StatusCode};
 use rquickjs::convert::List;
 use rquickjs::{Array, ArrayBuffer, Ctx, IntoJs, Promise, Result, Value};
 use url::{Position, Url};
@@ -20,8 +20,9 @@ use super::super::raw::Handle;
 use super::connect::Origin;
 use super::decode::Decoder;
 use super::download::Download;
+use super::inflow::Inflow;
 use super::upload::{Outflow, Upload, WrongLength};
-use super::{Outcome, pool};
+use super::{Outcome, abandoned, pool};
 use crate::host;
 
 /// The engine's longest string and its longest buffer.
@@ -103,6 +104,7 @@ pub(super) fn send<'js>(
     let url = Url::parse(&url).map_err(|_| host::throw(&ctx, "ERR_INVALID_URL", "Invalid URL"))?;
     let origin = Origin::of(&url).map_err(|failure| reject(&ctx, failure))?;
     host::check_net(&ctx, &origin.host, origin.port)?;
+    abandoned::collect_if_many(&ctx);
     let mut charge = Charge::default();
     charge.add(&ctx, url.as_str().len() + method.len())?;
     let headers = from_list(&ctx, &headers, &mut charge)?;
@@ -110,7 +112,11 @@ pub(super) fn send<'js>(
     let work = async move {
         let (head, body) = transfer.unless_cancelled(pool::send(&origin, request)).await?.into_parts();
         drop(charge);
-        transfer.download.set(Some(Download { body, decoder: Decoder::for_response(&head.headers)? }));
+        if head.status == StatusCode::SWITCHING_PROTOCOLS {
+            return Err(Failure::new("UND_ERR_SOCKET", "The server switched to another protocol"));
+        }
+        let decoder = Decoder::for_response(&head.headers)?;
+        transfer.download.set(Some(Download { body: Inflow::new(body), decoder }));
         let answer = List((head.status.as_u16(), reason_of(&head)));
         transfer.headers.replace(head.headers);
         Ok(answer)
