@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from driver.chart import draw
-from driver.measure import Result, measure, missing_tool, needs_client, raise_file_limit
-from driver.peers import CLIENT, OUT, PEERS, WEB_PROGRAMS, program
+from driver.measure import Result, helpers, measure, missing_tool, raise_file_limit
+from driver.peers import OUT, PEERS, WEB_PROGRAMS, program
 from driver.ratios import compare, print_costs, print_field, print_javascript_ratios, print_ratios
 from driver.table import Runs, print_table
 from driver.workloads import WORKLOADS
@@ -57,10 +57,10 @@ def build(peers: list[str], workloads: list[str]) -> None:
         except (OSError, subprocess.CalledProcessError) as e:
             sys.exit(f"cannot build {name} (leave it out with --peers): {e}")
     try:
-        if any(map(needs_client, workloads)):
-            CLIENT.build()
+        for helper in {tuple(h.run): h for w in workloads for h in helpers(w)}.values():
+            helper.build()
     except (OSError, subprocess.CalledProcessError) as e:
-        sys.exit(f"cannot build the client: {e}")
+        sys.exit(f"cannot build the client or a back end: {e}")
 
 
 def record(result: Result, log: Path | None) -> Result:

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .peers import CLIENT, ENV, OUT, Command, Tool, command_for, program
+from .peers import CLIENT, ENV, OUT, Command, Program, Tool, back_end, command_for, program
 from .workloads import WORKLOADS, Method, Workload
 
 # One line of the log: "peer", "workload", and either "error" or the figures.
@@ -39,8 +39,11 @@ class Server:
     client_prefix: Command  # puts a client on a core of its own, if there is one
 
 
-def needs_client(workload: str) -> bool:
-    return WORKLOADS[workload].method in (Method.CLIENT, Method.CALL) or WORKLOADS[workload].calibrated
+def helpers(workload: str) -> list[Program]:
+    """The programs that the workload needs besides the peer."""
+    spec, called = WORKLOADS[workload], back_end(workload)
+    client = [CLIENT] if spec.method is Method.CLIENT or spec.calibrated else []
+    return client + ([called[0]] if called else [])
 
 
 def missing_tool(workload: str) -> str | None:
@@ -48,7 +51,7 @@ def missing_tool(workload: str) -> str | None:
     method = WORKLOADS[workload].method
     tools = [Tool("wrk")] if method is Method.WRK else []
     tools += [Tool("taskset")] if method not in (Method.SELF, Method.START) else []
-    tools += CLIENT.tools if needs_client(workload) else []
+    tools += [tool for helper in helpers(workload) for tool in helper.tools]
     return next(filter(None, (tool.problem() for tool in tools)), None)
 
 
@@ -238,8 +241,8 @@ def run(peer: str, workload: str, timeout: float, workers: int | None) -> Result
         return result | {"cpu_s": round(children_cpu_seconds() - before, 6)}
     if spec.method is Method.START:
         return time_start(command, env, timeout)
-    if spec.method is Method.CALL:
-        with serving([*CLIENT.run, arguments[0]], ENV, len(os.sched_getaffinity(0)), timeout) as server:
+    if called := back_end(workload):
+        with serving([*called[0].run, called[1]], ENV, len(os.sched_getaffinity(0)), timeout) as server:
             return run_json([*command, str(server.port)], env, timeout)
     with serving(command, env, spec.workers, timeout) as server:
         if spec.method is Method.WRK:

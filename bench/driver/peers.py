@@ -123,7 +123,9 @@ def before(binary: str) -> Program:
 
 PEERS = {
     "hueless": rust("hueless", ALL | {"dump"}, feature="hueless"),
-    "hueless-fibers": rust("hueless-fibers", ALL | USED | UNCHANGED | {"dump", "empty_blocking"}, feature="hueless"),
+    "hueless-fibers": rust(
+        "hueless-fibers", ALL | USED | UNCHANGED | {"dump", "empty_blocking"}, feature="hueless"
+    ),
     "hueless-std": rust("hueless-std", UNCHANGED | {"thread_calls"}, feature="hooks"),
     "threads": rust("threads", UNCHANGED),
     "hueless-malloc": rust("hueless-malloc", USED, feature="hueless"),
@@ -198,3 +200,9 @@ def command_for(peer: str, workload: str) -> Command:
 
 # Not a peer: it loads the servers, and calibrates the unit of work.
 CLIENT = rust("client", frozenset())
+
+
+def back_end(workload: str) -> tuple[Program, str] | None:
+    """The server that every peer calls in this workload, and its argument."""
+    servers = {"slow_server": (CLIENT, "slow_server"), "js_fetch": (PEERS["mio"], "http")}
+    return servers.get(name_of(workload))

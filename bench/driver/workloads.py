@@ -8,7 +8,7 @@ class Method(Enum):
     SELF = auto()  # the peer measures itself
     WRK = auto()  # the peer serves, and wrk measures
     CLIENT = auto()  # the peer serves, and our client measures
-    CALL = auto()  # our client serves, and the peer measures itself
+    CALL = auto()  # a back end serves, and the peer measures itself
     WATCH = auto()  # the peer waits, and the driver counts its context switches
     START = auto()  # the driver times the peer from its start to its exit
 
@@ -143,7 +143,12 @@ WORKLOADS = {
     "latency:50": LATENCY,
     "latency:80": LATENCY,
     "slow_server:9000": Workload(
-        {"value": Row("CPU us/req"), "rate": Row("req/s", Better.HIGHER), "rss_mib": Row("peak RSS MiB"), **THREADS},
+        {
+            "value": Row("CPU us/req"),
+            "rate": Row("req/s", Better.HIGHER),
+            "rss_mib": Row("peak RSS MiB"),
+            **THREADS,
+        },
         Method.CALL,
     ),
     "thread_calls": Workload(
@@ -152,13 +157,22 @@ WORKLOADS = {
     "js_start": Workload({"value": Row("ms"), "rss_mib": Row("peak RSS MiB")}, Method.START),
     "js_timers:100000": Workload({"value": Row("ms"), "rss_mib": Row("peak RSS MiB"), **CPU}),
     "js_http": Workload(HTTP, Method.WRK, workers=1),
+    "js_fetch:10000": Workload(
+        {"value": Row("req/s", Better.HIGHER), "rss_mib": Row("peak RSS MiB")}, Method.CALL
+    ),
+    "js_worker_start:20": Workload({"value": Row("ms"), "mib_per_worker": Row("RSS MiB/worker")}),
+    "js_worker_scaling:500": Workload(
+        {"value": Row("two workers over one", Better.HIGHER), "two_per_s": Row("trees/s", Better.HIGHER)}
+    ),
 }
 
 # The workloads under the geometric mean.
 CORE = ("spawn", "yield", "pingpong", "mpmc", "mutex", "skynet", "timeouts")
 
 # Each is a script in js/, the same for hueless-js and Node.
-JAVASCRIPT = frozenset({"js_start", "js_timers", "js_http"})
+JAVASCRIPT = frozenset(
+    {"js_start", "js_timers", "js_http", "js_fetch", "js_worker_start", "js_worker_scaling"}
+)
 
 
 def name_of(workload: str) -> str:
