@@ -14,7 +14,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -86,15 +86,16 @@ def children_cpu_seconds() -> float:
 
 
 def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """From the clock that clock_getcpuclockid gives, since /proc counts in hundredths of a second."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 @contextmanager
-def serving(command: Command, env: dict[str, str], workers: int, timeout: float) -> Iterator[Server]:
+def serving(command: Command, env: dict[str, str], workers: int | None, timeout: float) -> Iterator[Server]:
+    """With no number of workers, the server may use every core."""
     cores = [str(core) for core in sorted(os.sched_getaffinity(0))]
     command = ["taskset", "-c", ",".join(cores[:workers]), *command]
-    client_prefix = ["taskset", "-c", cores[workers]] if len(cores) > workers else []
+    client_prefix = ["taskset", "-c", cores[workers]] if workers and len(cores) > workers else []
     # A file, since a pipe that filled with stall reports would block the server.
     with (
         tempfile.TemporaryFile("w+") as stderr,
@@ -123,7 +124,7 @@ def wrk(server: Server, spec: Workload, seconds: int) -> str:
         *server.client_prefix,
         "wrk",
         "-t1",
-        f"-c{spec.connections}",
+        "-c256",
         f"-d{seconds}s",
         "--latency",
         url,
@@ -155,9 +156,9 @@ def load_with_wrk(server: Server, spec: Workload) -> Result:
             status, headers = replies.readline(), http.client.parse_headers(replies)
             if (status, replies.read(int(headers.get("Content-Length", 0)))) != REPLY:
                 raise Failure("wrong reply")
-    wrk(server, spec, 1)  # warm-up
+    wrk(server, spec, 1)  # a warm-up long enough for a JIT
     before = cpu_seconds(server.pid)
-    text = wrk(server, spec, 5)
+    text = wrk(server, spec, 5)  # wrk connects anew, and that must be a small part
     cpu = cpu_seconds(server.pid) - before
     rate = float(extract(r"Requests/sec:\s+(\S+)", text)[1])
     requests = int(extract(r"(\d+) requests in", text)[1])
@@ -235,22 +236,26 @@ def run(peer: str, workload: str, timeout: float, workers: int | None) -> Result
     command = command_for(peer, workload)
     env = ENV | program(peer, workload).env | (calibration() if spec.calibrated else {})
     env["YARDSTICK_WORKERS"] = str(workers or spec.workers)
-    if spec.method is Method.SELF:
-        before = children_cpu_seconds()
-        result = run_json(command, env, timeout)
-        return result | {"cpu_s": round(children_cpu_seconds() - before, 6)}
-    if spec.method is Method.START:
-        return time_start(command, env, timeout)
-    if called := back_end(workload):
-        with serving([*called[0].run, called[1]], ENV, len(os.sched_getaffinity(0)), timeout) as server:
-            return run_json([*command, str(server.port)], env, timeout)
-    with serving(command, env, spec.workers, timeout) as server:
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="yardstick-"))
+        file = {"YARDSTICK_FILE": str(Path(folder) / "file")}
+        env |= file
+        if called := back_end(workload):
+            port = stack.enter_context(serving([*called[0].run, called[1]], ENV, None, timeout)).port
+            command = [*command, str(port)]
+        if spec.method in (Method.SELF, Method.CALL):
+            before = children_cpu_seconds()
+            result = run_json(command, env, timeout)
+            return result | {"cpu_s": round(children_cpu_seconds() - before, 6)}
+        if spec.method is Method.START:
+            return time_start(command, env, timeout)
+        server = stack.enter_context(serving(command, env, spec.workers, timeout))
         if spec.method is Method.WRK:
             return load_with_wrk(server, spec)
         if spec.method is Method.WATCH:
             return watch_idle(server)
         client = [*server.client_prefix, *CLIENT.run, *arguments, str(server.port), str(server.pid)]
-        return run_json(client, ENV, timeout)
+        return run_json(client, ENV | file, timeout)
 
 
 def measure(peer: str, workload: str, timeout: float, workers: int | None) -> Result:

@@ -1,15 +1,16 @@
 """The programs under test: what each needs, how it is built, and which workloads it has."""
 
+import ctypes
 import os
 import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from .workloads import CORE, JAVASCRIPT, WORKLOADS, name_of
+from .workloads import CORE, FILES, JAVASCRIPT, WORKLOADS, name_of
 
 Command = Sequence[str | Path]
 
@@ -55,6 +56,16 @@ class Tool:
         return None
 
 
+def io_uring_problem() -> str | None:
+    """Containers often refuse it."""
+    setup, parameters = 425, ctypes.create_string_buffer(120)  # the same on every architecture
+    ring = ctypes.CDLL(None, use_errno=True).syscall(ctypes.c_long(setup), ctypes.c_long(1), parameters)
+    if ring < 0:
+        return f"io_uring is refused: {os.strerror(ctypes.get_errno())}"
+    os.close(ring)
+    return None
+
+
 @dataclass(frozen=True)
 class Program:
     run: Command  # the workload and its argument are appended
@@ -64,6 +75,7 @@ class Program:
     build_command: Command = ()
     build_env: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
+    needs_io_uring: bool = False
 
     def has(self, workload: str) -> bool:
         return name_of(workload) in self.workloads
@@ -71,6 +83,8 @@ class Program:
     def problem(self) -> str | None:
         if not (BENCH / self.source).is_dir():
             return f"{self.source} does not exist"
+        if self.needs_io_uring and (refusal := io_uring_problem()):
+            return refusal
         return next(filter(None, (tool.problem() for tool in self.tools)), None)
 
     def build(self) -> None:
@@ -111,6 +125,7 @@ STALLS = frozenset(name for name in ALL if name.startswith(("blocked", "hog"))) 
 CHANNELS = frozenset({"pingpong", "mpmc", "pipeline"})
 SCRIPTED = frozenset({"sleepers", "spawn", "blocked"})
 USED = frozenset({"used_sleepers"})
+RING = frozenset({"http", "http_two_workers", "new_connections", "udp"})
 RECORDING = {"HUELESS_RECORD": "on"}
 
 
@@ -126,8 +141,8 @@ PEERS = {
     "hueless-fibers": rust(
         "hueless-fibers", ALL | USED | UNCHANGED | {"dump", "empty_blocking"}, feature="hueless"
     ),
-    "hueless-std": rust("hueless-std", UNCHANGED | {"thread_calls"}, feature="hooks"),
-    "threads": rust("threads", UNCHANGED),
+    "hueless-std": rust("hueless-std", UNCHANGED | {"thread_calls", *FILES}, feature="hooks"),
+    "threads": rust("threads", UNCHANGED | set(FILES)),
     "hueless-malloc": rust("hueless-malloc", USED, feature="hueless"),
     "hueless-mimalloc": rust("hueless-mimalloc", USED, feature="hueless"),
     "hueless-jemalloc": rust("hueless-jemalloc", USED, feature="jemalloc"),
@@ -177,6 +192,7 @@ PEERS = {
     "node": Program(["node", BENCH / "node/main.mjs"], SCRIPTED | JAVASCRIPT, [Tool("node", (18,))]),
     "python": Program([sys.executable, BENCH / "python/main.py"], SCRIPTED),
     "mio": rust("mio", frozenset({"http"})),
+    "monoio": replace(rust("monoio", RING, feature="monoio"), needs_io_uring=True),
 }
 
 # These peers have a second program, so that the first is built without the features that it needs.
@@ -204,5 +220,10 @@ CLIENT = rust("client", frozenset())
 
 def back_end(workload: str) -> tuple[Program, str] | None:
     """The server that every peer calls in this workload, and its argument."""
-    servers = {"slow_server": (CLIENT, "slow_server"), "js_fetch": (PEERS["mio"], "http")}
+    servers = {
+        "slow_server": (CLIENT, "slow_echo"),
+        "gateway": (CLIENT, "echo"),
+        "proxy": (CLIENT, "bulk"),
+        "js_fetch": (PEERS["mio"], "http"),
+    }
     return servers.get(name_of(workload))

@@ -31,7 +31,6 @@ class Workload:
     method: Method = Method.SELF
     calibrated: bool = False  # it computes for a given number of microseconds
     workers: int = 2
-    connections: int = 256  # of wrk
     tls: bool = False
 
 
@@ -51,6 +50,7 @@ WAVES = Workload({"value": Row("second wave max ms"), "first": Row("first wave m
 REQUESTS = {"value": Row("req/s", Better.HIGHER), "p99": Row("p99 ms"), "cpu_us": Row("server CPU us/req")}
 HTTP = {**REQUESTS, "busy_pct": Row("server CPU %", Better.NEITHER)}
 AXUM = {"per_cpu_s": Row("req/CPU s", Better.HIGHER), **HTTP}
+FILE = Workload({"value": Row("us"), "p99": Row("p99 us"), "cpu_us": Row("CPU us")})
 DUMP = Workload({"value": Row("ms with JSON"), "text": Row("ms as text"), "ns_per_task": Row("ns/task")})
 CROWD = Workload(
     {
@@ -118,13 +118,19 @@ WORKLOADS = {
     "dump:10000": DUMP,
     "dump:100000": DUMP,
     "dump:400000": DUMP,
-    "http": Workload(HTTP, Method.WRK, workers=1),
-    "http_two_workers": Workload(HTTP, Method.WRK),
-    "axum": Workload(AXUM, Method.WRK, workers=1),
+    "http": Workload(HTTP, Method.CLIENT, workers=1),
+    "http_two_workers": Workload(HTTP, Method.CLIENT),
+    "new_connections": Workload(HTTP, Method.CLIENT),
+    "proxy": Workload(HTTP, Method.CLIENT),
+    "udp": Workload(HTTP, Method.CLIENT),
+    "gateway": Workload(HTTP, Method.CLIENT),
+    "file_write": FILE,
+    "file_read": FILE,
+    "axum": Workload(AXUM, Method.CLIENT, workers=1),
     "axum_tls": Workload(AXUM, Method.WRK, workers=1, tls=True),
-    "axum_waiting": Workload(AXUM, Method.WRK, workers=1, connections=2000),
-    "axum_blocking": Workload(AXUM, Method.WRK, workers=1, connections=2000),
-    "axum_unchanged": Workload(AXUM, Method.WRK),
+    "axum_waiting": Workload(AXUM, Method.CLIENT, workers=1),
+    "axum_blocking": Workload(AXUM, Method.CLIENT, workers=1),
+    "axum_unchanged": Workload(AXUM, Method.CLIENT),
     "reqwest": Workload({"value": Row("req/s", Better.HIGHER), "p99": Row("p99 ms"), **CPU}),
     "pipeline": Workload({"value": Row("ns/item"), **CPU}, calibrated=True),
     "forkjoin": Workload({"value": Row("ms"), "p99": Row("p99 ms/round"), **CPU}, calibrated=True),
@@ -166,8 +172,11 @@ WORKLOADS = {
     ),
 }
 
-# The workloads under the geometric mean.
+# The workloads under the two geometric means.
 CORE = ("spawn", "yield", "pingpong", "mpmc", "mutex", "skynet", "timeouts")
+SERVERS = ("http", "http_two_workers", "new_connections", "proxy", "udp", "gateway", "idle_connections:10000")
+FILES = ("file_write", "file_read")
+REAL = (*SERVERS, *FILES, "pipeline", "forkjoin", "fanout")
 
 # Each is a script in js/, the same for hueless-js and Node.
 JAVASCRIPT = frozenset(
@@ -177,3 +186,13 @@ JAVASCRIPT = frozenset(
 
 def name_of(workload: str) -> str:
     return workload.partition(":")[0]
+
+
+# Names that stand for several workloads on the command line.
+SETS = {
+    "primitives": CORE,
+    "servers": SERVERS,
+    "files": FILES,
+    "real": REAL,
+    "js": tuple(w for w in WORKLOADS if name_of(w) in JAVASCRIPT),
+}

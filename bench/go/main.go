@@ -47,6 +47,9 @@ var workloads = map[string]func(){
 	"sleepers_mixed": sleepersMixed, "pipeline": pipeline, "forkjoin": forkjoin, "fanout": fanout,
 	"outside_wakeups": outsideWakeups, "http_two_workers": http,
 	"blocking_server": serveForever, "idle_connections": serveForever, "latency": serveForever, "idle": serveForever,
+
+	"new_connections": http, "proxy": proxy, "gateway": gateway, "udp": udp,
+	"file_write": fileWrite, "file_read": fileRead,
 }
 
 func main() {
@@ -289,8 +292,9 @@ func reportStall(late []float64) {
 	report(late[n-1], "ms", fields{"p99": late[n*99/100], "ticks": n})
 }
 
+var reply = []byte("HTTP/1.1 200 OK\r\nContent-Length: 13\r\n\r\nHello, world!")
+
 func http() {
-	reply := []byte("HTTP/1.1 200 OK\r\nContent-Length: 13\r\n\r\nHello, world!")
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	report(float64(listener.Addr().(*net.TCPAddr).Port), "port", fields{})
 	for {

@@ -7,6 +7,7 @@ pub mod dump;
 pub mod empty_blocking;
 #[cfg(feature = "hueless")]
 pub mod fiber_memory;
+mod files;
 mod load;
 mod procfs;
 mod report;
@@ -17,10 +18,12 @@ pub mod unchanged;
 pub mod web;
 
 pub use crowd::*;
+pub use files::*;
 pub use load::*;
 pub use procfs::*;
 pub use report::*;
 
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 pub const MS: Duration = Duration::from_millis(1);
@@ -33,6 +36,11 @@ pub fn workload() -> String {
 
 pub fn count_arg() -> u64 {
     std::env::args().nth(2).map_or(100_000, |n| n.parse().unwrap())
+}
+
+/// The driver gives the back end's port as the last argument.
+pub fn back_end_address() -> SocketAddr {
+    ([127, 0, 0, 1], std::env::args().next_back().unwrap().parse().unwrap()).into()
 }
 
 pub fn workers() -> usize {

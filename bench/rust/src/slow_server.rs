@@ -2,7 +2,6 @@
 
 use crate::{count_arg, cpu_seconds, report, status, threads};
 use std::io::{Read, Write};
-use std::net::SocketAddr;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
@@ -11,10 +10,6 @@ use std::time::Instant;
 /// Replies for each client, from when all have connected until the measurement starts, and until it ends.
 const WARM_UP: u64 = 2;
 const END: u64 = 22;
-
-pub fn address() -> SocketAddr {
-    ([127, 0, 0, 1], std::env::args().next_back().unwrap().parse().unwrap()).into()
-}
 
 /// Asks again and again. The client that gets the last reply reports, and ends the process.
 pub fn client(mut stream: impl Read + Write) {

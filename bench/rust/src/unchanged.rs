@@ -1,6 +1,8 @@
 //! Workloads that are written only against std. The peers differ in how they start a closure.
 
 use crate::*;
+use std::fs::{self, File};
+use std::io::Write;
 use std::net::TcpStream;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,14 +12,36 @@ pub fn run(spawn: impl Fn(fn())) {
     match workload().as_str() {
         "sleepers" => sleepers(count_arg(), spawn),
         "slow_server" => {
-            let client = || slow_server::client(TcpStream::connect(slow_server::address()).unwrap());
+            let client = || slow_server::client(TcpStream::connect(back_end_address()).unwrap());
             (0..count_arg()).for_each(|_| spawn(client));
             loop {
                 thread::park();
             }
         }
+        "file_write" => file_write(),
+        "file_read" => file_read(),
         other => panic!("unknown workload {other}"),
     }
+}
+
+fn file_write() {
+    let mut file = File::create(file_path()).unwrap();
+    let mut laps = Laps::start();
+    while laps.running() {
+        file.write_all(RECORD).unwrap();
+        laps.lap();
+    }
+    check_records(laps.report());
+}
+
+fn file_read() {
+    let path = page_file();
+    let mut laps = Laps::start();
+    while laps.running() {
+        assert_eq!(fs::read(&path).unwrap(), PAGE);
+        laps.lap();
+    }
+    laps.report();
 }
 
 fn sleepers(n: u64, spawn: impl Fn(fn())) {

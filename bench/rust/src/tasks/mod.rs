@@ -5,9 +5,11 @@
 
 mod basic;
 mod channels;
+mod files;
 pub mod join;
 mod programs;
 mod scale;
+mod servers;
 mod stalls;
 
 use yardstick::*;
@@ -30,7 +32,12 @@ pub async fn run() {
         "blocking_server" | "idle_connections" | "latency" | "idle" => {
             drop(programs::serve(usize::MAX).await)
         }
-        "http_two_workers" => basic::http().await,
+        "http_two_workers" | "new_connections" => basic::http().await,
+        "proxy" => servers::proxy().await,
+        "gateway" => servers::gateway().await,
+        "udp" => servers::udp().await,
+        "file_write" => files::write().await,
+        "file_read" => files::read().await,
         _ => basic::run().await,
     }
 }

@@ -1,4 +1,4 @@
-//! The server that a peer's clients call. It gives each byte back after a delay.
+//! The servers that a peer calls.
 
 use mio::net::{TcpListener, TcpStream};
 use mio::{Events, Interest, Poll, Token};
@@ -6,10 +6,27 @@ use socket2::{Domain, Socket, Type};
 use std::collections::VecDeque;
 use std::io::{Read, Write};
 use std::net::SocketAddr;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 const LISTENER: Token = Token(usize::MAX);
 
+pub static BULK: LazyLock<Vec<u8>> =
+    LazyLock::new(|| (0..256 << 10).map(|i| yardstick::scramble(i) as u8).collect());
+
+/// Answers each byte with `BULK`.
+pub fn serve_bulk() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    yardstick::report(listener.local_addr().unwrap().port().into(), "port", &[]);
+    for mut stream in listener.incoming().map(Result::unwrap) {
+        stream.set_nodelay(true).unwrap();
+        std::thread::spawn(
+            move || while stream.read_exact(&mut [0]).is_ok() && stream.write_all(&BULK).is_ok() {},
+        );
+    }
+}
+
+/// Gives each byte back after a delay.
 pub fn serve(delay: Duration) {
     // std's backlog is too short for thousands that connect at once.
     let socket = Socket::new(Domain::IPV4, Type::STREAM.nonblocking(), None).unwrap();

@@ -1,12 +1,17 @@
 //! The client of the socket workloads: one program, in a process of its own, for every peer.
 //!
-//! Usage: `client WORKLOAD [ARGUMENT] PORT SERVER_PID`, `client calibrate`, or `client WORKLOAD` for the server
-//! of a workload in which the peer is the client.
+//! Usage: `client WORKLOAD [ARGUMENT] PORT SERVER_PID`, `client calibrate`, or `client BACK_END` for a server
+//! that the peer calls.
 
 mod back_end;
+mod callers;
+mod closed_loop;
 mod pool;
 
+use callers::{Datagram, Download, Http};
+use closed_loop::{LOAD, WARM_UP, measure};
 use pool::{Pool, Sample};
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 use yardstick::request::{BLOCK, ECHO, WORK, WORK_MICROS};
 use yardstick::*;
@@ -17,11 +22,14 @@ fn main() {
     let args: Vec<String> = std::env::args().collect();
     match workload().as_str() {
         "calibrate" => return calibrate(),
-        "slow_server" => return back_end::serve(50 * MS),
+        "slow_echo" => return back_end::serve(50 * MS),
+        "echo" => return back_end::serve(Duration::ZERO),
+        "bulk" => return back_end::serve_bulk(),
         _ => {}
     }
     let [.., port, pid] = &args[..] else { panic!("usage: client WORKLOAD [ARGUMENT] PORT SERVER_PID") };
-    let port = port.parse().unwrap();
+    let (port, pid) = (port.parse().unwrap(), pid.parse().unwrap());
+    let address = SocketAddr::from(([127, 0, 0, 1], port));
     // SAFETY: this option takes only an integer. The default slack would send requests 50 us late.
     unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1 as libc::c_ulong) };
     match workload().as_str() {
@@ -29,8 +37,22 @@ fn main() {
         "blocking_server" => blocking_server(port),
         "idle_connections" => idle_connections(port, pid, count_arg() as usize),
         "latency" => latency(port, pid, count_arg()),
+        "http" | "http_two_workers" | "axum" | "axum_unchanged" => {
+            _ = measure(pid, 256, || Http::keep_alive(address))
+        }
+        "axum_waiting" | "axum_blocking" => _ = measure(pid, 2000, || Http::keep_alive(address)),
+        "new_connections" => _ = measure(pid, 64, || Http::reconnecting(address)),
+        "proxy" => _ = measure(pid, 8, || Download::new(address)),
+        "udp" => _ = measure(pid, 64, || Datagram::new(address)),
+        "gateway" => check_log(measure(pid, 64, || Http::keep_alive(address))),
         other => panic!("unknown workload {other}"),
     }
+}
+
+fn check_log(requests: usize) {
+    let log = std::fs::read_to_string(file_path()).unwrap();
+    assert_eq!(log.lines().count(), requests);
+    assert!(log.lines().all(|line| line.starts_with("127.0.0.1:") && line.ends_with(" GET / 200")));
 }
 
 /// Trials are short, so that most of them run uninterrupted.
@@ -76,15 +98,17 @@ fn blocking_server(port: u16) {
     report(percentile(&mut first, 99), "ms", &extra);
 }
 
-fn idle_connections(port: u16, pid: &str, connections: usize) {
+fn idle_connections(port: u16, pid: i32, connections: usize) {
     const HOT: usize = 16;
-    let base_rss = status_of(pid, "VmRSS");
+    let resident = || status_of(&pid.to_string(), "VmRSS");
+    let base_rss = resident();
     let mut pool = Pool::connect(port, connections - HOT, HOT);
-    let rss = (status_of(pid, "VmRSS") - base_rss) / connections as f64;
-    let plan = plan(1000, 3 * SECOND, |_| ECHO);
-    let (start, before) = (Instant::now(), cpu_seconds(pid.parse().unwrap()));
+    let rss = (resident() - base_rss) / connections as f64;
+    pool.run(&plan(1000, WARM_UP, |_| ECHO));
+    let plan = plan(1000, LOAD, |_| ECHO);
+    let (start, before) = (Instant::now(), cpu_seconds(pid));
     let samples = pool.run(&plan);
-    let (seconds, cpu) = (start.elapsed().as_secs_f64(), cpu_seconds(pid.parse().unwrap()) - before);
+    let (seconds, cpu) = (start.elapsed().as_secs_f64(), cpu_seconds(pid) - before);
     let p99 =
         |hot| percentile(&mut Vec::from_iter(samples.iter().filter(|s| s.hot == hot).map(|s| s.millis)), 99);
     let count = samples.len() as f64;
@@ -92,12 +116,12 @@ fn idle_connections(port: u16, pid: &str, connections: usize) {
     report(count / seconds, "req/s", &extra);
 }
 
-fn latency(port: u16, pid: &str, load_percent: u64) {
+fn latency(port: u16, pid: i32, load_percent: u64) {
     let rate = load_percent * workers() as u64 * 10_000 / WORK_MICROS;
     let mut pool = Pool::connect(port, 64, 0);
-    pool.run(&plan(rate, SECOND / 2, |_| WORK));
-    let before = cpu_seconds(pid.parse().unwrap());
-    let mut times = times_of(WORK, &pool.run(&plan(rate, 4 * SECOND, |_| WORK)));
-    let extra = [("p50", percentile(&mut times, 50)), ("cpu_s", cpu_seconds(pid.parse().unwrap()) - before)];
+    pool.run(&plan(rate, WARM_UP, |_| WORK));
+    let before = cpu_seconds(pid);
+    let mut times = times_of(WORK, &pool.run(&plan(rate, SECOND, |_| WORK)));
+    let extra = [("p50", percentile(&mut times, 50)), ("cpu_s", cpu_seconds(pid) - before)];
     report(percentile(&mut times, 99), "ms", &extra);
 }

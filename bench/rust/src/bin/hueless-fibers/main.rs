@@ -2,9 +2,11 @@
 
 mod basic;
 mod coordination;
+mod files;
 mod join;
 mod programs;
 mod scale;
+mod servers;
 mod stalls;
 
 use hueless::prelude::*;
@@ -37,7 +39,7 @@ fn driver() {
         "semaphore" => coordination::semaphore(),
         "cancel_tree" => coordination::cancel_tree(count_arg()),
         "slow_server" => join::wait(join::spawn_n(count_arg(), |_| {
-            || slow_server::client(hueless::net::TcpStream::connect(slow_server::address()).wait().unwrap())
+            || slow_server::client(hueless::net::TcpStream::connect(back_end_address()).wait().unwrap())
         })),
         "burst" => stalls::burst(),
         "monitor" => stalls::monitor(),
@@ -49,7 +51,12 @@ fn driver() {
         "fanout" => programs::fanout(),
         "outside_wakeups" => programs::outside_wakeups(),
         "blocking_server" | "idle_connections" | "latency" | "idle" => programs::serve(usize::MAX, || ()),
-        "http_two_workers" => basic::http(),
+        "http_two_workers" | "new_connections" => basic::http(),
+        "proxy" => servers::proxy(),
+        "gateway" => servers::gateway(),
+        "udp" => servers::udp(),
+        "file_write" => files::write(),
+        "file_read" => files::read(),
         _ => basic::run(),
     }
 }

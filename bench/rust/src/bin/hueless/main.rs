@@ -13,10 +13,10 @@ mod channel {
 
 mod rt {
     pub use futures_lite::io::{AsyncReadExt, AsyncWriteExt};
-    pub use hueless::net::{TcpListener, TcpStream};
+    pub use hueless::net::{TcpListener, TcpStream, UdpSocket};
     pub use hueless::sync::Mutex;
     pub use hueless::time::sleep;
-    pub use hueless::{JoinHandle as Task, spawn, spawn_blocking, yield_now};
+    pub use hueless::{JoinHandle as Task, fs, spawn, spawn_blocking, yield_now};
 
     pub async fn join<T>(task: Task<T>) -> T {
         task.await.unwrap()
@@ -30,6 +30,15 @@ mod rt {
 
     pub async fn in_time(limit: std::time::Duration, op: impl Future) -> bool {
         hueless::time::timeout(limit, op).await.is_ok()
+    }
+
+    pub async fn copy_both_ways(one: TcpStream, other: TcpStream) -> std::io::Result<()> {
+        futures_lite::future::try_zip(forward(&one, &other), forward(&other, &one)).await.map(drop)
+    }
+
+    async fn forward(from: &TcpStream, mut to: &TcpStream) -> std::io::Result<()> {
+        futures_lite::io::copy(from, to).await?;
+        to.close().await
     }
 }
 
