@@ -5,15 +5,24 @@ import argparse
 import json
 import subprocess
 import sys
+import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from driver.chart import draw
 from driver.measure import Result, helpers, measure, missing_tool, raise_file_limit
 from driver.peers import OUT, PEERS, WEB_PROGRAMS, program
-from driver.ratios import compare, print_costs, print_field, print_javascript_ratios, print_ratios
+from driver.ratios import (
+    compare,
+    print_costs,
+    print_field,
+    print_javascript_ratios,
+    print_ratios,
+    print_yardsticks,
+)
 from driver.table import Runs, print_table
-from driver.workloads import WORKLOADS
+from driver.workloads import SETS, WORKLOADS
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -24,19 +33,21 @@ def parse_arguments() -> argparse.Namespace:
         "-w",
         "--workloads",
         nargs="+",
-        choices=WORKLOADS,
+        choices=[*SETS, *WORKLOADS],
         default=list(WORKLOADS),
         metavar="NAME",
         help="%(choices)s",
     )
-    add("-r", "--reps", type=int, default=3, help="0 runs nothing and prints the log")
+    add("-r", "--reps", type=int, default=5, help="0 runs nothing and prints the log")
     add("--log", type=Path, help="JSON lines to append to; the table covers the whole file")
     add("--ranges", action="store_true", help="also show min..max and the number of runs")
     add("--timeout", type=float, default=30, help="seconds per run")
     add("--workers", type=int, help="for Go and the Rust peers, on no more cores than usual")
     add("--build-only", action="store_true")
     add("--chart", type=Path, metavar="SVG", help="draw the ratios against Go and tokio into this file")
-    return parser.parse_args()
+    args = parser.parse_args()
+    args.workloads = list(dict.fromkeys(w for name in args.workloads for w in SETS.get(name, [name])))
+    return args
 
 
 def usable(names: list[str], problem: Callable[[str], str | None]) -> Iterator[str]:
@@ -85,11 +96,13 @@ def main() -> None:
     results: list[Result] = []
     if args.log and args.log.exists():
         results = [json.loads(line) for line in args.log.read_text().splitlines()]
-    for _ in range(args.reps):
+    for turn in range(args.reps):
+        rep = {"rep": time.time_ns() // 1000}  # unique, also in a log that several commands append to
         for workload in workloads:
-            for peer in peers:
-                if program(peer, workload).has(workload):
-                    results.append(record(measure(peer, workload, args.timeout, args.workers), args.log))
+            order = deque(peer for peer in peers if program(peer, workload).has(workload))
+            order.rotate(turn)  # so that no peer always has the same place
+            for peer in order:
+                results.append(record(measure(peer, workload, args.timeout, args.workers) | rep, args.log))
 
     runs = Runs(results)
     # The log may hold runs of a peer that is skipped now.
@@ -98,6 +111,7 @@ def main() -> None:
     comparisons = compare(runs, shown, args.workloads)
     print_ratios(comparisons)
     print_field(runs, shown, args.workloads)
+    print_yardsticks(runs, shown, args.workloads)
     print_costs(runs, shown, args.workloads)
     print_javascript_ratios(runs, shown, args.workloads)
     if args.chart:

@@ -4,19 +4,17 @@ import math
 from collections.abc import Sequence
 from html import escape
 
-from .ratios import OURS, Comparison, cell, geometric_means, times
+from .estimate import estimate
+from .ratios import MEANS, OURS, Comparison, cell, geometric_mean
 
 COLOURS = dict(zip(OURS, ("#0072b2", "#e69f00"), strict=True))  # distinct to colour-blind readers
 DOUBLINGS = 4  # each side of 1x; a longer bar is cut, and keeps its figure
 STEP = 56  # pixels a doubling
 LABELS = 290  # the right edge of the row labels
-MARGIN = 64  # room for a figure beyond the longest bar
+MARGIN = 110  # room for a figure beyond the longest bar
 CENTRE = LABELS + MARGIN + DOUBLINGS * STEP
 WIDTH = CENTRE + DOUBLINGS * STEP + MARGIN
 TOP, BAR, ROW = 76, 11, 30
-
-# A row's label, and each peer's ratio and its caption.
-ChartRow = tuple[str, dict[str, tuple[float, str]]]
 
 
 def text(x: float, y: float, content: str, anchor: str = "start", size: int = 12) -> str:
@@ -36,18 +34,9 @@ def bar(y: int, ratio: float, caption: str, colour: str) -> list[str]:
     ]
 
 
-def chart_rows(comparisons: Sequence[Comparison]) -> list[ChartRow]:
-    rows: list[ChartRow] = []
-    if means := geometric_means(comparisons):
-        rows.append(("geometric mean of the seven core rows", {p: (m, times(m)) for p, m in means.items()}))
-    for c in comparisons:
-        if c.key == "value":
-            rows.append((c.label, {p: (c.ratios.get(p, 1), cell(c, p)) for p in OURS}))
-    return rows
-
-
 def draw(comparisons: Sequence[Comparison]) -> str:
-    rows = chart_rows(comparisons)
+    means = filter(None, (geometric_mean(comparisons, name) for name in MEANS))
+    rows = [*means, *(c for c in comparisons if c.key == "value")]
     bottom = TOP + ROW * len(rows)
     title = "hueless against the better of Go and tokio (right of 1x, hueless is ahead)"
     parts = [
@@ -66,9 +55,10 @@ def draw(comparisons: Sequence[Comparison]) -> str:
             f'<path d="M{x} {TOP - 6}V{bottom}" stroke="{"#ddd" if power else "#222"}"/>',
             text(x, TOP - 11, f"{2**power}x" if power >= 0 else f"1/{2**-power}", "middle", 10),
         ]
-    for i, (label, bars) in enumerate(rows):
+    for i, row in enumerate(rows):
         y = TOP + ROW * i
-        parts.append(text(LABELS, y + BAR + 4, label, "end"))
-        for peer, (ratio, caption) in bars.items():
-            parts += bar(y + (BAR + 1) * OURS.index(peer), ratio, caption, COLOURS[peer])
+        parts.append(text(LABELS, y + BAR + 4, row.label, "end"))
+        for j, peer in enumerate(OURS):
+            ratio = estimate(row.ratios.get(peer, [1])).median
+            parts += bar(y + (BAR + 1) * j, ratio, cell(row, peer), COLOURS[peer])
     return "\n".join([*parts, "</svg>\n"])

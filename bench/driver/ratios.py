@@ -3,26 +3,32 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from .estimate import CONFIDENCE, estimate
 from .table import Runs, print_header, print_row
-from .workloads import CORE, WORKLOADS, Better
+from .workloads import CORE, REAL, WORKLOADS, Better
 
 OURS = ("hueless", "hueless-fibers")
 RIVALS = ("go", "tokio")
+YARDSTICKS = ("mio", "threads", "monoio")  # no runtime, plain std, and io_uring
+MEANS = {"the seven primitives": CORE, "servers, files and programs": REAL}
+LEGEND = f"above 1x, hueless is ahead. Medians of pairs, with {CONFIDENCE:.0%} intervals."
 
 
 @dataclass(frozen=True)
 class Comparison:
     workload: str
-    key: str
+    key: str  # empty for a mean, whose name is in `workload`
     rival: str  # the better one
     contested: bool  # both rivals have a figure
-    ratios: dict[str, float]  # by peer of ours; one that has no figure is absent
+    ratios: dict[str, list[float]]  # one a repetition, by peer of ours; one that has none is absent
     failed: frozenset[str]  # peers of ours with a failed run
 
     @property
     def label(self) -> str:
+        if not self.key:
+            return self.workload
         return f"{self.workload}, {WORKLOADS[self.workload].rows[self.key].label}"
 
 
@@ -35,29 +41,48 @@ def ratio(ours: float, theirs: float, better: Better) -> float:
     return above / below if below else math.inf
 
 
-def compare(runs: Runs, peers: Sequence[str], workloads: Sequence[str]) -> list[Comparison]:
+def paired(runs: Runs, workload: str, key: str, ours: str, theirs: str) -> list[float]:
+    better = WORKLOADS[workload].rows[key].better
+    return [ratio(*pair, better) for pair in runs.pairs(workload, key, ours, theirs)]
+
+
+def best_of(runs: Runs, workload: str, key: str, peers: Sequence[str]) -> tuple[str | None, int]:
+    """The best by median, and how many have a figure. Choosing pair by pair would favour their noise."""
+    ranked = sorted((m, p) for p in peers if (m := runs.median(workload, p, key)) is not None)
+    higher = WORKLOADS[workload].rows[key].better is Better.HIGHER
+    return ranked[-1 if higher else 0][1] if ranked else None, len(ranked)
+
+
+def compare(
+    runs: Runs,
+    peers: Sequence[str],
+    workloads: Sequence[str],
+    rivals: Sequence[str] = RIVALS,
+    ours: Sequence[str] = OURS,
+) -> list[Comparison]:
     comparisons = []
     for w in workloads:
-        failed = frozenset(p for p in OURS if p in peers and runs.errors(w, p))
+        failed = frozenset(p for p in ours if p in peers and runs.errors(w, p))
         for key, row in WORKLOADS[w].rows.items():
-            medians = {p: m for p in peers if (m := runs.median(w, p, key)) is not None}
-            rivals = sorted((medians[p], p) for p in RIVALS if p in medians)
-            if row.better is Better.NEITHER or not rivals:
+            rival, count = best_of(runs, w, key, [p for p in rivals if p in peers])
+            if row.better is Better.NEITHER or not rival:
                 continue
-            best, rival = rivals[-1 if row.better is Better.HIGHER else 0]
-            ratios = {p: ratio(medians[p], best, row.better) for p in OURS if p in medians}
+            ratios = {p: found for p in ours if p in peers and (found := paired(runs, w, key, p, rival))}
             if ratios or failed:
-                comparisons.append(Comparison(w, key, rival, len(rivals) == len(RIVALS), ratios, failed))
+                comparisons.append(Comparison(w, key, rival, count == len(rivals), ratios, failed))
     return comparisons
 
 
-def geometric_means(comparisons: Sequence[Comparison]) -> dict[str, float]:
-    """Only where no core row and no rival is missing, since a gap could flatter the mean."""
-    core = [c for c in comparisons if c.workload in CORE and c.key == "value" and c.contested]
-    by_peer = {p: {c.workload: c.ratios[p] for c in core if p in c.ratios} for p in OURS}
-    return {
-        p: statistics.geometric_mean(rows.values()) for p, rows in by_peer.items() if len(rows) == len(CORE)
+def geometric_mean(comparisons: Sequence[Comparison], name: str) -> Comparison | None:
+    """One for each repetition. Only where no row and no rival is missing, since a gap could flatter it."""
+    rows = [c for c in comparisons if c.workload in MEANS[name] and c.key == "value" and c.contested]
+    means = {
+        p: [statistics.geometric_mean(rep) for rep in zip(*(c.ratios[p] for c in rows), strict=False)]
+        for p in OURS
+        if {c.workload for c in rows if p in c.ratios} == set(MEANS[name])
     }
+    failed = frozenset(p for c in rows for p in c.failed)
+    return Comparison(f"geometric mean of {name}", "", "", True, means, failed) if means else None
 
 
 def times(x: float) -> str:
@@ -70,49 +95,48 @@ def cell(comparison: Comparison, peer: str) -> str:
     failed = peer in comparison.failed
     if peer not in comparison.ratios:
         return "FAIL" if failed else "-"
-    return times(comparison.ratios[peer]) + ("!" if failed else "")
+    found = estimate(comparison.ratios[peer])
+    text = times(found.median) + ("!" if failed else "")
+    if found.interval:
+        text += f" ({'..'.join(times(end).removesuffix('x') for end in found.interval)})"
+    return text
+
+
+def print_comparisons(against: str, rows: Sequence[Comparison], ours: Sequence[str] = OURS) -> None:
+    if not rows:
+        return
+    print(f"\nAgainst {against}; {LEGEND}\n")
+    print_header([*ours, "against"])
+    for c in rows:
+        print_row(c.label, [*(cell(c, p) for p in ours), c.rival if c.contested else f"{c.rival} alone"])
 
 
 def print_ratios(comparisons: Sequence[Comparison]) -> None:
-    if not comparisons:
-        return
-    print("\nAgainst the better of Go and tokio; above 1x, hueless is ahead.\n")
-    print_header([*OURS, "against"])
-    for c in comparisons:
-        print_row(c.label, [*(cell(c, p) for p in OURS), c.rival if c.contested else f"{c.rival} alone"])
-    means = geometric_means(comparisons)
-    figures = ", ".join(f"{p} {times(mean)}" for p, mean in means.items())
-    print(f"\nGeometric mean over {', '.join(CORE)}: {figures or 'needs all of them, with Go and tokio'}.")
+    means = {name: geometric_mean(comparisons, name) for name in MEANS}
+    print_comparisons("the better of Go and tokio", [*comparisons, *filter(None, means.values())])
+    for name, mean in means.items():
+        if not mean and any(c.workload in MEANS[name] for c in comparisons):
+            print(f"\nThe mean of {name} needs Go and tokio on all of: {', '.join(MEANS[name])}.")
 
 
 def print_field(runs: Runs, peers: Sequence[str], workloads: Sequence[str]) -> None:
     """The core rows against the best of all the other runtimes."""
-    others = [p for p in peers if not p.startswith("hueless")]
-    core = [w for w in CORE if w in workloads]
-    if not core or set(others) <= set(RIVALS):
-        return
-    print("\nAgainst the best of all peers; above 1x, hueless is ahead.\n")
-    print_header([*OURS, "against"])
-    for w in core:
-        medians = {p: m for p in peers if (m := runs.median(w, p, "value")) is not None}
-        if field := [(medians[p], p) for p in others if p in medians]:
-            best, peer = min(field)
-            print_row(w, [*(times(best / medians[p]) if p in medians else "-" for p in OURS), peer])
+    others = [p for p in peers if not p.startswith("hueless") and any(runs.count(w, p) for w in CORE)]
+    if not set(others) <= set(RIVALS):
+        rows = compare(runs, peers, [w for w in CORE if w in workloads], others)
+        print_comparisons(
+            "the best of all peers", [replace(c, contested=True) for c in rows if c.key == "value"]
+        )
+
+
+def print_yardsticks(runs: Runs, peers: Sequence[str], workloads: Sequence[str]) -> None:
+    real = [w for w in REAL if w in workloads]
+    rows = [c for peer in YARDSTICKS for c in compare(runs, peers, real, [peer])]
+    print_comparisons("a bare loop, plain std and io_uring", rows)
 
 
 def print_javascript_ratios(runs: Runs, peers: Sequence[str], workloads: Sequence[str]) -> None:
-    rows = []
-    for w in workloads if {"hueless-js", "node"} <= set(peers) else []:
-        for key, row in WORKLOADS[w].rows.items():
-            ours, node = runs.median(w, "hueless-js", key), runs.median(w, "node", key)
-            if ours is not None and node is not None and row.better is not Better.NEITHER:
-                mark = "!" if runs.errors(w, "hueless-js") else ""
-                rows.append((f"{w}, {row.label}", times(ratio(ours, node, row.better)) + mark))
-    if rows:
-        print("\nAgainst Node; above 1x, hueless is ahead.\n")
-        print_header(["hueless-js"])
-        for label, figure in rows:
-            print_row(label, [figure])
+    print_comparisons("Node", compare(runs, peers, workloads, ["node"], ["hueless-js"]), ["hueless-js"])
 
 
 def print_costs(runs: Runs, peers: Sequence[str], workloads: Sequence[str]) -> None:
@@ -123,8 +147,8 @@ def print_costs(runs: Runs, peers: Sequence[str], workloads: Sequence[str]) -> N
         return
 
     def cost(workload: str, key: str, peer: str, base: str) -> float | None:
-        with_it, without = runs.median(workload, peer, key), runs.median(workload, base, key)
-        return with_it / without if with_it and without else None
+        factors = paired(runs, workload, key, base, peer)
+        return statistics.median(factors) if factors else None
 
     def percent(factor: float | None) -> str:
         return "-" if factor is None else f"{factor - 1:+.1%}"

@@ -25,6 +25,14 @@ class Runs:
     def values(self, workload: str, peer: str, key: str) -> list[float]:
         return [run[key] for run in self._runs[workload, peer] if key in run]
 
+    def pairs(self, workload: str, key: str, one: str, other: str) -> list[tuple[float, float]]:
+        """Two peers' figures from each repetition in which both have one."""
+        first, second = (
+            {run["rep"]: run[key] for run in self._runs[workload, peer] if key in run and "rep" in run}
+            for peer in (one, other)
+        )
+        return [(first[rep], second[rep]) for rep in first if rep in second]
+
     def median(self, workload: str, peer: str, key: str) -> float | None:
         values = self.values(workload, peer, key)
         return statistics.median(values) if values else None
