@@ -1,4 +1,5 @@
-//! Files and directories. The calls on paths are std's, made on the blocking pool.
+//! Files and directories. The calls on paths are std's, made on the blocking pool, unless they read a
+//! small file that the kernel has cached.
 //!
 //! A call that has not begun is called off by a cancel, or by dropping its future. One that has begun
 //! cannot be stopped. If it only reads, a cancel ends the wait at once. If it changes something, the
@@ -17,6 +18,14 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+#[cfg(target_os = "linux")]
+mod cached;
+#[cfg(not(target_os = "linux"))]
+mod cached {
+    pub(super) fn read(_: &std::path::Path) -> Option<Vec<u8>> {
+        None
+    }
+}
 mod file;
 mod paths;
 

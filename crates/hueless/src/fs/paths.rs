@@ -1,10 +1,16 @@
 //! The calls that take paths.
 
 use std::fs::{self, DirEntry, Metadata, Permissions};
+use std::future::poll_fn;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::task::{Context, Poll};
 
-use super::{change, inspect, store};
+use super::{cached, change, inspect, store};
+use crate::io::call_in_place;
+use crate::park::{self, Op};
+use crate::report::WaitKind;
 
 macro_rules! calls {
     ($($(#[$doc:meta])+ $how:ident $name:ident($($path:ident),+) -> $output:ty;)*) => {$(
@@ -20,10 +26,6 @@ macro_rules! calls {
 }
 
 calls! {
-    /// Reads a whole file.
-    inspect read(path) -> Vec<u8>;
-    /// Reads a whole file of UTF-8.
-    inspect read_to_string(path) -> String;
     /// Describes what a path leads to.
     inspect metadata(path) -> Metadata;
     /// Describes a path, without following a last link.
@@ -50,6 +52,41 @@ calls! {
     change remove_dir(path) -> ();
     /// Removes a directory and everything in it.
     change remove_dir_all(path) -> ();
+}
+
+/// Reads a whole file. See [`std::fs::read`].
+#[track_caller]
+pub fn read(path: impl AsRef<Path>) -> impl Future<Output = io::Result<Vec<u8>>> + Send {
+    read_whole(path.as_ref().into(), Some, fs::read)
+}
+
+/// Reads a whole file of UTF-8. See [`std::fs::read_to_string`].
+#[track_caller]
+pub fn read_to_string(path: impl AsRef<Path>) -> impl Future<Output = io::Result<String>> + Send {
+    read_whole(path.as_ref().into(), |bytes| String::from_utf8(bytes).ok(), fs::read_to_string)
+}
+
+/// Tries the kernel's caches first. Every error is left for std's own call to give.
+#[track_caller]
+fn read_whole<T: Send + 'static>(
+    path: Arc<Path>,
+    convert: fn(Vec<u8>) -> Option<T>,
+    read: fn(Arc<Path>) -> io::Result<T>,
+) -> impl Future<Output = io::Result<T>> + Send {
+    let (mut op, same_path) = (Op::new(), path.clone());
+    let on_pool = inspect(move || read(same_path));
+    async move {
+        // What is cached differs from run to run, and a seed must not.
+        if park::with_schedule(|_| ()).is_none() {
+            let attempt = |_: &mut Context<'_>| Poll::Ready(call_in_place(|| cached::read(&path)));
+            if let Some(contents) =
+                poll_fn(|cx| op.poll(cx, WaitKind::File, 0, attempt)).await?.and_then(convert)
+            {
+                return Ok(contents);
+            }
+        }
+        on_pool.await
+    }
 }
 
 /// Makes or replaces a file. See [`std::fs::write`].

@@ -26,6 +26,7 @@
 
 mod backend;
 mod blocking;
+mod copy;
 mod descriptor;
 mod device;
 mod job;
@@ -33,6 +34,8 @@ mod macros;
 mod pipe;
 mod pollable;
 pub(crate) mod simulated;
+#[cfg_attr(not(target_os = "linux"), path = "no_splice.rs")]
+mod splice;
 mod stdio;
 mod stream;
 mod system_end;
@@ -43,6 +46,8 @@ mod wait;
 
 pub(crate) use backend::{Backend, either};
 pub(crate) use blocking::{Blocking, Request, call_in_place};
+pub(crate) use copy::Socket;
+pub use copy::copy;
 pub(crate) use descriptor::Descriptor;
 pub(crate) use device::Device;
 use device::probe;

@@ -84,3 +84,9 @@ impl TcpStream {
 stream_reads!(TcpStream);
 stream_writes!(TcpStream);
 descriptor_traits!(TcpStream);
+
+impl crate::io::Socket for TcpStream {
+    fn stream(&self) -> &Stream {
+        &self.0
+    }
+}

@@ -105,3 +105,9 @@ impl UnixStream {
 stream_reads!(UnixStream);
 stream_writes!(UnixStream);
 descriptor_traits!(UnixStream);
+
+impl crate::io::Socket for UnixStream {
+    fn stream(&self) -> &Stream {
+        &self.0
+    }
+}

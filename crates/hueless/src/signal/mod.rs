@@ -25,3 +25,9 @@ mod listener;
 
 pub use kind::Signal;
 pub use listener::{Signals, ctrl_c};
+
+/// Rust's `main` has it so, but a program may change that, and a host in another language may not.
+#[cfg(target_os = "linux")]
+pub(crate) fn is_sigpipe_ignored() -> bool {
+    handler::Disposition::of(libc::SIGPIPE as u8).is_ok_and(handler::Disposition::is_ignored)
+}

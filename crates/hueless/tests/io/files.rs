@@ -268,3 +268,30 @@ fn files_work_from_a_pool_that_is_full() {
         assert_eq!(std::fs::read(scratch.path("file")).unwrap(), b"x");
     });
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_whole_read_gives_what_stds_gives_however_much_is_cached() {
+    use rustix::fs::{Advice, fadvise};
+    run(1, || {
+        let scratch = Scratch::new();
+        let compare = |path: PathBuf| {
+            let ours = (fs::read(&path).wait(), fs::read_to_string(&path).wait());
+            assert!(
+                format!("{ours:?}")
+                    == format!("{:?}", (std::fs::read(&path), std::fs::read_to_string(&path)))
+            );
+        };
+        for length in [0, 100, 4096, 128 << 10, (128 << 10) + 1] {
+            let mut file = std::fs::File::create(scratch.path("file")).unwrap();
+            file.write_all(&pattern(length)).and_then(|()| file.sync_all()).unwrap();
+            for evicted_from in [1 << 20, 64 << 10, 0] {
+                fadvise(&file, evicted_from, None, Advice::DontNeed).unwrap();
+                compare(scratch.path("file"));
+            }
+        }
+        [scratch.path(""), scratch.path("missing"), "/proc/version".into(), "/dev/null".into()]
+            .into_iter()
+            .for_each(compare);
+    });
+}

@@ -5,6 +5,7 @@ mod support;
 
 mod cancel;
 mod connect;
+mod copy;
 mod datagrams;
 mod errors;
 mod files;

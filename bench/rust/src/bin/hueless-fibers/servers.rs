@@ -35,8 +35,8 @@ pub fn proxy() {
     });
 }
 
-fn forward(mut from: &TcpStream, mut to: &TcpStream) -> io::Result<()> {
-    io::copy(&mut from, &mut to).and(to.shutdown(Shutdown::Write))
+fn forward(from: &TcpStream, to: &TcpStream) -> io::Result<()> {
+    hueless::io::copy(from, to).wait().and(to.shutdown(Shutdown::Write))
 }
 
 pub fn gateway() {

@@ -37,7 +37,7 @@ mod rt {
     }
 
     async fn forward(from: &TcpStream, mut to: &TcpStream) -> std::io::Result<()> {
-        futures_lite::io::copy(from, to).await?;
+        hueless::io::copy(from, to).await?;
         to.close().await
     }
 }
