@@ -14,12 +14,12 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .peers import CLIENT, ENV, OUT, Command, Tool, command_for, program
+from .peers import CLIENT, ENV, OUT, Command, Program, Tool, back_end, command_for, program
 from .workloads import WORKLOADS, Method, Workload
 
 # One line of the log: "peer", "workload", and either "error" or the figures.
@@ -39,8 +39,11 @@ class Server:
     client_prefix: Command  # puts a client on a core of its own, if there is one
 
 
-def needs_client(workload: str) -> bool:
-    return WORKLOADS[workload].method in (Method.CLIENT, Method.CALL) or WORKLOADS[workload].calibrated
+def helpers(workload: str) -> list[Program]:
+    """The programs that the workload needs besides the peer."""
+    spec, called = WORKLOADS[workload], back_end(workload)
+    client = [CLIENT] if spec.method is Method.CLIENT or spec.calibrated else []
+    return client + ([called[0]] if called else [])
 
 
 def missing_tool(workload: str) -> str | None:
@@ -48,7 +51,7 @@ def missing_tool(workload: str) -> str | None:
     method = WORKLOADS[workload].method
     tools = [Tool("wrk")] if method is Method.WRK else []
     tools += [Tool("taskset")] if method not in (Method.SELF, Method.START) else []
-    tools += CLIENT.tools if needs_client(workload) else []
+    tools += [tool for helper in helpers(workload) for tool in helper.tools]
     return next(filter(None, (tool.problem() for tool in tools)), None)
 
 
@@ -83,15 +86,16 @@ def children_cpu_seconds() -> float:
 
 
 def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """From the clock that clock_getcpuclockid gives, since /proc counts in hundredths of a second."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 @contextmanager
-def serving(command: Command, env: dict[str, str], workers: int, timeout: float) -> Iterator[Server]:
+def serving(command: Command, env: dict[str, str], workers: int | None, timeout: float) -> Iterator[Server]:
+    """With no number of workers, the server may use every core."""
     cores = [str(core) for core in sorted(os.sched_getaffinity(0))]
     command = ["taskset", "-c", ",".join(cores[:workers]), *command]
-    client_prefix = ["taskset", "-c", cores[workers]] if len(cores) > workers else []
+    client_prefix = ["taskset", "-c", cores[workers]] if workers and len(cores) > workers else []
     # A file, since a pipe that filled with stall reports would block the server.
     with (
         tempfile.TemporaryFile("w+") as stderr,
@@ -120,7 +124,7 @@ def wrk(server: Server, spec: Workload, seconds: int) -> str:
         *server.client_prefix,
         "wrk",
         "-t1",
-        f"-c{spec.connections}",
+        "-c256",
         f"-d{seconds}s",
         "--latency",
         url,
@@ -152,9 +156,9 @@ def load_with_wrk(server: Server, spec: Workload) -> Result:
             status, headers = replies.readline(), http.client.parse_headers(replies)
             if (status, replies.read(int(headers.get("Content-Length", 0)))) != REPLY:
                 raise Failure("wrong reply")
-    wrk(server, spec, 1)  # warm-up
+    wrk(server, spec, 1)  # a warm-up long enough for a JIT
     before = cpu_seconds(server.pid)
-    text = wrk(server, spec, 5)
+    text = wrk(server, spec, 5)  # wrk connects anew, and that must be a small part
     cpu = cpu_seconds(server.pid) - before
     rate = float(extract(r"Requests/sec:\s+(\S+)", text)[1])
     requests = int(extract(r"(\d+) requests in", text)[1])
@@ -232,22 +236,26 @@ def run(peer: str, workload: str, timeout: float, workers: int | None) -> Result
     command = command_for(peer, workload)
     env = ENV | program(peer, workload).env | (calibration() if spec.calibrated else {})
     env["YARDSTICK_WORKERS"] = str(workers or spec.workers)
-    if spec.method is Method.SELF:
-        before = children_cpu_seconds()
-        result = run_json(command, env, timeout)
-        return result | {"cpu_s": round(children_cpu_seconds() - before, 6)}
-    if spec.method is Method.START:
-        return time_start(command, env, timeout)
-    if spec.method is Method.CALL:
-        with serving([*CLIENT.run, arguments[0]], ENV, len(os.sched_getaffinity(0)), timeout) as server:
-            return run_json([*command, str(server.port)], env, timeout)
-    with serving(command, env, spec.workers, timeout) as server:
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="yardstick-"))
+        file = {"YARDSTICK_FILE": str(Path(folder) / "file")}
+        env |= file
+        if called := back_end(workload):
+            port = stack.enter_context(serving([*called[0].run, called[1]], ENV, None, timeout)).port
+            command = [*command, str(port)]
+        if spec.method in (Method.SELF, Method.CALL):
+            before = children_cpu_seconds()
+            result = run_json(command, env, timeout)
+            return result | {"cpu_s": round(children_cpu_seconds() - before, 6)}
+        if spec.method is Method.START:
+            return time_start(command, env, timeout)
+        server = stack.enter_context(serving(command, env, spec.workers, timeout))
         if spec.method is Method.WRK:
             return load_with_wrk(server, spec)
         if spec.method is Method.WATCH:
             return watch_idle(server)
         client = [*server.client_prefix, *CLIENT.run, *arguments, str(server.port), str(server.pid)]
-        return run_json(client, ENV, timeout)
+        return run_json(client, ENV | file, timeout)
 
 
 def measure(peer: str, workload: str, timeout: float, workers: int | None) -> Result:
