@@ -94,8 +94,10 @@ impl<T: AsFd> Device<T> {
         mut call: impl FnMut(&T) -> io::Result<R>,
         end: impl FnOnce() -> io::Result<R>,
     ) -> io::Result<R> {
-        let is_closed =
-            || self.source.is_irregular(Direction::Read) && ready::is_read_closed(self.get_ref().as_fd());
+        // A timeout may come before the poller has told of the shutdown.
+        let may_be_closed =
+            || self.source.is_irregular(Direction::Read) || self.timeout(Direction::Read).is_some();
+        let is_closed = || may_be_closed() && ready::is_read_closed(self.get_ref().as_fd());
         match call(self.get_ref()) {
             // A datagram may have come between that call and the shutdown.
             Err(error) if would_block(&error) && is_closed() => {

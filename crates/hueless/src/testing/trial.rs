@@ -43,7 +43,8 @@ impl Trial {
                 return;
             }
             if matches!(report, Report::UnobservedPanic { .. } | Report::WakerPanic { .. }) {
-                let text = report.to_string();
+                // The advice after the first line is for a program, not a test.
+                let text = report.to_string().lines().take(1).collect();
                 found.lock().unobserved.push(text);
                 watched.conclude(Outcome::Failed);
             } else if users_hook.is_none() {

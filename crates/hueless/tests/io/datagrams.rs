@@ -77,6 +77,14 @@ fn a_shutdown_ends_receives_that_wait_and_later_ones() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_receive_with_a_timeout_finds_a_shutdown_without_the_poller() {
+    let (ours, _peer) = UnixDatagram::pair().unwrap();
+    ours.set_read_timeout(Some(MS)).and_then(|()| ours.shutdown(Shutdown::Read)).unwrap();
+    assert_eq!(ours.recv(&mut [0; 8]).now_or_never().unwrap().unwrap(), 0);
+}
+
+#[test]
 fn the_polls_of_many_receivers_follow_the_datagrams() {
     const RECEIVERS: usize = 2000;
     const MESSAGES: usize = 200;
