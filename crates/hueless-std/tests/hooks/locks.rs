@@ -42,9 +42,12 @@ fn a_condition_variable_wakes_one_or_all_and_times_out() {
 
 #[test]
 fn channels_once_barriers_and_park_work_between_tasks() {
-    static SLOW: LazyLock<u32> = LazyLock::new(|| (thread::sleep(MS), 7).1);
+    static SLOW: LazyLock<u32> = LazyLock::new(|| *GATE.lock().unwrap());
+    static GATE: Mutex<u32> = Mutex::new(7);
     run(|| {
-        assert_eq!([parked(|| *SLOW), parked(|| *SLOW)].map(join), [7, 7]);
+        let (gate, readers) = (GATE.lock(), [parked(|| *SLOW), parked(|| *SLOW)]);
+        drop(gate);
+        assert_eq!(readers.map(join), [7, 7]);
 
         let (sender, receiver) = mpsc::channel::<thread::Thread>();
         assert_eq!(receiver.recv_timeout(MS).err(), Some(mpsc::RecvTimeoutError::Timeout));

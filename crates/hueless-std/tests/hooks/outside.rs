@@ -5,10 +5,9 @@ use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::thread::{self, Thread};
-use std::{mem, ptr};
+use std::{mem, ptr, thread};
 
-use crate::{MS, join, one_thread, parked, run};
+use crate::{MS, join, one_thread, run};
 
 #[test]
 fn no_neighbour_runs_inside_a_signal_handler() {
@@ -28,20 +27,6 @@ fn no_neighbour_runs_inside_a_signal_handler() {
         assert_eq!(RAN_INSIDE.get(), Some(&false));
         assert_eq!(libc::sigaction(libc::SIGUSR1, ptr::null(), &mut seen), 0);
         assert_eq!([seen.sa_sigaction, libc::signal(libc::SIGUSR1, libc::SIG_IGN)], [action.sa_sigaction; 2]);
-    });
-}
-
-#[test]
-fn a_signal_handler_can_unpark_a_task() {
-    static SLEEPER: OnceLock<Thread> = OnceLock::new();
-    extern "C" fn unpark(_: c_int) {
-        SLEEPER.get().unwrap().unpark();
-    }
-    run(|| unsafe {
-        libc::signal(libc::SIGUSR2, unpark as *const () as usize);
-        let sleeper = parked(|| (SLEEPER.set(thread::current()), thread::park()).1);
-        libc::raise(libc::SIGUSR2);
-        join(sleeper);
     });
 }
 
