@@ -177,3 +177,16 @@ fn a_loop_that_is_always_ready_lets_others_run() {
     });
     assert!(done.into_inner());
 }
+
+#[hueless::test(seeds = 12)]
+async fn a_future_that_begins_each_poll_anew_ends_under_every_kind_of_schedule() {
+    let lock = hueless::sync::Mutex::new(());
+    let take = |cx: &mut std::task::Context<'_>| std::pin::pin!(lock.lock()).poll(cx).is_ready();
+    let mut polls = 0;
+    std::future::poll_fn(|cx| {
+        polls += 1;
+        assert!(polls < 10_000, "it never gets to its third operation");
+        if take(cx) && take(cx) && take(cx) { std::task::Poll::Ready(()) } else { std::task::Poll::Pending }
+    })
+    .await;
+}

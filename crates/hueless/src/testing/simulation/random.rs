@@ -10,6 +10,9 @@ use std::time::Duration;
 const ODDS_OF_AN_EVEN_DRAW: usize = 32;
 /// The same under PCT, which has these odds of an unplanned drop too. Those also reach the late part of a long run.
 const ODDS_OF_AN_UPSET: usize = 512;
+/// Some futures begin each poll with the same operations, as hyper's do, and get nowhere in turns of one. So one turn
+/// in this many is not cut short. It is a prime, so that tasks which alternate each get one.
+const TURNS_TO_A_WHOLE_ONE: usize = 31;
 /// PCT spreads its drops over the length of the run, which is not known. So each seed guesses one of these.
 const LENGTHS: [usize; 6] = [4, 8, 16, 32, 64, 256];
 /// A draw looks at no more ready tasks than this, so that it takes constant time.
@@ -79,6 +82,7 @@ pub(super) struct Random {
     generator: fastrand::Rng,
     style: Style,
     long_turns: usize,
+    turns: usize,
     /// The draws so far that have had more than one task to choose from.
     choices: usize,
     /// The values of `choices` at which the winner has yet to drop in rank.
@@ -91,6 +95,7 @@ impl Random {
             generator: fastrand::Rng::with_seed(seed),
             style: STYLES[(seed % STYLES.len() as u64) as usize],
             long_turns: LONG_TURNS[(seed % LONG_TURNS.len() as u64) as usize],
+            turns: 0,
             choices: 0,
             drops: Vec::new(),
         };
@@ -124,7 +129,9 @@ impl Random {
 
     /// How many operations a turn may begin.
     pub(super) fn operations(&mut self) -> u8 {
+        self.turns += 1;
         match self.style {
+            Style::Lockstep | Style::Pct { .. } if self.turns.is_multiple_of(TURNS_TO_A_WHOLE_ONE) => u8::MAX,
             Style::Mixed { odds_of_a_switch, .. } => {
                 (0..u8::MAX).find(|_| self.below(odds_of_a_switch) == 0).unwrap_or(u8::MAX)
             }
