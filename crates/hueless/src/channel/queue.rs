@@ -15,7 +15,7 @@ use super::ends::{End, Ends};
 use super::rendezvous::Rendezvous;
 use crate::park::{Place, SharedWaitList, WaitList, Wakes};
 use crate::sys::{Guard, Lock};
-use crate::task::{self, context};
+use crate::task;
 
 pub(super) const UNBOUNDED: usize = usize::MAX;
 
@@ -94,9 +94,6 @@ impl<T> Queue<T> {
         let act = |state: &mut State<T>, wakes: &mut Wakes| {
             if !state.closed {
                 if state.is_full() {
-                    context::with(|context| {
-                        context.backlog.set(self.capacity.try_into().unwrap_or(u16::MAX))
-                    });
                     return None;
                 }
                 state.values.push_back(take_unsent(value));

@@ -65,8 +65,6 @@ pub(crate) struct Context {
     pub(crate) random: Cell<u64>,
     /// Set when an operation returns `Pending` only because the budget ran out.
     pub(crate) preempted: Cell<bool>,
-    /// How many values were in the full channel at which a task here last had to wait.
-    pub(crate) backlog: Cell<u16>,
     /// The key of the waker of a `.wait()` that is blocking the thread, or zero. Such a wait polls again
     /// at once when the budget has run out.
     pub(crate) thread_waker: Cell<usize>,
@@ -97,7 +95,6 @@ thread_local! {
             turn_budget: Cell::new(BUDGET),
             random: Cell::new(0),
             preempted: Cell::new(false),
-            backlog: Cell::new(0),
             thread_waker: Cell::new(0),
             last_id: Cell::new(0),
             thread_number: Cell::new(0),
@@ -121,7 +118,6 @@ pub(crate) fn with<R>(use_context: impl FnOnce(&Context) -> R) -> R {
 pub(crate) struct ThreadState {
     last_id: u64,
     random: u64,
-    backlog: u16,
     turn_budget: u8,
     thread_number: u8,
 }
@@ -323,7 +319,6 @@ impl Context {
         ThreadState {
             last_id: self.last_id.take(),
             random: self.random.get(),
-            backlog: self.backlog.get(),
             turn_budget: self.turn_budget.get(),
             thread_number: self.thread_number.get(),
         }
@@ -333,7 +328,6 @@ impl Context {
     pub(crate) fn set_thread_state(&self, state: ThreadState) {
         self.last_id.set(state.last_id);
         self.random.set(state.random);
-        self.backlog.set(state.backlog);
         self.turn_budget.set(state.turn_budget);
         self.thread_number.set(state.thread_number);
     }

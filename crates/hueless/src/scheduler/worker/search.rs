@@ -5,12 +5,10 @@ use std::time::Duration;
 
 use super::core::{Core, Life};
 use super::handle::Presence;
-use super::steal::PATIENCE;
 use super::upkeep;
 use crate::driver::{Moment, PollerGuard};
 use crate::scheduler::queue::Lane;
 use crate::scheduler::shared::Scheduler;
-use crate::task::context;
 
 /// A sleep and a wake-up cost about twice this, so work that comes sooner is worth spinning for.
 const SPIN: Duration = Duration::from_micros(20);
@@ -18,8 +16,6 @@ const SPIN: Duration = Duration::from_micros(20);
 const SHORT_SLEEP: Duration = Duration::from_micros(80);
 /// Pauses between two looks at the others' queues, about 1 µs. Each look costs them a cache miss.
 const PAUSES: u32 = 48;
-/// No receiver empties a channel faster than this for each value.
-const FASTEST_RECEIVE: Duration = Duration::from_nanos(30);
 
 /// Returns when there may be something to do, or the thread should end.
 #[inline(never)]
@@ -27,7 +23,6 @@ pub(super) fn wait_for_work(scheduler: &Scheduler, mut core: Box<Core>) -> Box<C
     let start = Moment::now();
     core.telemetry.on_upkeep(start);
     core.pacing.measure(start, &core.worker.hints.turn_cost);
-    core.thief.review(start);
     let (mut core, has_work) = upkeep::gather(core, start);
     if has_work {
         return core;
@@ -92,9 +87,6 @@ fn search_and_sleep(scheduler: &Scheduler, core: &mut Core, start: Moment) -> Mo
 
 fn search(core: &mut Core, now: &mut Moment, may_spin: bool) -> bool {
     let give_up = *now + SPIN;
-    if may_spin {
-        let_receiver_drain(core, now);
-    }
     core.thief.forget_victim();
     loop {
         if core.worker.attention() != 0
@@ -106,10 +98,7 @@ fn search(core: &mut Core, now: &mut Moment, may_spin: bool) -> bool {
             return true;
         }
         let expects_work = core.spinning_pays || core.thief.is_watching();
-        // Sleeping now would only make the spawner pay for a wake-up.
-        let is_backing_off = core.thief.is_backing_off(*now)
-            && core.scheduler.queues.holders().any(|peer| peer.queue.load().fresh() > 0);
-        if !may_spin || !(is_backing_off || (expects_work && *now < give_up)) {
+        if !(may_spin && expects_work && *now < give_up) {
             return false;
         }
         (0..PAUSES).take_while(|_| core.worker.attention() == 0).for_each(|_| std::hint::spin_loop());
@@ -127,19 +116,6 @@ fn steal(core: &mut Core, now: Moment, may_wait: bool) -> bool {
     core.next = if lane == Lane::Fresh { core.batch.pop() } else { Some(core.batch.remove(0)) };
     core.push_batch(lane);
     true
-}
-
-/// A sender that comes back for each free place costs its receiver on another core a wake-up and a
-/// cache miss a value. Waiting a little, while the receiver has plenty, makes those once a batch.
-fn let_receiver_drain(core: &Core, now: &mut Moment) {
-    let backlog = context::with(|context| context.backlog.take());
-    if backlog > 0 && core.spinning_pays {
-        let until = *now + (FASTEST_RECEIVE * backlog.into()).min(PATIENCE);
-        while *now < until {
-            std::hint::spin_loop();
-            *now = Moment::now();
-        }
-    }
 }
 
 /// Sleeps until `deadline` at most, in the poller if given that. Returns the time afterwards.

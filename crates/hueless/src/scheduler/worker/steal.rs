@@ -9,24 +9,15 @@ use crate::scheduler::queue::{Lane, QueueSet};
 use crate::task::Runnable;
 
 /// A woken task is left to its own worker until that has spent this long on one turn.
-pub(super) const PATIENCE: Duration = Duration::from_micros(10);
+const PATIENCE: Duration = Duration::from_micros(10);
 /// The same for a lone unstarted task, which may be about to talk to its parent.
 const PATIENCE_UNSTARTED: Duration = Duration::from_micros(15);
-/// Moving a task to another core costs both cores about this much in cache misses.
-const COST_OF_STEAL: Duration = Duration::from_nanos(400);
-/// The longest that a thief leaves unstarted tasks alone after those it took were not worth taking.
-const LONGEST_BACK_OFF: Duration = Duration::from_micros(200);
 
 pub(super) struct Thief {
     index: u32,
     /// Chooses where to begin, so that thieves do not all pick on the same worker.
     random: fastrand::Rng,
     watched: Option<Watched>,
-    /// The last batch of unstarted tasks was worth its move if it kept us busy until then.
-    break_even_at: Option<Moment>,
-    /// Keeps a thief from slowing a worker that spawns tasks faster than they can be moved.
-    back_off: Duration,
-    back_off_until: Moment,
 }
 
 /// A worker whose last tasks we will take if it makes no progress.
@@ -39,28 +30,7 @@ struct Watched {
 
 impl Thief {
     pub(super) fn new(index: u32) -> Self {
-        let (watched, break_even_at, back_off, back_off_until) = Default::default();
-        Self {
-            index,
-            random: fastrand::Rng::with_seed(index.into()),
-            watched,
-            break_even_at,
-            back_off,
-            back_off_until,
-        }
-    }
-
-    /// Called on running out of work. Each poor steal in a row doubles the back-off.
-    pub(super) fn review(&mut self, now: Moment) {
-        if let Some(break_even_at) = self.break_even_at.take() {
-            let doubled = (self.back_off * 2).clamp(PATIENCE, LONGEST_BACK_OFF);
-            self.back_off = if now < break_even_at { doubled } else { Duration::ZERO };
-            self.back_off_until = now + self.back_off;
-        }
-    }
-
-    pub(super) fn is_backing_off(&self, now: Moment) -> bool {
-        now < self.back_off_until
+        Self { index, random: fastrand::Rng::with_seed(index.into()), watched: None }
     }
 
     pub(super) fn is_watching(&self) -> bool {
@@ -87,7 +57,7 @@ impl Thief {
             let load = victim.queue.load();
             let (lane, patience) = if load.woken() > 1 && victim.is_backlog(load) {
                 (Lane::Woken, Duration::ZERO)
-            } else if load.fresh() > 0 && !(may_wait && self.is_backing_off(now)) {
+            } else if load.fresh() > 0 {
                 (Lane::Fresh, if load.fresh() > 1 { Duration::ZERO } else { PATIENCE_UNSTARTED })
             } else if load.woken() > 0 {
                 (Lane::Woken, PATIENCE)
@@ -104,7 +74,6 @@ impl Thief {
             }
             victim.queue.steal(lane, batch);
             if !batch.is_empty() {
-                self.break_even_at = (lane == Lane::Fresh).then(|| now + COST_OF_STEAL * batch.len() as u32);
                 return Some((victim.index, lane));
             }
         }
