@@ -127,6 +127,8 @@ def wrk(server: Server, spec: Workload, seconds: int) -> str:
         "-c256",
         f"-d{seconds}s",
         "--latency",
+        # Node takes seconds to accept all connections. Those requests count as slow, not as errors.
+        "--timeout=10s",
         url,
     ]
     done = subprocess.run(command, env=ENV, capture_output=True, text=True, check=True, timeout=seconds + 10)
