@@ -9,7 +9,7 @@ use std::os::fd::RawFd;
 
 use hueless::Cancelled;
 
-use super::descriptor::option;
+use super::descriptor::{is_unix, option};
 use super::errno::Errno;
 
 thread_local! {
@@ -61,7 +61,7 @@ pub(super) fn members(epoll: RawFd) -> Vec<RawFd> {
 fn is_connection(fd: RawFd) -> bool {
     let is_stream =
         option(fd, libc::SO_TYPE) == Some(libc::SOCK_STREAM) && option(fd, libc::SO_ACCEPTCONN) == Some(0);
-    is_stream && (option(fd, libc::SO_DOMAIN) != Some(libc::AF_UNIX) || has_name(fd))
+    is_stream && (!is_unix(fd) || has_name(fd))
 }
 
 fn has_name(socket: RawFd) -> bool {

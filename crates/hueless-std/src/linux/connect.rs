@@ -30,7 +30,7 @@ pub(super) unsafe fn connect(
     let is_pending = |fd, Errno(code)| match code {
         libc::EINPROGRESS | libc::EALREADY => true,
         // The listener's backlog is full. For TCP it means that no port is free.
-        libc::EAGAIN => descriptor::option(fd, libc::SO_DOMAIN) == Some(libc::AF_UNIX),
+        libc::EAGAIN => descriptor::is_unix(fd),
         _ => false,
     };
     // It is also what a call that times out gives.

@@ -95,6 +95,10 @@ pub(super) fn option(fd: RawFd, name: c_int) -> Option<c_int> {
     read_option(fd, name, 0)
 }
 
+pub(super) fn is_unix(fd: RawFd) -> bool {
+    option(fd, libc::SO_DOMAIN) == Some(libc::AF_UNIX)
+}
+
 pub(super) fn timeout(fd: RawFd, direction: Direction) -> Option<Duration> {
     let name = if direction == Direction::Read { libc::SO_RCVTIMEO } else { libc::SO_SNDTIMEO };
     let limit = read_option(fd, name, libc::timeval { tv_sec: 0, tv_usec: 0 })?;

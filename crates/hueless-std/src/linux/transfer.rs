@@ -47,9 +47,13 @@ pub(super) fn transfer(
         let retry = retry.get_or_insert_with(|| begin(call, fd, kind, direction));
         outcome = retry.wait();
         fd = retry.fd();
-        // A socket gives its error once. A call that has moved bytes leaves it for the next.
-        if done > 0 && kind == Kind::Socket && has_error_next(fd, direction) {
-            break Errno::AGAIN;
+        if kind == Kind::Socket && (done > 0 || direction == Write) && has_error_next(fd, direction) {
+            // A socket gives its error once. On a Unix socket the waiting call takes it, even one that cannot give it.
+            match descriptor::is_unix(fd).then(|| descriptor::option(fd, libc::SO_ERROR)).flatten() {
+                Some(code @ 1..) => break Errno(code),
+                _ if done > 0 => break Errno::AGAIN,
+                _ => {}
+            }
         }
     };
     if done > 0 { Ok(done.cast_signed()) } else { Err(failure) }
@@ -60,7 +64,7 @@ pub(super) fn begin(call: &Call, fd: RawFd, kind: Kind, direction: Direction) ->
         Retry::on(call, if direction == Read { WaitKind::Read } else { WaitKind::Write }, fd, direction);
     retry.set_cancellable(kind == Kind::Socket && cancel::is_wanted());
     // A shutdown of one direction does not make a full Unix socket ready.
-    if direction == Write && descriptor::option(fd, libc::SO_DOMAIN) == Some(libc::AF_UNIX) {
+    if direction == Write && descriptor::is_unix(fd) {
         retry.also_look_now_and_then();
     }
     retry

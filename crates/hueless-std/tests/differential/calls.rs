@@ -46,6 +46,11 @@ pub fn pattern(size: usize) -> Vec<u8> {
     bytes
 }
 
+/// A close announces its hang-up before it frees the buffers, and a thread may wake in between.
+fn settled(events: i16) -> i16 {
+    if events & libc::POLLHUP != 0 { events & !libc::POLLOUT } else { events }
+}
+
 fn in_parts(bytes: &mut [u8]) -> [libc::iovec; 3] {
     let (first, rest) = bytes.split_at_mut(bytes.len() / 3);
     [first, &mut [], rest].map(|part| libc::iovec { iov_base: part.as_mut_ptr().cast(), iov_len: part.len() })
@@ -83,7 +88,7 @@ impl Call {
                 Self::Poll { events, millis } => {
                     let mut asked = [-1, fd].map(|fd| libc::pollfd { fd, events, revents: 0x55 });
                     let outcome = with_errno(|| libc::poll(asked.as_mut_ptr(), 2, millis) as isize);
-                    seen.extend(asked.iter().flat_map(|entry| entry.revents.to_le_bytes()));
+                    seen.extend(asked.iter().flat_map(|entry| settled(entry.revents).to_le_bytes()));
                     outcome
                 }
                 Self::Select { writes, millis } => {
@@ -103,7 +108,7 @@ impl Call {
                         (libc::epoll_create1(0), libc::epoll_event { events: events as u32, u64: 7 });
                     assert_eq!(libc::epoll_ctl(epoll, libc::EPOLL_CTL_ADD, fd, &mut event), 0);
                     let outcome = with_errno(|| libc::epoll_wait(epoll, &mut event, 1, millis) as isize);
-                    seen.extend(event.events.to_le_bytes());
+                    seen.extend(settled(event.events as i16).to_le_bytes());
                     libc::close(epoll);
                     outcome
                 }

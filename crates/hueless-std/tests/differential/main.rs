@@ -38,7 +38,7 @@ fn a_fiber_gets_what_a_thread_gets() {
     for (name, script) in inet::SCRIPTS {
         compare(name, *script);
     }
-    let seeds = std::env::var("HUELESS_STD_SEEDS").map_or(150, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("HUELESS_STD_SEEDS").map_or(200, |seeds| seeds.parse().unwrap());
     let logs =
         (0..seeds).flat_map(|seed| compare(&format!("seed {seed}"), move |mode| random::script(seed, mode)));
     let blocked = logs.filter(|line| line.starts_with("blocked")).count() as u64;

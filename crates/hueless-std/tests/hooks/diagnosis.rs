@@ -32,9 +32,13 @@ fn a_dump_gives_the_kind_and_the_backtrace() {
             hueless::go(move || drop(third.1.write())),
         ];
         use WaitKind::{Accept, Futex, Read, ReadLock, WriteLock};
-        let has_kind = |kind| dump().groups.iter().any(|group| group.waits_for == Some(kind));
-        until(|| [Read, Accept, Futex, WaitKind::Mutex, ReadLock, WriteLock].into_iter().all(has_kind));
-        let dump = dump();
+        // The end of another test's runtime wakes the waits for descriptors, so all is asked of one dump.
+        let mut dump = dump();
+        until(|| {
+            dump = crate::dump();
+            let has_kind = |kind| dump.groups.iter().any(|group| group.waits_for == Some(kind));
+            [Read, Accept, Futex, WaitKind::Mutex, ReadLock, WriteLock].into_iter().all(has_kind)
+        });
         let reader = dump.groups.iter().find(|group| group.waits_for == Some(Read)).unwrap();
         assert!(
             reader.backtrace[0].function.ends_with("await_the_reply") && reader.waits_at.is_none(),
