@@ -358,7 +358,9 @@ fn cleanup_that_an_aborted_task_starts_still_runs() {
     ];
     let (done, reports) = (Count::default(), Reports::default());
     let counted = done.clone();
-    run_with(reports.attach(Runtime::builder().workers(2).max_blocking_threads(1)), move || {
+    // Under an emulator, starting these threads can take long enough to be a stall.
+    let builder = Runtime::builder().workers(2).max_blocking_threads(1).stall_threshold(FOR_EVER);
+    run_with(reports.attach(builder), move || {
         let cleans_up =
             on_drop(move || starts.repeat(2).into_iter().for_each(|start| start(counted.clone())));
         Colour::Async.park(hold_for_ever(cleans_up));
