@@ -101,8 +101,8 @@ def main() -> None:
         for workload in workloads:
             order = deque(peer for peer in peers if program(peer, workload).has(workload))
             order.rotate(turn)  # so that no peer always has the same place
-            for peer in order:
-                results.append(record(measure(peer, workload, args.timeout, args.workers) | rep, args.log))
+            for result in measure(order, workload, args.timeout, args.workers):
+                results.append(record(result | rep, args.log))
 
     runs = Runs(results)
     # The log may hold runs of a peer that is skipped now.

@@ -13,7 +13,8 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +25,10 @@ from .workloads import WORKLOADS, Method, Workload
 
 # One line of the log: "peer", "workload", and either "error" or the figures.
 Result = dict[str, Any]
+# A measurement that pauses before each slice of its load.
+Steps = Generator[None, None, Result]
 
+LOAD_MS = 500
 REPLY = (b"HTTP/1.1 200 OK\r\n", b"Hello, world!")
 
 
@@ -42,7 +46,7 @@ class Server:
 def helpers(workload: str) -> list[Program]:
     """The programs that the workload needs besides the peer."""
     spec, called = WORKLOADS[workload], back_end(workload)
-    client = [CLIENT] if spec.method is Method.CLIENT or spec.calibrated else []
+    client = [CLIENT] if spec.method in (Method.CLIENT, Method.SLICES) or spec.calibrated else []
     return client + ([called[0]] if called else [])
 
 
@@ -233,7 +237,34 @@ def time_start(command: Command, env: dict[str, str], timeout: float) -> Result:
     return {"value": statistics.median(millis), "unit": "ms", "rss_mib": peak / 1024}
 
 
-def run(peer: str, workload: str, timeout: float, workers: int | None) -> Result:
+def load_in_slices(command: Command, env: dict[str, str], slice_ms: int, timeout: float) -> Steps:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, env=env, cwd=OUT, stdin=pipe, stdout=pipe, stderr=pipe) as client:
+        assert client.stdin
+
+        def asks_for_slice() -> bool:
+            assert client.stdout
+            if not select.select([client.stdout], [], [], timeout)[0]:
+                raise subprocess.TimeoutExpired(command, timeout)
+            return client.stdout.readline() == b"\n"
+
+        try:
+            slices = LOAD_MS // slice_ms
+            while asks_for_slice() and slices:
+                yield
+                os.write(client.stdin.fileno(), b"%d\n" % slice_ms)
+                slices -= 1
+            yield  # so that its end disturbs no other peer's last slice
+            output, errors = client.communicate(timeout=timeout)
+        finally:
+            client.kill()
+    if client.returncode:
+        raise Failure(f"exit {client.returncode}: {summary(errors.decode())}")
+    result: Result = json.loads(output)
+    return result
+
+
+def run(peer: str, workload: str, timeout: float, workers: int | None) -> Steps:
     spec, arguments = WORKLOADS[workload], workload.split(":")
     command = command_for(peer, workload)
     env = ENV | program(peer, workload).env | (calibration() if spec.calibrated else {})
@@ -257,14 +288,25 @@ def run(peer: str, workload: str, timeout: float, workers: int | None) -> Result
         if spec.method is Method.WATCH:
             return watch_idle(server)
         client = [*server.client_prefix, *CLIENT.run, *arguments, str(server.port), str(server.pid)]
+        if spec.method is Method.SLICES:
+            return (yield from load_in_slices(client, ENV | file, spec.slice_ms, timeout))
         return run_json(client, ENV | file, timeout)
 
 
-def measure(peer: str, workload: str, timeout: float, workers: int | None) -> Result:
-    try:
-        result = run(peer, workload, timeout, workers)
-    except subprocess.TimeoutExpired as e:
-        result = {"error": f"no result in {e.timeout:.3g} s"}
-    except (Failure, OSError, ValueError, subprocess.CalledProcessError) as e:
-        result = {"error": str(e)}
-    return result | {"peer": peer, "workload": workload}
+def measure(peers: Sequence[str], workload: str, timeout: float, workers: int | None) -> Iterator[Result]:
+    """One run of each peer. Only one is under load at a time."""
+    running = deque((peer, run(peer, workload, timeout, workers)) for peer in peers)
+    while running:
+        peer, steps = running.popleft()
+        try:
+            next(steps)
+        except StopIteration as done:
+            result: Result = done.value
+        except subprocess.TimeoutExpired as e:
+            result = {"error": f"no result in {e.timeout:.3g} s"}
+        except (Failure, OSError, ValueError, subprocess.CalledProcessError) as e:
+            result = {"error": str(e)}
+        else:
+            running.append((peer, steps))
+            continue
+        yield result | {"peer": peer, "workload": workload}

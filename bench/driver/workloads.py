@@ -8,6 +8,7 @@ class Method(Enum):
     SELF = auto()  # the peer measures itself
     WRK = auto()  # the peer serves, and wrk measures
     CLIENT = auto()  # the peer serves, and our client measures
+    SLICES = auto()  # the same, in short slices that alternate between the peers
     CALL = auto()  # a back end serves, and the peer measures itself
     WATCH = auto()  # the peer waits, and the driver counts its context switches
     START = auto()  # the driver times the peer from its start to its exit
@@ -32,6 +33,7 @@ class Workload:
     calibrated: bool = False  # it computes for a given number of microseconds
     workers: int = 2
     tls: bool = False
+    slice_ms: int = 50  # many times a request's latency
 
 
 def single(label: str) -> Workload:
@@ -61,7 +63,7 @@ CROWD = Workload(
     }
 )
 CONNECTIONS = Workload(
-    {**REQUESTS, "idle_p99": Row("idle ones p99 ms"), "rss": Row("RSS B/connection")}, Method.CLIENT
+    {**REQUESTS, "idle_p99": Row("idle ones p99 ms"), "rss": Row("RSS B/connection")}, Method.SLICES
 )
 LATENCY = Workload({"value": Row("p99 ms"), "p50": Row("p50 ms"), **CPU}, Method.CLIENT, calibrated=True)
 
@@ -118,19 +120,19 @@ WORKLOADS = {
     "dump:10000": DUMP,
     "dump:100000": DUMP,
     "dump:400000": DUMP,
-    "http": Workload(HTTP, Method.CLIENT, workers=1),
-    "http_two_workers": Workload(HTTP, Method.CLIENT),
-    "new_connections": Workload(HTTP, Method.CLIENT),
-    "proxy": Workload(HTTP, Method.CLIENT),
-    "udp": Workload(HTTP, Method.CLIENT),
-    "gateway": Workload(HTTP, Method.CLIENT),
+    "http": Workload(HTTP, Method.SLICES, workers=1),
+    "http_two_workers": Workload(HTTP, Method.SLICES),
+    "new_connections": Workload(HTTP, Method.SLICES),
+    "proxy": Workload(HTTP, Method.SLICES),
+    "udp": Workload(HTTP, Method.SLICES),
+    "gateway": Workload(HTTP, Method.SLICES),
     "file_write": FILE,
     "file_read": FILE,
-    "axum": Workload(AXUM, Method.CLIENT, workers=1),
+    "axum": Workload(AXUM, Method.SLICES, workers=1),
     "axum_tls": Workload(AXUM, Method.WRK, workers=1, tls=True),
-    "axum_waiting": Workload(AXUM, Method.CLIENT, workers=1),
-    "axum_blocking": Workload(AXUM, Method.CLIENT, workers=1),
-    "axum_unchanged": Workload(AXUM, Method.CLIENT),
+    "axum_waiting": Workload(AXUM, Method.SLICES, workers=1, slice_ms=500),
+    "axum_blocking": Workload(AXUM, Method.SLICES, workers=1, slice_ms=500),
+    "axum_unchanged": Workload(AXUM, Method.SLICES),
     "reqwest": Workload({"value": Row("req/s", Better.HIGHER), "p99": Row("p99 ms"), **CPU}),
     "pipeline": Workload({"value": Row("ns/item"), **CPU}, calibrated=True),
     "forkjoin": Workload({"value": Row("ms"), "p99": Row("p99 ms/round"), **CPU}, calibrated=True),

@@ -1,12 +1,11 @@
 //! Callers that each ask again as soon as they are answered.
 
+use crate::slices::{Spent, WARM_UP, follow_driver};
 use mio::{Events, Poll, Registry, Token};
 use std::ops::Range;
 use std::time::{Duration, Instant};
-use yardstick::{MS, cpu_seconds, millis, percentile, report};
+use yardstick::{MS, millis, percentile, report};
 
-pub const WARM_UP: Duration = Duration::from_millis(150);
-pub const LOAD: Duration = Duration::from_millis(500);
 /// Fewer than any peer's listen backlog, since a dropped handshake costs a second.
 const CONNECTING: usize = 64;
 
@@ -25,9 +24,9 @@ pub fn measure<C: Caller>(pid: i32, count: usize, new: impl Fn() -> C) -> usize 
     }
     let untimed = count + crowd.run(0..count, WARM_UP).len();
 
-    let (start, before) = (Instant::now(), cpu_seconds(pid));
-    let mut times = crowd.run(0..count, LOAD);
-    let (seconds, cpu) = (start.elapsed().as_secs_f64(), cpu_seconds(pid) - before);
+    let mut times = Vec::new();
+    let Spent { seconds, server_cpu: cpu } =
+        follow_driver(pid, |length| times.extend(crowd.run(0..count, length)));
     let requests = times.len() as f64;
     let extra = [
         ("p99", percentile(&mut times, 99)),

@@ -7,10 +7,12 @@ mod back_end;
 mod callers;
 mod closed_loop;
 mod pool;
+mod slices;
 
 use callers::{Datagram, Download, Http};
-use closed_loop::{LOAD, WARM_UP, measure};
+use closed_loop::measure;
 use pool::{Pool, Sample};
+use slices::{Spent, WARM_UP, follow_driver};
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 use yardstick::request::{BLOCK, ECHO, WORK, WORK_MICROS};
@@ -105,10 +107,9 @@ fn idle_connections(port: u16, pid: i32, connections: usize) {
     let mut pool = Pool::connect(port, connections - HOT, HOT);
     let rss = (resident() - base_rss) / connections as f64;
     pool.run(&plan(1000, WARM_UP, |_| ECHO));
-    let plan = plan(1000, LOAD, |_| ECHO);
-    let (start, before) = (Instant::now(), cpu_seconds(pid));
-    let samples = pool.run(&plan);
-    let (seconds, cpu) = (start.elapsed().as_secs_f64(), cpu_seconds(pid) - before);
+    let mut samples = Vec::new();
+    let Spent { seconds, server_cpu: cpu } =
+        follow_driver(pid, |length| samples.extend(pool.run(&plan(1000, length, |_| ECHO))));
     let p99 =
         |hot| percentile(&mut Vec::from_iter(samples.iter().filter(|s| s.hot == hot).map(|s| s.millis)), 99);
     let count = samples.len() as f64;

@@ -27,6 +27,8 @@ pub struct Pool {
     /// The first `hot` send again as soon as they are answered. The others follow the plan.
     connections: Vec<Connection>,
     hot: usize,
+    /// The planned connections that carry no request. The one that has been free longest is first.
+    free: VecDeque<usize>,
 }
 
 impl Pool {
@@ -46,19 +48,19 @@ impl Pool {
             Connection { stream, in_flight: None }
         };
         let connections = (0..hot + planned).map(open).collect();
-        Self { poll, connections, hot }
+        Self { poll, connections, hot, free: (hot..hot + planned).collect() }
     }
 
     /// Sends each request at its time on the connection that has been free longest, so that none waits
     /// behind another on the wire. If none is free it goes out late, and the delay counts.
     pub fn run(&mut self, mut plan: &[(Duration, u8)]) -> Vec<Sample> {
-        let mut free: VecDeque<usize> = (self.hot..self.connections.len()).collect();
+        let (mut free, mut busy_hot) = (std::mem::take(&mut self.free), self.hot);
         let (mut samples, mut events) = (Vec::with_capacity(plan.len()), Events::with_capacity(1024));
         let start = Instant::now();
         for i in 0..self.hot {
             self.connections[i].send(start, ECHO);
         }
-        while !plan.is_empty() || free.len() < self.connections.len() {
+        while !plan.is_empty() || busy_hot > 0 || free.len() < self.connections.len() - self.hot {
             while let [(at, request), rest @ ..] = plan
                 && *at <= start.elapsed()
                 && let Some(i) = free.pop_front()
@@ -73,11 +75,14 @@ impl Pool {
                 samples.push(Sample { request, hot, millis: millis(planned) });
                 if hot && !plan.is_empty() {
                     self.connections[i].send(Instant::now(), ECHO);
+                } else if hot {
+                    busy_hot -= 1;
                 } else {
                     free.push_back(i);
                 }
             }
         }
+        self.free = free;
         samples
     }
 
