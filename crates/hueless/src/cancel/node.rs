@@ -153,6 +153,9 @@ impl Node {
     /// Makes `task` a member, or cancels it now.
     pub(crate) fn adopt(self: &Arc<Self>, task: &TaskRef) -> Option<Link> {
         let link = self.admit(Member::Task(task.clone())).ok().inspect(|_| task.note_family(self));
+        if self.is_timed() {
+            task.note_deadline(self.deadline()).inspect(|node| node.note_deadline(self.deadline()));
+        }
         if let Some(cause) = link.is_none().then(|| self.cause()).flatten() {
             task.expect_cancel(&cause);
             task.cancel(cause.reason());

@@ -155,9 +155,6 @@ impl Header {
     #[inline]
     pub(crate) fn note_family(&self, scope: &Node) {
         self.family.store(scope.mark(), Relaxed);
-        if scope.is_timed() {
-            self.note_deadline(scope.deadline()).inspect(|node| node.note_deadline(scope.deadline()));
-        }
     }
 
     /// Notes that a deadline is over the task, and returns its node, if it has one, for the caller to tell.

@@ -36,6 +36,18 @@ fn the_earliest_deadline_is_known_in_scopes_children_and_timeouts() {
 }
 
 #[test]
+fn a_child_that_starts_after_the_deadline_knows_it_too() {
+    run(1, || {
+        let past = time::now();
+        let seen = cancel::with_deadline(past, || {
+            cancel::cancelled().wait();
+            hueless::scope(|scope| scope.go(cancel::deadline).wait())
+        });
+        assert_eq!(seen, Ok(Some(past)));
+    });
+}
+
+#[test]
 fn a_cancel_is_in_the_chain_of_each_error_that_stands_for_it() {
     run(1, || {
         let (_sender, receiver) = channel::bounded::<()>(1);
