@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::outside::tasks_waiting_for_peers;
+use super::outside::{POOL_PATIENCE, tasks_waiting_for_peers};
 use super::state::{Outcome, Simulation};
 use crate::driver::Moment;
 use crate::inspect::deadlock::others_at_rest;
@@ -99,7 +99,9 @@ impl<'a> Idle<'a> {
 
     fn let_others_finish(&mut self) {
         let (now, rules) = (Moment::now(), self.simulation.rules);
-        if rules.allow_leaks || now - *self.busy_since.get_or_insert(now) >= rules.patience {
+        // A job that has been joined counts as a task until its thread has noted the end.
+        let patience = rules.patience.max(POOL_PATIENCE);
+        if rules.allow_leaks || now - *self.busy_since.get_or_insert(now) >= patience {
             self.simulation.conclude(Outcome::Finished);
         }
         self.nap();
