@@ -7,15 +7,15 @@ use std::time::Duration;
 use futures::future::join_all;
 use hueless::cancel::{self, Source};
 use hueless::event_loop::EventLoop;
-use hueless::report::{IgnoredCancelKind, Report};
+use hueless::report::{IgnoredCancelKind, Report, WaitKind};
 use hueless::sync::Event;
+use hueless::time::{ManualClock, now, sleep, timeout};
 #[cfg(feature = "macros")]
 use hueless::time::{MissedTicks, interval};
-use hueless::time::{now, sleep, timeout};
-use hueless::{Runtime, TaskGroup, go, prelude::*, spawn, spawn_blocking};
+use hueless::{Builder, Runtime, TaskGroup, go, prelude::*, spawn, spawn_blocking};
 
 use crate::support::tasks::{COLOURS, Colour, Count, Flag, Gate};
-use crate::support::{FOR_EVER, MS, Reports, run_with};
+use crate::support::{FOR_EVER, MS, Reports, eventually, run_with};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -27,13 +27,17 @@ fn kind_of(report: &Report) -> Option<IgnoredCancelKind> {
 
 /// Runs `test`, and opens its gate at the first report. Returns the kinds of all of them.
 fn reported(test: impl FnOnce(Gate) + Send + 'static) -> Vec<IgnoredCancelKind> {
+    reported_with(Runtime::builder(), test)
+}
+
+fn reported_with(builder: Builder, test: impl FnOnce(Gate) + Send + 'static) -> Vec<IgnoredCancelKind> {
     let (reports, gate) = (Reports::default(), Gate::new());
     let (watched, opened) = (reports.clone(), gate.clone());
     let opener = std::thread::spawn(move || {
         watched.wait_for(|report| kind_of(report).is_some());
         opened.open();
     });
-    run_with(reports.attach(Runtime::builder().workers(2).grace_period(100 * MS)), || test(gate));
+    run_with(reports.attach(builder.workers(2).grace_period(100 * MS)), || test(gate));
     opener.join().unwrap();
     reports.all().iter().filter_map(kind_of).collect()
 }
@@ -111,20 +115,13 @@ fn a_job_that_is_cancelled_in_a_foreign_wait_is_reported() {
 
 #[test]
 fn a_foreign_future_is_reported_in_async_code_too() {
-    let scopes: [fn(Gate); 5] = [
+    let scopes: [fn(Gate); 4] = [
         |gate| spawn(cancel::with_timeout_async(MS, gate.opened())).wait().unwrap(),
         |gate| cancel::with_timeout_async(HOUR, cancel::with_timeout_async(MS, gate.opened())).wait(),
         |gate| {
             let task = Colour::Async.park(gate.opened());
             task.cancel();
             task.wait().unwrap();
-        },
-        |gate| {
-            let mut group = TaskGroup::new();
-            group.spawn(gate.opened());
-            group.cancel();
-            group.join_next().wait();
-            gate.opened().wait();
         },
         |gate| {
             let event_loop = EventLoop::new().unwrap();
@@ -135,6 +132,18 @@ fn a_foreign_future_is_reported_in_async_code_too() {
     for scope in scopes {
         assert_eq!(reported(scope), [IgnoredCancelKind::Waits]);
     }
+}
+
+#[test]
+fn a_foreign_future_is_reported_in_a_group() {
+    // The report follows real time. The abort, which could overtake it, follows a clock that stands still.
+    let kinds = reported_with(Runtime::builder().clock(ManualClock::new()), |gate| {
+        let mut group = TaskGroup::new();
+        group.spawn(gate.opened());
+        group.cancel();
+        group.join_next().wait().unwrap().unwrap();
+    });
+    assert_eq!(kinds, [IgnoredCancelKind::Waits]);
 }
 
 #[test]
@@ -195,7 +204,10 @@ fn a_periodic_job_runs_a_handful_of_times_at_shutdown() {
         for has_inner_scope in [false, true] {
             let (runs, reports, is_over) = (Count::default(), Reports::default(), Flag::default());
             let (counted, ends) = (runs.clone(), is_over.clone());
-            run_with(reports.attach(Runtime::builder().workers(1).grace_period(50 * MS)), move || {
+            let clock = ManualClock::new();
+            let builder = Runtime::builder().workers(1).clock(clock.clone()).grace_period(FOR_EVER);
+            let runtime = reports.attach(builder).build().unwrap();
+            runtime.run(move || {
                 colour.park(async move {
                     while !ends.is_set() {
                         let nap = sleep(HOUR);
@@ -208,9 +220,13 @@ fn a_periodic_job_runs_a_handful_of_times_at_shutdown() {
                     }
                 });
             });
-            is_over.set();
+            let (handle, shutdown) = (runtime.handle().clone(), std::thread::spawn(|| drop(runtime)));
+            let report = reports.wait_for(|report| kind_of(report).is_some());
+            assert_eq!(kind_of(&report), Some(IgnoredCancelKind::Sleeps));
+            eventually(|| handle.dump().groups.iter().any(|group| group.waits_for == Some(WaitKind::Sleep)));
             assert!((1..=5).contains(&runs.get()), "{} runs", runs.get());
-            assert_eq!(reports.all().iter().find_map(kind_of), Some(IgnoredCancelKind::Sleeps));
+            is_over.set();
+            eventually(|| (clock.advance(HOUR), shutdown.is_finished()).1);
         }
     }
 }

@@ -7,9 +7,9 @@ use hueless::report::{Report, WaitKind};
 use hueless::sync::{Barrier, Mutex, RwLock};
 use hueless::{Handle, JoinHandle, cancel, channel, prelude::*, time};
 
-use crate::support::tasks::{COLOURS, Colour, on_drop};
+use crate::support::tasks::{COLOURS, Colour, Gate, on_drop};
 use crate::support::{MS, Reports, run_with};
-use crate::tools::{count, dump_when, only_possible, proved, watchful};
+use crate::tools::{count, dump_when, only_possible, proved, settled, watchful};
 
 pub fn ticker() -> JoinHandle<()> {
     hueless::spawn(async { while time::sleep(MS).await.is_ok() {} })
@@ -204,11 +204,18 @@ fn a_wait_that_froze_the_holder_of_its_lock_is_proved() {
 fn a_wait_that_froze_the_sender_it_needs_is_possible() {
     let reports = Reports::default();
     run_with(watchful(&reports), move || {
+        let may_send = Gate::new();
+        let opened = may_send.opened();
         hueless::spawn(async {
             let (sender, receiver) = channel::bounded(1);
-            let sending = async { time::sleep(10 * MS).await.is_ok() && sender.send(()).await.is_ok() };
+            let sending = async { (opened.await, sender.send(()).await) };
             futures::join!(sending, async { receiver.recv().wait() })
         });
+        // A wake from outside counts only once the wait has begun.
+        settled(1);
+        may_send.open();
+        // Scans come only while something runs.
+        let _ticker = ticker();
         let deadlock = only_possible(&reports);
         assert_eq!(
             (deadlock.kind, deadlock.cycle[0].waits_for),

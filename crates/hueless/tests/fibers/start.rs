@@ -4,7 +4,7 @@ use hueless::time::sleep;
 use hueless::{Handle, blocking, go, prelude::*, spawn, spawn_blocking, spawn_now, yield_now};
 
 use crate::support::tasks::{Colour, Gate, join_all};
-use crate::support::{MS, run_with, switching};
+use crate::support::{MS, eventually, run_with, switching};
 
 fn stacks() -> usize {
     Handle::current().metrics().stacks.allocated
@@ -39,16 +39,18 @@ fn the_first_closure_already_finds_a_fiber() {
 fn the_first_wait_in_async_code_blocks_its_thread_and_later_ones_do_not() {
     run_with(switching(1), || {
         let release = Gate::new();
+        let metrics = || Handle::current().metrics();
         let waiters = std::iter::repeat_n(release.clone(), 10).map(|release| {
             let parked = Gate::new();
             let wait = parked.open_when_pending(release.opened());
             let task = spawn(async { wait.wait() });
             parked.opened().wait();
+            // The first wait turns fibers on only after its poll.
+            eventually(|| metrics().threads.waiting > 0);
             task
         });
         let waiters: Vec<_> = waiters.collect();
-        let metrics = || Handle::current().metrics();
-        crate::support::eventually(|| (metrics().threads.waiting, metrics().stacks.fibers) == (1, 9));
+        eventually(|| (metrics().threads.waiting, metrics().stacks.fibers) == (1, 9));
         release.open();
         join_all(waiters);
     });

@@ -95,8 +95,11 @@ fn a_wrong_page_or_parameter_is_named() {
 
 fn run_named(runtime: &Runtime, name: &str) {
     runtime.block_on(async { TaskBuilder::new().name(name).go(|| ()).await }).unwrap();
-    // With one worker, this starts after the other's turn has been recorded.
-    runtime.block_on(runtime.go(|| ())).unwrap();
+    // A join returns before the turn that woke it has ended.
+    eventually(|| {
+        let threads = runtime.metrics().threads;
+        threads.running + threads.stuck == 0
+    });
 }
 
 fn shows(trace: &Answer, name: &str) -> bool {

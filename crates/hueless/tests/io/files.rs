@@ -141,7 +141,7 @@ fn a_buffered_file_keeps_its_bytes_however_its_task_is_stopped() {
     let scratch = Scratch::new();
     let names = ["deadline", "timeout", "sibling", "shutdown", "abort"];
     let [deadline, expired, sibling, shutdown, abort] = names.map(|name| scratch.path(name));
-    run_with(Runtime::builder().workers(2).grace_period(50 * MS).on_report(|_| ()), || {
+    run_with(Runtime::builder().workers(2).grace_period(FOR_EVER), || {
         let nap = || Ok(sleep(FOR_EVER).wait()?);
         cancel::with_timeout(MS, || journal(deadline, nap)).unwrap_err();
         timeout(MS, async { journal(expired, nap) }).wait().unwrap().unwrap_err();
@@ -150,13 +150,17 @@ fn a_buffered_file_keeps_its_bytes_however_its_task_is_stopped() {
             Err(ErrorKind::Other.into())
         });
         failed.unwrap_err();
+        hueless::go(move || journal(shutdown, nap));
+    });
+    let aborted = run_with(Runtime::builder().workers(2).grace_period(MS).on_report(|_| ()), || {
         Colour::Async.park(async {
             let mut out = BufWriter::new(File::from_std(std::fs::File::create(abort).unwrap()));
             (0..100).for_each(|number| writeln!(out, "record {number}").unwrap());
             std::future::pending::<()>().await;
-        });
-        hueless::go(move || journal(shutdown, nap));
+        })
     });
+    // A shutdown waits only so long for the drop.
+    assert!(crate::support::guarded(|| aborted.wait()).unwrap_err().is_cancelled());
     for name in names {
         assert_eq!(std::fs::read_to_string(scratch.path(name)).unwrap().lines().count(), 100, "{name}");
     }

@@ -3,7 +3,7 @@ use hueless::prelude::*;
 use hueless::sync::Notify;
 
 use crate::support::run;
-use crate::support::tasks::COLOURS;
+use crate::support::tasks::{COLOURS, Gate};
 
 #[test]
 fn one_notification_is_stored() {
@@ -68,7 +68,12 @@ fn a_frozen_waiter_is_passed_over_and_enable_keeps_the_waker() {
         let task = hueless::go(|| {
             let waits_for_the_other = async {
                 let other = COLOURS[0].park(NOTIFY.notified());
-                hueless::spawn(async { (NOTIFY.notify_one(), other.await.is_ok()).1 }).wait().unwrap()
+                // The first waiter is frozen only while this task is inside a wait.
+                let frozen = Gate::new();
+                let opened = frozen.opened();
+                let notifier =
+                    hueless::spawn(async { (opened.await, NOTIFY.notify_one(), other.await.is_ok()).2 });
+                frozen.open_when_pending(notifier).wait().unwrap()
             };
             hueless::select_wait! { biased; _ = NOTIFY.notified() => false, is_ok = waits_for_the_other => is_ok }
         });

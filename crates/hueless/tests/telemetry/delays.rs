@@ -73,7 +73,11 @@ fn wakes_by_timers_and_the_poller_are_timed() {
         let address = socket.local_addr().unwrap();
         let task = colour.park(async move {
             socket.recv_from(&mut [0]).await.unwrap();
-            sleep(5 * MS).await.unwrap();
+            // A turn that is held up may outlast its own timer.
+            let before = metrics().tasks.turns;
+            while metrics().tasks.turns == before {
+                sleep(5 * MS).await.unwrap();
+            }
         });
         settle();
         std::net::UdpSocket::bind("127.0.0.1:0").unwrap().send_to(&[1], address).unwrap();

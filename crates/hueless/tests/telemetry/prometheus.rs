@@ -12,7 +12,8 @@ use crate::support::tasks::Colour;
 use crate::support::{FOR_EVER, eventually, run_with, switching};
 
 fn with_three_sleeping_fibers() -> Metrics {
-    run_with(switching(2), || {
+    // A stall would otherwise add a thread.
+    run_with(switching(2).max_threads(2), || {
         let _sleepers = [(); 3].map(|()| Colour::Plain.start(sleep(FOR_EVER)));
         eventually(|| (metrics().stacks.fibers, metrics().threads.idle) == (3, 2));
         metrics()
