@@ -58,10 +58,21 @@ impl Project {
         let code = Process(command.spawn().unwrap()).exit_code();
         Outcome {
             stdout: fs::read_to_string(stdout).unwrap(),
-            stderr: fs::read_to_string(stderr).unwrap(),
+            stderr: without_stalls(&fs::read_to_string(stderr).unwrap()),
             code,
         }
     }
+}
+
+/// A loaded machine can stall any task. The advice under such a report is indented.
+fn without_stalls(stderr: &str) -> String {
+    let mut is_stall = false;
+    let is_kept = |line: &&str| {
+        is_stall = (line.starts_with("hueless: task ") && line.contains(" has blocked its thread"))
+            || (is_stall && line.starts_with("  "));
+        !is_stall
+    };
+    stderr.split_inclusive('\n').filter(is_kept).collect()
 }
 
 /// Ends with the test.

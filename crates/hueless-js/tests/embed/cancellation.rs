@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hueless::channel::{self, Receiver};
-use hueless::time::timeout;
 use hueless::{Cancelled, cancel, prelude::*};
 use hueless_js::{Engine, ErrorKind};
 
@@ -61,7 +60,8 @@ fn dropping_the_engine_interrupts_it_and_cancels_its_functions() {
     let (engine, seen) = hanging();
     eval::<()>(&engine, "hang(); void setImmediate(() => { for (;;); })").unwrap();
     assert_eq!(patiently(seen.recv()), Ok("started"));
-    assert!(timeout(Duration::from_millis(10), engine.eval::<()>("for (;;);")).wait().is_err());
+    let endless = cancel::with_timeout(Duration::from_millis(10), || engine.eval::<()>("for (;;);").wait());
+    assert_eq!(endless.unwrap_err().kind(), ErrorKind::Cancelled);
     drop(engine);
     assert_eq!(patiently(seen.recv()), Ok("cancelled"));
 }
