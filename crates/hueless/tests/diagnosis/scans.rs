@@ -68,6 +68,20 @@ fn a_long_wait_is_reported_though_nothing_else_runs() {
 }
 
 #[test]
+fn a_long_wait_that_ends_a_stalled_turn_is_reported() {
+    let reports = Reports::default();
+    run_with(watchful(&reports), move || {
+        let (sender, _receiver) = channel::bounded(0);
+        hueless::go(move || {
+            // Past the scans that the start of the turn has asked for.
+            std::thread::sleep(300 * MS);
+            sender.send(()).wait()
+        });
+        wait_for_long(&reports, WaitKind::Send);
+    });
+}
+
+#[test]
 fn a_count_that_keeps_growing_is_a_leak() {
     let reports = Reports::default();
     run_with(watchful(&reports), move || {

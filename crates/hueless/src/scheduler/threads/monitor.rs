@@ -75,8 +75,8 @@ struct Monitor<'a> {
     next_timer: Moment,
     event_loops_at: Moment,
     polls_seen: u64,
-    /// The sum of all workers' turns, at the last look.
-    turns_seen: u64,
+    /// How often the workers' turns had begun or ended, at the last look.
+    edges_seen: u64,
 }
 
 /// What the workers are doing, the most active first.
@@ -90,7 +90,7 @@ enum Busyness {
 
 impl<'a> Monitor<'a> {
     fn new(scheduler: &'a Scheduler) -> Self {
-        let (stalls, shortage, memory, event_loops_at, polls_seen, turns_seen) = Default::default();
+        let (stalls, shortage, memory, event_loops_at, polls_seen, edges_seen) = Default::default();
         let (worked_at, look_at, next_timer) = (Moment::now(), Moment::now(), Moment::NEVER);
         Self {
             scheduler,
@@ -102,7 +102,7 @@ impl<'a> Monitor<'a> {
             next_timer,
             event_loops_at,
             polls_seen,
-            turns_seen,
+            edges_seen,
         }
     }
 
@@ -202,10 +202,11 @@ impl<'a> Monitor<'a> {
         Ok(busyness)
     }
 
-    /// Whether a turn has begun since the last look. On a crowded machine a whole burst fits between two.
+    /// Whether a turn has begun or ended since the last look. On a crowded machine a whole burst fits between two,
+    /// and a long turn may end in a wait that no scan has seen.
     fn has_missed_work(&mut self) -> bool {
-        let turns = self.scheduler.workers().map(|worker| worker.activity.tick().turns()).sum();
-        std::mem::replace(&mut self.turns_seen, turns) != turns
+        let edges = self.scheduler.workers().map(|worker| worker.activity.tick().edges()).sum();
+        std::mem::replace(&mut self.edges_seen, edges) != edges
     }
 
     /// Sees that somebody takes I/O events. Returns whether it has had to send a worker.

@@ -24,6 +24,11 @@ impl Tick {
     pub(crate) fn turns(self) -> u64 {
         self.0.div_ceil(2)
     }
+
+    /// How often a turn has begun or ended.
+    pub(crate) fn edges(self) -> u64 {
+        self.0
+    }
 }
 
 /// A sequence lock with one writer: the other fields change only while the tick is even.
