@@ -24,9 +24,21 @@ use crate::task;
 /// The token of the interrupt and the alarm, which only end a sleep.
 const NO_SOURCE: Token = Token(usize::MAX);
 const NESTED: Token = Token(usize::MAX - 1);
-const EVENTS_PER_POLL: usize = 1024;
+#[cfg(target_os = "linux")]
+const INPUT: Interest = Interest::READABLE.add(Interest::PRIORITY);
+#[cfg(not(target_os = "linux"))]
+const INPUT: Interest = Interest::READABLE;
+const INPUT_AND_ROOM: Interest = INPUT.add(Interest::WRITABLE);
 /// macOS refuses a timeout of a few years, and `poll` one of 25 days.
 const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The most events that one poll takes. The kernel keeps the rest, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Batch {
+    /// So few that their sockets and tasks are still in the cache when each has its turn.
+    Small = 32,
+    Large = 1024,
+}
 
 /// Lock order: `state`, `sources`, a source's readiness.
 pub(crate) struct Poller {
@@ -64,7 +76,9 @@ type Sources = Option<Slab<Arc<Readiness>>>;
 
 struct State {
     poll: mio::Poll,
-    events: Events,
+    /// The size of a buffer is what limits a poll. At most one of these has events.
+    small: Events,
+    large: Events,
     alarm: Alarm,
 }
 
@@ -74,7 +88,8 @@ impl Poller {
         let registry = poll.registry().try_clone()?;
         let interrupt = mio::Waker::new(&registry, NO_SOURCE)?;
         let alarm = Alarm::new(&registry, NO_SOURCE)?;
-        let state = State { poll, events: Events::with_capacity(EVENTS_PER_POLL), alarm };
+        let [small, large] = [Batch::Small, Batch::Large].map(|batch| Events::with_capacity(batch as usize));
+        let state = State { poll, small, large, alarm };
         Ok(Arc::new(Self {
             state: Mutex::new(state),
             registry,
@@ -121,15 +136,24 @@ impl Poller {
         unhooked::run(|| self.interrupt.wake()).expect("the poller's own descriptor takes a write");
     }
 
-    pub(super) fn register(&self, fd: RawFd, readiness: Arc<Readiness>) -> io::Result<usize> {
+    pub(super) fn register(
+        &self,
+        fd: RawFd,
+        readiness: Arc<Readiness>,
+        wants_room: bool,
+    ) -> io::Result<usize> {
         let token = self.sources().as_mut().map(|sources| sources.insert(readiness));
         let token = token.ok_or(Cancelled(Reason::Shutdown))?;
         self.source_count.fetch_add(1, Relaxed);
-        let all = Interest::READABLE | Interest::WRITABLE;
-        #[cfg(target_os = "linux")]
-        let all = all | Interest::PRIORITY;
-        self.registry.register(&mut SourceFd(&fd), Token(token), all).inspect_err(|_| self.forget(token))?;
+        let interest = if wants_room { INPUT_AND_ROOM } else { INPUT };
+        self.registry
+            .register(&mut SourceFd(&fd), Token(token), interest)
+            .inspect_err(|_| self.forget(token))?;
         Ok(token)
+    }
+
+    pub(super) fn ask_for_room(&self, fd: RawFd, token: usize) -> io::Result<()> {
+        self.registry.reregister(&mut SourceFd(&fd), Token(token), INPUT_AND_ROOM)
     }
 
     /// Watches another poller from now on, unless it does already.
@@ -196,9 +220,10 @@ pub(crate) struct PollerGuard<'a> {
 
 impl PollerGuard<'_> {
     /// Waits for events for at most `limit`. It may return early.
-    pub(crate) fn poll(&mut self, limit: Option<Duration>) {
+    pub(crate) fn poll(&mut self, batch: Batch, limit: Option<Duration>) {
         let (state, limit) = (&mut *self.state, limit.map(|limit| limit.min(LONGEST_SLEEP)));
-        match state.poll.poll(&mut state.events, state.alarm.limit(limit)) {
+        let events = if batch == Batch::Small { &mut state.small } else { &mut state.large };
+        match state.poll.poll(events, state.alarm.limit(limit)) {
             Err(error) if error.kind() != io::ErrorKind::Interrupted => {
                 panic!("hueless: cannot poll: {error}")
             }
@@ -206,11 +231,12 @@ impl PollerGuard<'_> {
         }
     }
 
-    /// Releases the poller, and gives the wakers of those whom the events concern.
-    pub(crate) fn collect(mut self, woken: &mut Vec<Waker>) {
+    /// Releases the poller, and gives the wakers of those whom the events concern. Returns whether a small batch was
+    /// full, so that there may be more.
+    pub(crate) fn collect(mut self, woken: &mut Vec<Waker>) -> bool {
         let state = &mut *self.state;
         if let Some(sources) = &*self.poller.sources() {
-            for event in &state.events {
+            for event in state.small.iter().chain(&state.large) {
                 if let Some(readiness) = sources.get(event.token().0) {
                     readiness.deliver(event, woken);
                 } else if event.token() == NESTED {
@@ -218,7 +244,10 @@ impl PollerGuard<'_> {
                 }
             }
         }
-        state.events.clear();
+        let is_full = state.small.iter().count() == Batch::Small as usize;
+        state.small.clear();
+        state.large.clear();
+        is_full
     }
 }
 
@@ -238,7 +267,7 @@ mod tests {
         poller.interrupt();
         assert!(poller.peek(Some(Duration::MAX)));
         let mut guard = poller.try_lock().unwrap();
-        guard.poll(Some(Duration::MAX));
-        assert!(guard.state.events.iter().map(|event| event.token()).eq([NO_SOURCE]));
+        guard.poll(Batch::Small, Some(Duration::MAX));
+        assert!(guard.state.small.iter().map(|event| event.token()).eq([NO_SOURCE]));
     }
 }

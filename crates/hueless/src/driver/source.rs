@@ -8,8 +8,8 @@ use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
 
 use mio::event::Event;
-use slab::Slab;
 
+use super::wakers::{Slot, Ticket, Wakers};
 use super::{Poller, event_loop};
 use crate::sys::Lock;
 use crate::sys::sync::unpoisoned;
@@ -24,10 +24,15 @@ pub(crate) enum Direction {
 #[derive(Default)]
 pub(super) struct Readiness(Lock<Sides>);
 
+/// In this order, what a read needs shares a cache line with the lock.
 #[derive(Default)]
+#[repr(C)]
 struct Sides {
-    sides: [Side; 2],
     watcher: Watcher,
+    /// A write has had to wait. Until then we ask for no events of room, since a new socket sends one at once, and
+    /// a UDP or Unix socket one for each write.
+    wants_room: bool,
+    sides: [Side; 2],
 }
 
 /// Whose poller will send events.
@@ -62,18 +67,14 @@ struct Side {
     /// The peer has gone, or has sent urgent data, at which a read stops. Either is announced once, so a
     /// short transfer no longer proves anything.
     irregular: bool,
-    latest: Option<Waker>,
-    /// That of [`Slot::Shared`] has its key in `shared`.
-    ticketed: Slab<Option<Waker>>,
-    shared: Ticket,
+    wakers: Wakers,
 }
 
 impl Side {
     fn signal(&mut self, woken: &mut Vec<Waker>) {
         self.events = self.events.wrapping_add(1);
         self.drained = false;
-        woken.extend(self.latest.take());
-        woken.extend(self.ticketed.iter_mut().filter_map(|(_, waker)| waker.take()));
+        self.wakers.take_all(woken);
     }
 }
 
@@ -118,27 +119,6 @@ impl Notifier {
     pub(crate) fn is_wanted(&self) -> bool {
         self.0.strong_count() > 0
     }
-}
-
-/// One operation's place among a source's waiters. Give it back with [`Source::leave`].
-#[derive(Default)]
-pub(crate) struct Ticket(Option<u32>);
-
-impl Ticket {
-    /// Low if there were few other waiters when it was taken.
-    #[inline]
-    pub(crate) fn rank(&self) -> u32 {
-        self.0.unwrap_or(0)
-    }
-}
-
-/// Where a waker is left.
-pub(crate) enum Slot<'a> {
-    /// For a poll-style trait, which has nowhere to keep a ticket. The latest caller wins.
-    Latest,
-    Ticket(&'a mut Ticket),
-    /// For one waker that stands for many waiters.
-    Shared,
 }
 
 /// Owns a non-blocking descriptor. It joins a poller only when an operation first has to wait.
@@ -189,7 +169,8 @@ impl<T: AsFd> Source<T> {
 
     /// From now on it joins no poller. Call it before the first operation.
     pub(crate) fn notifier(&self) -> Notifier {
-        self.readiness.0.lock().watcher = Watcher::Runtime;
+        let mut state = self.readiness.0.lock();
+        (state.watcher, state.wants_room) = (Watcher::Runtime, true);
         Notifier(Arc::downgrade(&self.readiness))
     }
 
@@ -259,28 +240,21 @@ impl<T: AsFd> Source<T> {
         let mut swapped = None;
         loop {
             let mut state = self.readiness.0.lock();
-            let watcher = state.watcher;
+            let (watcher, lacks_interest) =
+                (state.watcher, direction == Direction::Write && !state.wants_room);
             let side = &mut state.sides[direction as usize];
             if !side.drained {
                 return Ok(Some(side.events));
             }
             let watched = watcher.serves_caller();
-            if watched && swapped.is_some() {
-                let ticket = match slot {
-                    Slot::Latest => None,
-                    Slot::Ticket(ticket) => Some(&mut **ticket),
-                    Slot::Shared => Some(&mut side.shared),
-                };
-                let key =
-                    ticket.map(|Ticket(key)| *key.get_or_insert_with(|| side.ticketed.insert(None) as u32));
-                std::mem::swap(
-                    key.map_or(&mut side.latest, |key| &mut side.ticketed[key as usize]),
-                    &mut swapped,
-                );
+            if watched && !lacks_interest && swapped.is_some() {
+                std::mem::swap(side.wakers.place(slot), &mut swapped);
                 return Ok(None);
             }
             drop(state);
-            if !watched {
+            if lacks_interest {
+                self.ask_for_room();
+            } else if !watched {
                 self.register(watcher, poller)?;
             }
             swapped = Some(waker.clone());
@@ -306,10 +280,11 @@ impl<T: AsFd> Source<T> {
         }
         // Set first, so that a poller which closes meanwhile overwrites it.
         state.watcher = watcher;
+        let wants_room = state.wants_room;
         drop(state);
         *registration = None;
         let fd = self.io.as_fd().as_raw_fd();
-        match poller.register(fd, self.readiness.clone()) {
+        match poller.register(fd, self.readiness.clone(), wants_room) {
             Ok(token) => *registration = Some(Registration { poller, fd, token }),
             Err(error) => {
                 drop(registration);
@@ -321,12 +296,25 @@ impl<T: AsFd> Source<T> {
         Ok(())
     }
 
+    /// Adds events of room to the present registration and to later ones. The poller sends one if there is room now.
+    #[cold]
+    fn ask_for_room(&self) {
+        let registration = unpoisoned(self.registration.lock());
+        self.readiness.0.lock().wants_room = true;
+        let is_refused =
+            registration.as_ref().is_some_and(|it| it.poller.ask_for_room(it.fd, it.token).is_err());
+        drop(registration);
+        if is_refused {
+            // Each waiter then registers anew, and gets the error if there still is one.
+            self.leave_poller();
+        }
+    }
+
     /// Ends the wait that `ticket` stands for, if there is one.
     #[inline]
     pub(crate) fn leave(&self, direction: Direction, ticket: &mut Ticket) {
-        if let Some(key) = ticket.0.take() {
-            let _dropped_unlocked =
-                self.readiness.0.lock().sides[direction as usize].ticketed.remove(key as usize);
+        if ticket.is_taken() {
+            let _dropped_unlocked = self.readiness.0.lock().sides[direction as usize].wakers.leave(ticket);
         }
     }
 }

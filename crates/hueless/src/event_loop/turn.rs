@@ -18,7 +18,7 @@ use std::time::Duration;
 use super::state::{Callback, LoopState, Queue, Ready};
 use super::status::Phase;
 use super::timer_queue::{Action, List};
-use crate::driver::Moment;
+use crate::driver::{Batch, Moment};
 use crate::report::Site;
 use crate::sys::ReleaseSpare;
 use crate::task;
@@ -137,7 +137,7 @@ impl LoopState {
             self.shared.mailbox.mark_awake();
         }
         let mut turn = self.poller.try_lock().expect("only the loop takes turns at its poller");
-        turn.poll(limit);
+        turn.poll(Batch::Large, limit);
         turn.collect(woken);
         if let Some(test_schedule) = test_schedule.filter(|_| !woken.is_empty()) {
             test_schedule.on_io();

@@ -35,7 +35,7 @@ static MOST_PROTECTED: LazyLock<usize> =
 pub(crate) struct Stacks {
     size: usize,
     slabs: Mutex<Slabs>,
-    /// Outside the lock, which is held across system calls, since the monitor reads it.
+    /// Outside the lock, which is held while a slab is mapped, since the monitor reads it.
     taken: AtomicUsize,
 }
 
@@ -81,6 +81,21 @@ impl Stacks {
     /// A stack with no resident pages, and `reserve` more bytes for the C library. Every call on one source
     /// gives the same `reserve`. The error says which limit was met.
     pub(super) fn take(self: &Arc<Self>, reserve: usize) -> io::Result<Stack> {
+        let (stack, is_guarded) = self.take_place(reserve)?;
+        if !is_guarded {
+            // Outside the lock, so that workers which make fibers do not wait for each other's system calls.
+            // SAFETY: the range is in a mapping that our place keeps, below a stack that nobody has had yet.
+            let by_protection = unsafe { install_guard(stack.floor - GUARD..stack.floor) }
+                .inspect_err(|_| self.put_back(std::slice::from_ref(&stack)))?;
+            let slab = &mut unpoisoned(self.slabs.lock()).all[stack.slab()];
+            slab.guarded |= 1 << stack.place();
+            slab.protected |= u64::from(by_protection) << stack.place();
+        }
+        Ok(stack)
+    }
+
+    /// A free place in a slab, and whether it has its guard already.
+    fn take_place(self: &Arc<Self>, reserve: usize) -> io::Result<(Stack, bool)> {
         let mut slabs = unpoisoned(self.slabs.lock());
         let key = match slabs.with_room.first() {
             Some(&key) => key,
@@ -99,25 +114,15 @@ impl Stacks {
         let bit = 1 << place;
         let start = slab.mapping.start() + place * slab.stride;
         let (floor, top) = (start + GUARD, start + slab.stride);
-        if slab.guarded & bit == 0 {
-            // SAFETY: the range is in the slab's mapping, below a stack that nobody has had yet.
-            let by_protection = unsafe { install_guard(start..floor) }?;
-            slab.guarded |= bit;
-            slab.protected |= if by_protection { bit } else { 0 };
-        }
+        let is_guarded = slab.guarded & bit != 0;
         slab.in_use |= bit;
         if slab.in_use == u64::MAX {
             slabs.with_room.remove(&key);
         }
         self.taken.fetch_add(1, Relaxed);
         let index = (key * STACKS_PER_SLAB + place) as u32;
-        Ok(Stack {
-            source: self.clone(),
-            floor,
-            top,
-            index,
-            valgrind_id: valgrind::register_stack(floor..top),
-        })
+        let valgrind_id = valgrind::register_stack(floor..top);
+        Ok((Stack { source: self.clone(), floor, top, index, valgrind_id }, is_guarded))
     }
 
     /// Frees neighbours in one slab, given from the lowest to the highest.

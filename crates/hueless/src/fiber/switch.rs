@@ -49,6 +49,16 @@ impl Suspended {
         self.record().fiber().is_none()
     }
 
+    /// Starts to load the two pages that a switch to it will touch: that of its thread-locals, and that of its first
+    /// frames. With hundreds of fibers both miss the TLB, and the misses of a batch can overlap.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        const SMALLEST_PAGE: usize = 4096;
+        let record = self.0.as_ptr().cast::<u8>();
+        arch::prefetch(record);
+        arch::prefetch(record.wrapping_sub(SMALLEST_PAGE));
+    }
+
     /// Gives back the whole pages below the saved frames.
     pub(crate) fn trim(&mut self) {
         let Some((stack, saved)) = self.saved_in_own_stack() else { return };

@@ -36,6 +36,8 @@ pub(super) mod arch {
     use crate::fiber::record::Record;
     use crate::fiber::switch::{Callback, Transfer};
 
+    pub(in crate::fiber) fn prefetch(_: *const u8) {}
+
     pub(in crate::fiber) unsafe fn switch(_: &Record, _: &Record, _: NonNull<()>) -> Transfer {
         unreachable!("there are no fibers")
     }

@@ -112,6 +112,11 @@ impl Probe {
     }
 }
 
+/// The processor time of all the process's threads.
+pub(crate) fn process_cpu_time() -> Duration {
+    rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime).try_into().unwrap_or_default()
+}
+
 /// How many threads the process has, if the system tells.
 pub(crate) fn threads_in_process() -> Option<usize> {
     let status = std::fs::read("/proc/self/status").ok()?;

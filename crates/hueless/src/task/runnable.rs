@@ -54,6 +54,15 @@ impl Runnable {
         self.stack.take()
     }
 
+    /// Starts to load a fiber's stack into the cache.
+    #[inline]
+    pub(crate) fn prefetch_stack(&self) {
+        if let Some(stack) = self.stack.take() {
+            stack.prefetch();
+            self.stack.set(Some(stack));
+        }
+    }
+
     /// The owner, which is alive at least as long as this `Runnable`.
     #[inline]
     pub(crate) fn owner(&self) -> NonNull<Owner> {

@@ -28,6 +28,10 @@ impl Telemetry {
         Self { delays: Delays::default(), recorder: Recorder::new(recording_bytes, is_recording) }
     }
 
+    pub(crate) fn is_recording(&self) -> bool {
+        self.recorder.current() != 0
+    }
+
     /// A task has become ready, and is about to be queued.
     pub(crate) fn on_ready(&self, task: &Runnable, cause: Cause) {
         if GAP.replace(GAP.get() - 1) == 0 {

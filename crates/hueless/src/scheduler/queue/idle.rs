@@ -24,8 +24,9 @@ impl IdleWorkers {
         (self.counts.load(Relaxed) % SLEEPER) as usize
     }
 
-    pub(super) fn has_sleepers(&self) -> bool {
-        self.counts.load(Relaxed) >= SLEEPER
+    #[inline]
+    pub(super) fn sleepers(&self) -> usize {
+        (self.counts.load(Relaxed) / SLEEPER) as usize
     }
 
     /// Whether some sleep and none searches.

@@ -39,6 +39,8 @@ pub(crate) struct QueueSet<M: Member> {
     workers: boxcar::Vec<Arc<M>>,
     /// The index of each one's holder. Only the thread table changes them, under its lock.
     permits: Box<[AtomicU32]>,
+    /// How many of them have a holder.
+    held: AtomicU32,
     pub(crate) injector: CachePadded<Injector<M::Task>>,
     idle: IdleWorkers,
 }
@@ -48,6 +50,7 @@ impl<M: Member> QueueSet<M> {
         Self {
             workers: boxcar::Vec::new(),
             permits: (0..permits).map(|_| AtomicU32::new(FREE)).collect(),
+            held: AtomicU32::new(0),
             injector: CachePadded::new(Injector::new()),
             idle: IdleWorkers::new(),
         }
@@ -89,6 +92,7 @@ impl<M: Member> QueueSet<M> {
     pub(crate) fn grant(&self, permit: usize, worker: u32) {
         self.worker(worker).queue().open();
         self.permits[permit].store(worker, Release);
+        self.held.fetch_add(1, Relaxed);
     }
 
     /// Takes the permit from its holder, whatever that is doing, and moves its tasks to the injector.
@@ -96,6 +100,7 @@ impl<M: Member> QueueSet<M> {
     pub(crate) fn revoke(&self, permit: usize) {
         let Some(holder) = self.holder(permit) else { return };
         self.permits[permit].store(FREE, Release);
+        self.held.fetch_sub(1, Relaxed);
         for task in holder.queue().close() {
             let started = M::has_started(&task);
             assert!(
@@ -119,7 +124,13 @@ impl<M: Member> QueueSet<M> {
     }
 
     pub(crate) fn has_sleepers(&self) -> bool {
-        self.idle.has_sleepers()
+        self.idle.sleepers() > 0
+    }
+
+    /// How many workers hold a permit and do not sleep. It may count too few.
+    #[inline]
+    pub(crate) fn awake(&self) -> usize {
+        (self.held.load(Relaxed) as usize).saturating_sub(self.idle.sleepers())
     }
 
     /// Wakes a sleeper to search, unless somebody is searching.

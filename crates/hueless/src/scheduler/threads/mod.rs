@@ -5,6 +5,7 @@ pub(super) mod count;
 pub(crate) mod event_loops;
 pub(super) mod memory;
 pub(crate) mod monitor;
+mod pace;
 pub(crate) mod pool;
 mod shortage;
 pub(crate) mod signal;

@@ -5,7 +5,7 @@
 //!  |   look at the workers: stalls, their timers, free permits, the poller
 //!  |   look at the event loops, and at tokio's workers
 //!  |   give memory back; let the observer scan for deadlocks
-//!  +-- sleep: 1 ms while anything runs, and otherwise until it is needed
+//!  +-- sleep: 1 to 4 ms while anything runs, and otherwise until it is needed
 //! ```
 
 use std::cell::RefCell;
@@ -16,16 +16,15 @@ use std::sync::atomic::fence;
 use std::time::Duration;
 
 use super::memory::MemoryTrimmer;
+use super::pace::{PERIOD, Pace, Usage};
 use super::shortage::Shortage;
 use super::stalls::{ALERT_PERIOD, Progress, StallDetector};
-use crate::driver::Moment;
+use crate::driver::{Batch, Moment};
 use crate::scheduler::shared::Scheduler;
 use crate::scheduler::worker::handle::Presence;
-use crate::sys::Stamp;
+use crate::sys::{Stamp, probe};
 use crate::task;
 
-/// Between looks while work runs. It bounds how long a blocked thread keeps its permit.
-const PERIOD: Duration = Duration::from_millis(1);
 /// Between looks when the only threads awake are known to be stuck.
 const SLOW_PERIOD: Duration = Duration::from_millis(10);
 /// How long it goes on looking after the last work, which saves workers a system call to wake it.
@@ -67,6 +66,11 @@ struct Monitor<'a> {
     stalls: StallDetector,
     shortage: Shortage,
     memory: MemoryTrimmer,
+    pace: Pace,
+    /// The last look found no work, so a worker that wakes has to tell us.
+    is_dozing: bool,
+    /// At the last look, every worker was asleep or had been between tasks.
+    all_turned: bool,
     /// When a worker was last seen at work.
     worked_at: Moment,
     /// When to look at the workers next.
@@ -97,6 +101,9 @@ impl<'a> Monitor<'a> {
             stalls,
             shortage,
             memory,
+            pace: Pace::default(),
+            is_dozing: false,
+            all_turned: false,
             worked_at,
             look_at,
             next_timer,
@@ -120,20 +127,19 @@ impl<'a> Monitor<'a> {
             let trim_at = self.memory.tick(scheduler, now, is_busy, self.look_at == Moment::NEVER);
             let observe_at = scheduler.hooks.observer.on_tick(now, is_busy);
             still_monitor()?;
-            self.sleep(now, trim_at.min(observe_at).min(tokio_at));
+            self.sleep(trim_at.min(observe_at).min(tokio_at));
         }
         Ok(())
     }
 
-    fn sleep(&mut self, now: Moment, deadline: Moment) {
+    fn sleep(&mut self, deadline: Moment) {
         let signal = &self.scheduler.monitor;
-        let is_dozing = self.look_at > now + PERIOD;
         let deadlines =
             [self.look_at, self.next_timer, self.event_loops_at, self.scheduler.timers.earliest()];
         signal.parker.park(deadlines.into_iter().fold(deadline, Moment::min).limit_from(Moment::now()));
-        if is_dozing && !signal.dozing.load(SeqCst) {
-            self.worked_at = Moment::now();
-            self.look_at = self.worked_at + PERIOD;
+        if self.is_dozing && !signal.dozing.load(SeqCst) {
+            (self.is_dozing, self.worked_at) = (false, Moment::now());
+            self.look_at = self.look_at.min(self.worked_at + PERIOD);
         }
     }
 
@@ -154,9 +160,10 @@ impl<'a> Monitor<'a> {
             self.worked_at = now;
         }
         let is_busy = is_working || !may_doze;
+        self.is_dozing = !is_busy;
         self.look_at = if is_busy {
             dozing.store(false, SeqCst);
-            now + if self.stalls.is_alert(now) { ALERT_PERIOD } else { PERIOD }
+            now + self.period(now)
         } else if busyness == Busyness::Stuck {
             now + SLOW_PERIOD
         } else {
@@ -166,11 +173,25 @@ impl<'a> Monitor<'a> {
         Ok(is_busy)
     }
 
+    fn period(&mut self, now: Moment) -> Duration {
+        let Scheduler { config, table, telemetry, .. } = self.scheduler;
+        if self.stalls.is_alert(now) {
+            ALERT_PERIOD
+        } else if !self.all_turned || telemetry.is_recording() {
+            // The recorder learns of a long turn among short ones from our looks.
+            PERIOD
+        } else {
+            let usage = || Usage { cpu: probe::process_cpu_time(), handoffs: table.handoffs() };
+            self.pace.period(now, config.cores, usage)
+        }
+    }
+
     fn look_at_workers(&mut self, now: Moment) -> Result<Busyness, SteppedDown> {
         let mut busyness = Busyness::Idle;
-        self.next_timer = Moment::NEVER;
+        (self.next_timer, self.all_turned) = (Moment::NEVER, true);
         for worker in self.scheduler.workers() {
-            let fires_own_timers = match worker.presence() {
+            let presence = worker.presence();
+            let fires_own_timers = match presence {
                 Presence::Asleep => true,
                 // A spare that has exited may have left timers.
                 Presence::Gone => false,
@@ -194,6 +215,7 @@ impl<'a> Monitor<'a> {
                 }
             };
             if !fires_own_timers {
+                self.all_turned &= presence == Presence::Gone;
                 worker.timers.fire(now);
                 still_monitor()?;
                 self.next_timer = self.next_timer.min(worker.timers.earliest());
@@ -225,7 +247,7 @@ impl<'a> Monitor<'a> {
         if queues.holders().next().is_none()
             && let Some(mut poller) = poller.try_lock()
         {
-            poller.poll(Some(Duration::ZERO));
+            poller.poll(Batch::Large, Some(Duration::ZERO));
             let mut woken = Vec::new();
             poller.collect(&mut woken);
             woken.into_iter().for_each(task::wake);

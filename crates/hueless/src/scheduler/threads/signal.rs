@@ -18,7 +18,7 @@ pub(crate) const REPORT_GAP: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub(crate) struct MonitorSignal {
     pub(crate) parker: Arc<Parker>,
-    /// The monitor has stopped looking at the workers every millisecond.
+    /// The monitor has stopped its regular looks at the workers.
     pub(super) dozing: AtomicBool,
     /// Something has run since the last deadlock scan began.
     pub(crate) scan_wanted: AtomicBool,

@@ -12,6 +12,7 @@ use std::task::Waker;
 
 use super::handle::Worker;
 use super::pacing::{Class, Pacing};
+use super::polling::{Polling, Progress};
 use super::steal::Thief;
 use crate::driver::Moment;
 use crate::fiber::{Cache, Suspended};
@@ -35,6 +36,7 @@ pub(crate) struct Core {
     /// Where the wake-ups that are being made come from.
     pub(super) wake_cause: Cause,
     pub(super) pacing: Pacing,
+    pub(super) polling: Polling,
     pub(super) thief: Thief,
     pub(crate) telemetry: WorkerTelemetry,
     /// Its last wait for work was ended soon, and by another thread.
@@ -179,6 +181,7 @@ impl Core {
             next: None,
             wake_cause: Cause::Wake,
             pacing: Pacing::default(),
+            polling: Polling::default(),
             thief: Thief::new(index),
             spinning_pays: false,
             stacks: Stacks::default(),
@@ -202,6 +205,10 @@ impl Core {
     #[inline(always)]
     pub(super) fn has_no_chores(&self) -> bool {
         self.worker.attention() == 0 && !self.pacing.upkeep_is_due()
+    }
+
+    pub(super) fn progress(&self) -> Progress {
+        Progress { turns: self.worker.activity.tick().turns(), woken: self.worker.queue.load().woken() }
     }
 
     #[inline(always)]
@@ -241,9 +248,7 @@ impl Core {
     pub(super) fn exchange_yielded(&mut self, task: Runnable) -> Option<Runnable> {
         let task = self.note_yield(task);
         let next = self.worker.queue.exchange(task, self.pacing.first() == Class::Fresh);
-        if self.worker.is_backlog(self.worker.queue.load()) {
-            self.scheduler.queues.notify();
-        }
+        self.share_backlog();
         next.unwrap_or_else(|task| {
             self.scheduler.inject(task);
             None
@@ -261,11 +266,18 @@ impl Core {
     #[inline(always)]
     fn push(&self, task: Runnable, lane: Lane) {
         match self.worker.queue.push(task, lane) {
-            Ok(()) if lane == Lane::Fresh || self.worker.is_backlog(self.worker.queue.load()) => {
-                self.scheduler.queues.notify();
-            }
-            Ok(()) => {}
+            Ok(()) if lane == Lane::Fresh => self.scheduler.queues.notify(),
+            Ok(()) => self.share_backlog(),
             Err(task) => self.scheduler.inject(task),
+        }
+    }
+
+    /// Wakes another worker for the woken tasks, if they are worth it and it would find a core.
+    #[inline(always)]
+    fn share_backlog(&self) {
+        let Scheduler { queues, config, .. } = &*self.scheduler;
+        if self.worker.is_backlog(self.worker.queue.load()) && queues.awake() < config.cores {
+            queues.notify();
         }
     }
 

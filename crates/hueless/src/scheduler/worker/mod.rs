@@ -9,6 +9,7 @@ pub(crate) mod handle;
 pub(crate) mod in_place;
 pub(super) mod overflow;
 mod pacing;
+mod polling;
 pub(super) mod run;
 mod search;
 mod steal;

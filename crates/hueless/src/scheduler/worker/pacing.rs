@@ -31,8 +31,6 @@ pub(super) struct Pacing {
     /// The class whose slice this is. It goes first, unless a task has yielded to the other.
     slice_owner: Class,
     slice_ends: Moment,
-    /// The poller is a system call, so it is asked less often than the timers.
-    pub(super) io: Every<200>,
     /// Newest-first would starve the oldest unstarted task, and oldest-first fills memory.
     pub(super) oldest_fresh: Every<1000>,
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::core::{Core, Life};
 use super::handle::Presence;
 use super::upkeep;
-use crate::driver::{Moment, PollerGuard};
+use crate::driver::{Batch, Moment, PollerGuard};
 use crate::scheduler::queue::Lane;
 use crate::scheduler::shared::Scheduler;
 
@@ -63,6 +63,8 @@ struct Search<'a> {
     now: Moment,
     /// Held from a sleep in the poller until its events have been dispatched.
     poller: Option<PollerGuard<'a>>,
+    /// The last sleep was in the poller. So if there is another, the events were for nobody.
+    has_polled: bool,
 }
 
 /// Returns the time at which the search ended.
@@ -70,19 +72,27 @@ fn search_and_sleep(scheduler: &Scheduler, core: &mut Core, start: Moment) -> Mo
     let (queues, me) = (&scheduler.queues, core.worker.index);
     queues.find(
         me,
-        &mut Search { core, now: start, poller: None },
-        |Search { core, now, poller }, searchers| {
+        &mut Search { core, now: start, poller: None, has_polled: false },
+        |Search { core, now, poller, .. }, searchers| {
             // Events are dispatched while we count as searching, so that they wake at most one other worker.
             let woke_tasks = poller.take().is_some_and(|poller| upkeep::dispatch_io(core, poller));
-            // With one core, a spinning thread only delays the one it waits for.
-            let may_spin = scheduler.config.cores > 1 && searchers <= queues.permits().div_ceil(2);
-            (woke_tasks || search(core, now, may_spin)).then_some(*now)
+            (woke_tasks || search(core, now, may_spin(scheduler, searchers))).then_some(*now)
         },
-        |Search { core, now, poller }| {
-            *poller = scheduler.poller.try_lock();
+        |Search { core, now, poller, has_polled }| {
+            // A task that keeps up with a busy socket never waits, and each packet would wake us for nothing. A worker
+            // that is awake polls between its tasks. It takes the poller when it sleeps, since it then sees us asleep.
+            let is_left_to_others = *has_polled && queues.awake() > 0;
+            *poller = (!is_left_to_others).then(|| scheduler.poller.try_lock()).flatten();
+            *has_polled = poller.is_some();
             *now = sleep(core, *now, Moment::NEVER, poller.as_mut());
         },
     )
+}
+
+/// A thread that spins without a core to spare only delays the one that it waits for.
+fn may_spin(scheduler: &Scheduler, searchers: usize) -> bool {
+    let (queues, cores) = (&scheduler.queues, scheduler.config.cores);
+    cores > 1 && queues.awake() <= cores && searchers <= queues.permits().min(cores).div_ceil(2)
 }
 
 fn search(core: &mut Core, now: &mut Moment, may_spin: bool) -> bool {
@@ -125,14 +135,14 @@ fn sleep(core: &mut Core, now: Moment, deadline: Moment, poller: Option<&mut Pol
     worker.queue.shrink();
     let called = !worker.may_sleep()
         || match poller {
-            Some(poller) => worker.parker.park_elsewhere(|| poller.poll(limit)),
+            Some(poller) => worker.parker.park_elsewhere(|| poller.poll(Batch::Small, limit)),
             None => worker.parker.park(limit),
         };
     wake_up(core);
     let woke = Moment::now();
     core.spinning_pays = called && woke - now < SHORT_SLEEP;
     if polls && !called {
-        core.pacing.io.done(woke);
+        core.polling.put_off(woke);
     }
     woke
 }

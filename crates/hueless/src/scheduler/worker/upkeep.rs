@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::core::{self, Core, Life};
 use super::handle::attention;
-use crate::driver::{Moment, PollerGuard};
+use crate::driver::{Batch, Moment, PollerGuard};
 use crate::scheduler::queue::Lane;
 use crate::task;
 use crate::telemetry::Cause;
@@ -57,8 +57,10 @@ pub(super) fn gather(mut core: Box<Core>, now: Moment) -> (Box<Core>, bool) {
         (core, any) = wake_as(core, Cause::Timer, || worker.timers.fire(now));
     }
     if core.worker.has_permit() {
-        if core.scheduler.poller.has_sources() && core.pacing.io.take(now) {
-            any |= poll_io(&mut core);
+        if core.scheduler.poller.has_sources()
+            && let Some(batch) = core.polling.plan(now, core.progress(), any)
+        {
+            any |= poll_io(&mut core, batch);
             core = call_foreign_wakers(core);
         }
         any |= take_injected(&mut core);
@@ -69,37 +71,41 @@ pub(super) fn gather(mut core: Box<Core>, now: Moment) -> (Box<Core>, bool) {
 /// Takes the I/O events that there are, for a test's schedule. Returns whether any woke something.
 pub(crate) fn poll_io_now() -> bool {
     let mut core = core::take().expect("the caller is a worker");
-    let any = poll_io(&mut core);
+    let any = poll_io(&mut core, Batch::Large);
     core::put(call_foreign_wakers(core));
     any
 }
 
-fn poll_io(core: &mut Core) -> bool {
+fn poll_io(core: &mut Core, batch: Batch) -> bool {
     let Some(mut poller) = core.scheduler.poller.try_lock() else { return false };
-    poller.poll(Some(Duration::ZERO));
-    poller.collect(&mut core.wakers);
-    wake_tasks(core)
+    poller.poll(batch, Some(Duration::ZERO));
+    let may_have_more = poller.collect(&mut core.wakers);
+    wake_tasks(core, may_have_more)
 }
 
 /// Wakes the tasks that the events concern, and returns whether there were any events.
 pub(super) fn dispatch_io(core: &mut Core, poller: PollerGuard<'_>) -> bool {
-    poller.collect(&mut core.wakers);
-    wake_tasks(core)
+    let may_have_more = poller.collect(&mut core.wakers);
+    wake_tasks(core, may_have_more)
 }
 
 /// Leaves the wakers that are not those of tasks, since they may block.
-fn wake_tasks(core: &mut Core) -> bool {
+fn wake_tasks(core: &mut Core, may_have_more: bool) -> bool {
     let mut wakers = std::mem::take(&mut core.wakers);
     let any = !wakers.is_empty();
     let outer_cause = std::mem::replace(&mut core.wake_cause, Cause::Io);
     for waker in wakers.extract_if(.., |waker| task::target(waker).is_some()) {
         match task::try_wake(waker) {
-            Ok(Some(task)) if core.owns(&task) => core.push_woken(task),
+            Ok(Some(task)) if core.owns(&task) => {
+                task.prefetch_stack();
+                core.push_woken(task);
+            }
             Ok(Some(task)) => task.schedule(),
             Ok(None) | Err(_) => {}
         }
     }
     (core.wakers, core.wake_cause) = (wakers, outer_cause);
+    core.polling.note_poll(core.progress(), may_have_more);
     any
 }
 

@@ -65,6 +65,14 @@ macro_rules! describe_registers {
     };
 }
 
+#[inline(always)]
+pub(in crate::fiber) fn prefetch(address: *const u8) {
+    // SAFETY: it is only a hint, and faults at no address.
+    unsafe {
+        asm!("prfm pldl1keep, [{}]", in(reg) address.addr(), options(nostack, preserves_flags, readonly))
+    };
+}
+
 macro_rules! save_registers {
     () => {
         concat!(

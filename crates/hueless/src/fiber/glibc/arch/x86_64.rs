@@ -35,6 +35,12 @@ pub(super) fn thread_pointer() -> usize {
     pointer
 }
 
+#[inline(always)]
+pub(in crate::fiber) fn prefetch(address: *const u8) {
+    // SAFETY: it is only a hint, and faults at no address.
+    unsafe { asm!("prefetcht0 [{}]", in(reg) address.addr(), options(nostack, preserves_flags, readonly)) };
+}
+
 macro_rules! save_registers {
     () => {
         "push rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp, -16
