@@ -46,11 +46,11 @@ impl Blocking {
     /// One read or write that can be cancelled.
     pub(crate) async fn transfer(&mut self, op: &mut Op, mut request: Request<'_, '_>) -> io::Result<usize> {
         let (device, kind, wait_kind) = (&*self.device, self.get_ref().kind(), request.wait_kind());
-        device.source.doubt_readiness(direction(wait_kind));
         let result = if kind == Kind::Storage && wait_kind == WaitKind::Write {
             op.note_write();
-            poll_fn(|cx| device.poll(cx, wait_kind, |_| attempt(device, kind, &mut request))).await
+            poll_fn(|cx| poll_store(device, cx, &mut request)).await
         } else {
+            device.source.doubt_readiness(direction(wait_kind));
             device.operate(op, wait_kind, |_| attempt(device, kind, &mut request)).await
         };
         self.finish(kind, result, request)
@@ -63,6 +63,9 @@ impl Blocking {
         mut request: Request<'_, '_>,
     ) -> Poll<io::Result<usize>> {
         let (device, kind, wait_kind) = (&*self.device, self.device.get_ref().kind(), request.wait_kind());
+        if kind == Kind::Storage && wait_kind == WaitKind::Write {
+            return poll_store(device, cx, &mut request).map(|result| self.finish(kind, result, request));
+        }
         let (wait, direction) = (&mut self.waits[direction(wait_kind) as usize], direction(wait_kind));
         device.source.doubt_readiness(direction);
         let attempt = &mut |_: &Descriptor| attempt(device, kind, &mut request);
@@ -107,6 +110,22 @@ impl Drop for Blocking {
             self.waits[direction as usize].withdraw(&self.device, direction);
         }
     }
+}
+
+/// A write to a file on a disk. That is nearly always ready, so the device is asked only after a refusal.
+#[inline]
+fn poll_store(
+    device: &Device<Descriptor>,
+    cx: &mut Context<'_>,
+    request: &mut Request<'_, '_>,
+) -> Poll<io::Result<usize>> {
+    poll_unscoped(cx, WaitKind::Write, 0, |cx| match attempt(device, Kind::Storage, request) {
+        Err(error) if would_block(&error) || error.kind() == io::ErrorKind::Interrupted => {
+            device.source.doubt_readiness(Direction::Write);
+            device.poll_part(cx, WaitKind::Write, |_| attempt(device, Kind::Storage, request))
+        }
+        result => Poll::Ready(result.map(|(count, _)| count)),
+    })
 }
 
 fn attempt(device: &Device<Descriptor>, kind: Kind, request: &mut Request<'_, '_>) -> Attempt<usize> {

@@ -1,7 +1,7 @@
 //! Child processes.
 //!
-//! They follow std's, except that whatever may wait is a future, and that `Child::wait` is called
-//! [`status`](Child::status). No signal handler is installed, and a dropped child leaves no zombie.
+//! They follow std's, except that whatever may wait is a future. No signal handler is installed, and a dropped
+//! child leaves no zombie.
 //!
 //! ```
 //! use hueless::{prelude::*, process::Command};

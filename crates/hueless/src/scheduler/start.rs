@@ -24,7 +24,7 @@ use crate::telemetry::Telemetry;
 pub(crate) fn start(config: Config, hooks: Hooks) -> io::Result<Arc<Scheduler>> {
     let poller = Poller::new()?;
     let tokio = Tokio::new(&config)?;
-    let queues = Arc::new(QueueSet::new(config.workers));
+    let queues = Arc::new(QueueSet::new(config.workers, config.cores));
     let monitor = Arc::new(MonitorSignal::default());
     let telemetry = Arc::new(Telemetry::new(config.recording.0, config.recording.1));
     let scheduler = Arc::new_cyclic(|this: &Weak<Scheduler>| Scheduler {

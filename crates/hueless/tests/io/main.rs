@@ -15,6 +15,7 @@ mod like_std;
 mod load;
 #[cfg(target_os = "linux")]
 mod names;
+mod polling;
 mod processes;
 mod signals;
 mod stdio;

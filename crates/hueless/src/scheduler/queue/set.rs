@@ -24,8 +24,8 @@ pub(crate) trait Member {
     type Task;
 
     fn queue(&self) -> &RunQueue<Self::Task>;
-    /// Whether its queue holds enough to be worth waking another worker.
-    fn has_work_to_share(&self) -> bool;
+    /// Whether its queue holds enough to be worth waking another worker, which may have to share a core.
+    fn has_work_to_share(&self, has_idle_core: bool) -> bool;
     /// Whether it sleeps in the poller, and so is better left there.
     fn is_polling(&self) -> bool;
     /// Ends its current or next sleep.
@@ -41,16 +41,18 @@ pub(crate) struct QueueSet<M: Member> {
     permits: Box<[AtomicU32]>,
     /// How many of them have a holder.
     held: AtomicU32,
+    cores: usize,
     pub(crate) injector: CachePadded<Injector<M::Task>>,
     idle: IdleWorkers,
 }
 
 impl<M: Member> QueueSet<M> {
-    pub(crate) fn new(permits: usize) -> Self {
+    pub(crate) fn new(permits: usize, cores: usize) -> Self {
         Self {
             workers: boxcar::Vec::new(),
             permits: (0..permits).map(|_| AtomicU32::new(FREE)).collect(),
             held: AtomicU32::new(0),
+            cores,
             injector: CachePadded::new(Injector::new()),
             idle: IdleWorkers::new(),
         }
@@ -133,6 +135,12 @@ impl<M: Member> QueueSet<M> {
         (self.held.load(Relaxed) as usize).saturating_sub(self.idle.sleepers())
     }
 
+    /// Whether a sleeper would have a core to itself, as far as this runtime goes.
+    #[inline]
+    pub(crate) fn has_idle_core(&self) -> bool {
+        self.permits() <= self.cores || self.awake() < self.cores
+    }
+
     /// Wakes a sleeper to search, unless somebody is searching.
     #[inline]
     pub(crate) fn notify(&self) {
@@ -180,6 +188,7 @@ impl<M: Member> QueueSet<M> {
     }
 
     fn has_work(&self) -> bool {
-        self.injector.len() > 0 || self.holders().any(M::has_work_to_share)
+        let has_idle_core = self.has_idle_core();
+        self.injector.len() > 0 || self.holders().any(|worker| worker.has_work_to_share(has_idle_core))
     }
 }

@@ -240,7 +240,15 @@ impl Core {
     #[inline(always)]
     pub(super) fn push_yielded(&mut self, task: Runnable) {
         let task = self.note_yield(task);
-        self.push(task, Lane::Woken);
+        // Between turns, a task with none before it is about to run here again, and is no backlog.
+        let runs_next = self.next.is_none()
+            && self.worker.queue.load().is_empty()
+            && !self.worker.activity.tick().is_in_task();
+        match self.worker.queue.push(task, Lane::Woken) {
+            Ok(()) if runs_next => {}
+            Ok(()) => self.share_backlog(),
+            Err(task) => self.scheduler.inject(task),
+        }
     }
 
     /// Queues a task that has yielded and takes the next, in one hold of the lock.
@@ -275,8 +283,8 @@ impl Core {
     /// Wakes another worker for the woken tasks, if they are worth it and it would find a core.
     #[inline(always)]
     fn share_backlog(&self) {
-        let Scheduler { queues, config, .. } = &*self.scheduler;
-        if self.worker.is_backlog(self.worker.queue.load()) && queues.awake() < config.cores {
+        let queues = &self.scheduler.queues;
+        if self.worker.is_backlog(self.worker.queue.load()) && queues.has_idle_core() {
             queues.notify();
         }
     }

@@ -171,8 +171,8 @@ impl Worker {
     /// Whether the woken tasks in `load` will take longer than it takes to bring in another thread.
     #[inline]
     pub(crate) fn is_backlog(&self, load: Load) -> bool {
-        /// What it takes a sleeping thread to arrive. Tasks that talk also slow down once they are apart.
-        const WORTH_A_WAKE_NANOS: u64 = 50_000;
+        /// A sleeping thread takes a third of this to arrive, and costs CPU time. Tasks that talk also slow down once they are apart.
+        const WORTH_A_WAKE_NANOS: u64 = 150_000;
         /// A turn this long is mostly the task's own work, which another core does just as well.
         const LONG_TURN_NANOS: u64 = 20_000;
         let (woken, cost) = (load.woken() as u64, self.hints.turn_cost.get());
@@ -197,9 +197,9 @@ impl Member for Worker {
         &self.queue
     }
 
-    fn has_work_to_share(&self) -> bool {
+    fn has_work_to_share(&self, has_idle_core: bool) -> bool {
         let load = self.queue.load();
-        load.fresh() > 0 || self.is_backlog(load)
+        load.fresh() > 0 || (has_idle_core && self.is_backlog(load))
     }
 
     fn is_polling(&self) -> bool {

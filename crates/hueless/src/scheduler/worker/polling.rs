@@ -29,9 +29,14 @@ pub(super) struct Polling {
 
 impl Polling {
     /// The batch to take now, if any.
-    pub(super) fn plan(&mut self, now: Moment, progress: Progress, has_fired_timers: bool) -> Option<Batch> {
+    pub(super) fn plan(
+        &mut self,
+        now: Moment,
+        progress: Progress,
+        may_have_timed_out: bool,
+    ) -> Option<Batch> {
         let is_due = self.due.take(now);
-        if has_fired_timers {
+        if may_have_timed_out {
             // A timeout must not overtake data that has arrived.
             return (is_due || self.is_behind).then_some(Batch::Large);
         } else if progress.woken == 0 {

@@ -146,7 +146,12 @@ fn poll(core: Box<Core>, task: Runnable, in_loop: bool) -> Box<Core> {
         Ran::Parked => {}
         Ran::Finished => core.worker.counts.finished.add(1),
         Ran::Yielded(task) if in_loop && core.has_no_chores() => core.next = core.exchange_yielded(task),
-        Ran::Yielded(task) => core.push_yielded(task),
+        Ran::Yielded(task) => {
+            if in_loop {
+                core.worker.activity.end();
+            }
+            core.push_yielded(task);
+        }
     }
     core
 }

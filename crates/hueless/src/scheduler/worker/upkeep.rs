@@ -57,8 +57,10 @@ pub(super) fn gather(mut core: Box<Core>, now: Moment) -> (Box<Core>, bool) {
         (core, any) = wake_as(core, Cause::Timer, || worker.timers.fire(now));
     }
     if core.worker.has_permit() {
+        // The timers of other threads wake their tasks through the injector.
+        let may_have_timed_out = any || core.scheduler.queues.injector.len() > 0;
         if core.scheduler.poller.has_sources()
-            && let Some(batch) = core.polling.plan(now, core.progress(), any)
+            && let Some(batch) = core.polling.plan(now, core.progress(), may_have_timed_out)
         {
             any |= poll_io(&mut core, batch);
             core = call_foreign_wakers(core);

@@ -26,7 +26,7 @@ impl Member for Worker {
         &self.queue
     }
 
-    fn has_work_to_share(&self) -> bool {
+    fn has_work_to_share(&self, _: bool) -> bool {
         !self.queue.load().is_empty()
     }
 
@@ -55,7 +55,7 @@ impl Pool {
             parker: Parker::default(),
             is_revoked: AtomicBool::new(false),
         };
-        let pool = Self { queues: QueueSet::new(permits) };
+        let pool = Self { queues: QueueSet::new(permits, permits) };
         (0..=permits).map(worker).for_each(|worker| pool.queues.add(worker));
         (0..permits).for_each(|permit| pool.grant(permit, permit));
         Rc::new(pool)
@@ -97,7 +97,7 @@ impl Pool {
                 self.queues.injector.take(1, 1, &mut taken);
             }
             if taken.is_empty() {
-                let victim = self.queues.holders().find(|peer| peer.has_work_to_share())?;
+                let victim = self.queues.holders().find(|peer| peer.has_work_to_share(true))?;
                 victim.queue.steal(Lane::Woken, &mut taken);
             }
             taken.pop().map(Some)
