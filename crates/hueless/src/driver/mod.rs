@@ -11,7 +11,7 @@ mod wheel;
 pub use clock::ManualClock;
 pub(crate) use clock::Moment;
 pub use poller::NestedEvent;
-pub(crate) use poller::{Batch, Poller, PollerGuard};
+pub(crate) use poller::{Batch, Poller, PollerGuard, Taken};
 pub(crate) use source::{Direction, Notifier, Source};
 pub(crate) use timers::{Timer, TimerState, Timers};
 pub(crate) use wakers::{Slot, Ticket};

@@ -40,6 +40,16 @@ pub(crate) enum Batch {
     Large = 1024,
 }
 
+/// What a poll has taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Taken {
+    /// No event of a source. The poll has timed out, or was interrupted.
+    Nothing,
+    Events,
+    /// A small batch was full, so there may be more.
+    FullBatch,
+}
+
 /// Lock order: `state`, `sources`, a source's readiness.
 pub(crate) struct Poller {
     state: Mutex<State>,
@@ -110,6 +120,10 @@ impl Poller {
     pub(crate) fn is_neglected(&self, seen: &mut u64) -> bool {
         let locks = self.locks.load(Relaxed);
         std::mem::replace(seen, locks) == locks && locks.is_multiple_of(2)
+    }
+
+    pub(crate) fn is_locked(&self) -> bool {
+        !self.locks.load(Relaxed).is_multiple_of(2)
     }
 
     /// The right to poll, unless another thread has it.
@@ -231,23 +245,25 @@ impl PollerGuard<'_> {
         }
     }
 
-    /// Releases the poller, and gives the wakers of those whom the events concern. Returns whether a small batch was
-    /// full, so that there may be more.
-    pub(crate) fn collect(mut self, woken: &mut Vec<Waker>) -> bool {
-        let state = &mut *self.state;
+    /// Releases the poller, and gives the wakers of those whom the events concern.
+    pub(crate) fn collect(mut self, woken: &mut Vec<Waker>) -> Taken {
+        let (state, mut taken) = (&mut *self.state, Taken::Nothing);
         if let Some(sources) = &*self.poller.sources() {
             for event in state.small.iter().chain(&state.large) {
                 if let Some(readiness) = sources.get(event.token().0) {
                     readiness.deliver(event, woken);
+                    taken = Taken::Events;
                 } else if event.token() == NESTED {
                     woken.extend(self.poller.nested.get().cloned().map(Waker::from));
                 }
             }
         }
-        let is_full = state.small.iter().count() == Batch::Small as usize;
+        if state.small.iter().count() == Batch::Small as usize {
+            taken = Taken::FullBatch;
+        }
         state.small.clear();
         state.large.clear();
-        is_full
+        taken
     }
 }
 

@@ -24,7 +24,7 @@ pub(crate) enum Direction {
 #[derive(Default)]
 pub(super) struct Readiness(Lock<Sides>);
 
-/// In this order, what a read needs shares a cache line with the lock.
+/// This order puts what a read needs next to the lock.
 #[derive(Default)]
 #[repr(C)]
 struct Sides {

@@ -63,13 +63,15 @@ impl Blocking {
         mut request: Request<'_, '_>,
     ) -> Poll<io::Result<usize>> {
         let (device, kind, wait_kind) = (&*self.device, self.device.get_ref().kind(), request.wait_kind());
-        if kind == Kind::Storage && wait_kind == WaitKind::Write {
-            return poll_store(device, cx, &mut request).map(|result| self.finish(kind, result, request));
-        }
         let (wait, direction) = (&mut self.waits[direction(wait_kind) as usize], direction(wait_kind));
-        device.source.doubt_readiness(direction);
-        let attempt = &mut |_: &Descriptor| attempt(device, kind, &mut request);
-        poll_unscoped(cx, wait_kind, 0, |cx| wait.poll(device, direction, cx, attempt)).map(|result| {
+        let polled = if kind == Kind::Storage && direction == Direction::Write {
+            poll_store(device, cx, &mut request)
+        } else {
+            device.source.doubt_readiness(direction);
+            let attempt = &mut |_: &Descriptor| attempt(device, kind, &mut request);
+            poll_unscoped(cx, wait_kind, 0, |cx| wait.poll(device, direction, cx, attempt))
+        };
+        polled.map(|result| {
             self.waits[direction as usize].withdraw(&self.device, direction);
             self.finish(kind, result, request)
         })

@@ -10,7 +10,7 @@ use hueless::{JoinHandle, prelude::*};
 
 use crate::fixtures::{pattern, tcp_pair};
 use crate::support::tasks::{COLOURS, Colour, Flag, Gate, join_all};
-use crate::support::{MS, one_thread, run, run_with};
+use crate::support::{MS, eventually, one_thread, run, run_with};
 
 /// Several small batches.
 const SOCKETS: usize = 100;
@@ -49,22 +49,38 @@ fn a_burst_of_events_is_served_beside_tasks_that_keep_yielding() {
     });
 }
 
+/// Which readers get their byte, if it arrives in the same turn as a later wake-up from another thread.
+fn race_data_against_a_timer() -> Vec<bool> {
+    let timer = Gate::new();
+    let (tasks, ends) = readers(&timer);
+    // std's writes never yield.
+    let ends = Vec::from_iter(ends.into_iter().map(|end| end.into_std().unwrap()));
+    ends.iter().for_each(|mut end| end.write_all(b"x").unwrap());
+    let firing = std::thread::spawn(move || {
+        // Long enough for a poll to be due.
+        std::thread::sleep(MS);
+        timer.open();
+    });
+    while !firing.is_finished() {
+        std::hint::spin_loop();
+    }
+    join_all(tasks)
+}
+
 #[test]
 fn a_timer_of_another_thread_does_not_overtake_data_that_has_arrived() {
-    run_with(one_thread(), || {
-        let timer = Gate::new();
-        let (tasks, ends) = readers(&timer);
-        // std's writes never yield, so all this is one turn.
-        let ends = Vec::from_iter(ends.into_iter().map(|end| end.into_std().unwrap()));
-        ends.iter().for_each(|mut end| end.write_all(b"x").unwrap());
-        let fire = move || {
-            // Long enough for a poll to be due.
-            std::thread::sleep(MS);
-            timer.open();
-        };
-        std::thread::spawn(fire).join().unwrap();
-        assert_eq!(join_all(tasks), [true; SOCKETS]);
+    // After a handoff the monitor polls in the worker's place, so such a run shows nothing of the worker.
+    let without_handoff = || {
+        run_with(one_thread(), || {
+            Some(race_data_against_a_timer()).filter(|_| hueless::metrics().handoffs == 0)
+        })
+    };
+    let mut results = None;
+    eventually(|| {
+        results = without_handoff();
+        results.is_some()
     });
+    assert_eq!(results.unwrap(), [true; SOCKETS]);
 }
 
 #[test]

@@ -24,7 +24,7 @@ pub(crate) trait Member {
     type Task;
 
     fn queue(&self) -> &RunQueue<Self::Task>;
-    /// Whether its queue holds enough to be worth waking another worker, which may have to share a core.
+    /// Whether its queue holds enough to be worth waking another worker. Without an idle core, only unstarted tasks are.
     fn has_work_to_share(&self, has_idle_core: bool) -> bool;
     /// Whether it sleeps in the poller, and so is better left there.
     fn is_polling(&self) -> bool;

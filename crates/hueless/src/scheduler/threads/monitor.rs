@@ -178,7 +178,7 @@ impl<'a> Monitor<'a> {
         if self.stalls.is_alert(now) {
             ALERT_PERIOD
         } else if !self.all_turned || telemetry.is_recording() {
-            // The recorder learns of a long turn among short ones from our looks.
+            // A stall may have begun. And only our looks show the recorder a long turn among short ones.
             PERIOD
         } else {
             let usage = || Usage { cpu: probe::process_cpu_time(), handoffs: table.handoffs() };
@@ -234,10 +234,11 @@ impl<'a> Monitor<'a> {
     /// Sees that somebody takes I/O events. Returns whether it has had to send a worker.
     fn keep_polling(&mut self) -> bool {
         let Scheduler { poller, queues, .. } = self.scheduler;
-        if !poller.is_neglected(&mut self.polls_seen) {
+        let any_awake = queues.holders().any(|worker| worker.presence() != Presence::Asleep);
+        // A worker may lose its permit just after the poller was left to it, and this may be our last look.
+        if !poller.is_neglected(&mut self.polls_seen) && (any_awake || poller.is_locked()) {
             return false;
         }
-        let any_awake = queues.holders().any(|worker| worker.presence() != Presence::Asleep);
         // With all asleep, a source may be added by a thread that is not a worker, and we may be dozing.
         if queues.has_sleepers() && (poller.has_sources() || !any_awake) {
             queues.notify();

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::driver::Moment;
 
-/// It bounds how long a blocked thread keeps its permit.
+/// A thread that blocks keeps its permit for one or two periods.
 pub(super) const PERIOD: Duration = Duration::from_millis(1);
 const BUSY_PERIOD: Duration = Duration::from_millis(4);
 /// The load is measured over this long, so that a short burst does not count.

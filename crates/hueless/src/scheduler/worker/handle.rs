@@ -18,7 +18,7 @@ use crate::telemetry::WorkerStatus;
 pub(crate) mod attention {
     /// It has been given a permit, or has lost one.
     pub(crate) const PERMIT: u8 = 1;
-    /// The monitor has looked at it, so up to a millisecond has passed, however few tasks have run.
+    /// The monitor has looked at it, so milliseconds may have passed, however few tasks have run.
     pub(crate) const UPKEEP: u8 = 2;
     /// A test's schedule picks its next task.
     pub(crate) const SCHEDULE: u8 = 4;
@@ -168,7 +168,7 @@ impl Worker {
         self.status.attention.swap(0, Acquire)
     }
 
-    /// Whether the woken tasks in `load` will take longer than it takes to bring in another thread.
+    /// Whether the woken tasks in `load` will take long enough to be worth another thread.
     #[inline]
     pub(crate) fn is_backlog(&self, load: Load) -> bool {
         /// A sleeping thread takes a third of this to arrive, and costs CPU time. Tasks that talk also slow down once they are apart.

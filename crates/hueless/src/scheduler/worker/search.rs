@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::core::{Core, Life};
 use super::handle::Presence;
 use super::upkeep;
-use crate::driver::{Batch, Moment, PollerGuard};
+use crate::driver::{Batch, Moment, PollerGuard, Taken};
 use crate::scheduler::queue::Lane;
 use crate::scheduler::shared::Scheduler;
 
@@ -63,8 +63,8 @@ struct Search<'a> {
     now: Moment,
     /// Held from a sleep in the poller until its events have been dispatched.
     poller: Option<PollerGuard<'a>>,
-    /// The last sleep was in the poller. So if there is another, the events were for nobody.
-    has_polled: bool,
+    /// What the last sleep took from the poller.
+    taken: Taken,
 }
 
 /// Returns the time at which the search ended.
@@ -72,18 +72,19 @@ fn search_and_sleep(scheduler: &Scheduler, core: &mut Core, start: Moment) -> Mo
     let (queues, me) = (&scheduler.queues, core.worker.index);
     queues.find(
         me,
-        &mut Search { core, now: start, poller: None, has_polled: false },
-        |Search { core, now, poller, .. }, searchers| {
+        &mut Search { core, now: start, poller: None, taken: Taken::Nothing },
+        |Search { core, now, poller, taken }, searchers| {
             // Events are dispatched while we count as searching, so that they wake at most one other worker.
-            let woke_tasks = poller.take().is_some_and(|poller| upkeep::dispatch_io(core, poller));
+            let collected = poller.take().map(|poller| poller.collect(&mut core.wakers));
+            let woke_tasks = collected.is_some_and(|taken| upkeep::wake_tasks(core, taken));
+            *taken = collected.unwrap_or(Taken::Nothing);
             (woke_tasks || search(core, now, may_spin(scheduler, searchers))).then_some(*now)
         },
-        |Search { core, now, poller, has_polled }| {
-            // A task that keeps up with a busy socket never waits, and each packet would wake us for nothing. A worker
-            // that is awake polls between its tasks. It takes the poller when it sleeps, since it then sees us asleep.
-            let is_left_to_others = *has_polled && queues.awake() > 0;
+        |Search { core, now, poller, taken }| {
+            // Events that lead to another sleep had no waiter. A task that keeps up with a busy socket causes one for
+            // each packet. Its worker polls between turns, and takes the poller if it sleeps, since it sees us asleep.
+            let is_left_to_others = *taken == Taken::Events && queues.awake() > 0;
             *poller = (!is_left_to_others).then(|| scheduler.poller.try_lock()).flatten();
-            *has_polled = poller.is_some();
             *now = sleep(core, *now, Moment::NEVER, poller.as_mut());
         },
     )

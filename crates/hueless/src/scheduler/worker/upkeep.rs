@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::core::{self, Core, Life};
 use super::handle::attention;
-use crate::driver::{Batch, Moment, PollerGuard};
+use crate::driver::{Batch, Moment, Taken};
 use crate::scheduler::queue::Lane;
 use crate::task;
 use crate::telemetry::Cause;
@@ -81,18 +81,13 @@ pub(crate) fn poll_io_now() -> bool {
 fn poll_io(core: &mut Core, batch: Batch) -> bool {
     let Some(mut poller) = core.scheduler.poller.try_lock() else { return false };
     poller.poll(batch, Some(Duration::ZERO));
-    let may_have_more = poller.collect(&mut core.wakers);
-    wake_tasks(core, may_have_more)
+    let taken = poller.collect(&mut core.wakers);
+    wake_tasks(core, taken)
 }
 
-/// Wakes the tasks that the events concern, and returns whether there were any events.
-pub(super) fn dispatch_io(core: &mut Core, poller: PollerGuard<'_>) -> bool {
-    let may_have_more = poller.collect(&mut core.wakers);
-    wake_tasks(core, may_have_more)
-}
-
-/// Leaves the wakers that are not those of tasks, since they may block.
-fn wake_tasks(core: &mut Core, may_have_more: bool) -> bool {
+/// Wakes the tasks that a poll's events concern, and returns whether the events had any waiter. Wakers that are not
+/// those of tasks are left for later, since they may block.
+pub(super) fn wake_tasks(core: &mut Core, taken: Taken) -> bool {
     let mut wakers = std::mem::take(&mut core.wakers);
     let any = !wakers.is_empty();
     let outer_cause = std::mem::replace(&mut core.wake_cause, Cause::Io);
@@ -107,7 +102,7 @@ fn wake_tasks(core: &mut Core, may_have_more: bool) -> bool {
         }
     }
     (core.wakers, core.wake_cause) = (wakers, outer_cause);
-    core.polling.note_poll(core.progress(), may_have_more);
+    core.polling.note_poll(core.progress(), taken == Taken::FullBatch);
     any
 }
 
