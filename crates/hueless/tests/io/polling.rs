@@ -72,7 +72,7 @@ fn a_timer_of_another_thread_does_not_overtake_data_that_has_arrived() {
     // After a handoff the monitor polls in the worker's place, so such a run shows nothing of the worker.
     let without_handoff = || {
         run_with(one_thread(), || {
-            Some(race_data_against_a_timer()).filter(|_| hueless::metrics().handoffs == 0)
+            Some(race_data_against_a_timer()).filter(|_| hueless::Handle::current().metrics().handoffs == 0)
         })
     };
     let mut results = None;
