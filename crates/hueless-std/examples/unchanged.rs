@@ -35,7 +35,8 @@ fn ask(address: SocketAddr, client: usize) -> io::Result<()> {
     Ok(())
 }
 
-/// Returns the number of requests that were served, and the most kernel threads that were seen.
+/// Returns the number of requests that were served, and the most kernel threads that were seen. That includes the
+/// short-lived ones with which a batch of fibers is made or retired.
 fn run(clients: usize) -> io::Result<(usize, usize)> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let (address, served) = (listener.local_addr()?, Arc::new(Mutex::new(0)));
