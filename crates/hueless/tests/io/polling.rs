@@ -33,7 +33,8 @@ fn readers(gate: &Gate) -> (Vec<JoinHandle<bool>>, Vec<UnixStream>) {
 #[test]
 fn a_burst_of_events_is_served_beside_tasks_that_keep_yielding() {
     run(1, || {
-        let ((tasks, ends), is_over) = (readers(&Gate::new()), Flag::default());
+        let (never, is_over) = (Gate::new(), Flag::default());
+        let (tasks, ends) = readers(&never);
         let yielder = |is_over: Flag| {
             hueless::spawn(async move {
                 while !is_over.is_set() {
@@ -72,7 +73,8 @@ fn a_timer_of_another_thread_does_not_overtake_data_that_has_arrived() {
     // After a handoff the monitor polls in the worker's place, so such a run shows nothing of the worker.
     let without_handoff = || {
         run_with(one_thread(), || {
-            Some(race_data_against_a_timer()).filter(|_| hueless::Handle::current().metrics().handoffs == 0)
+            Some(hueless::go(race_data_against_a_timer).wait().unwrap())
+                .filter(|_| hueless::Handle::current().metrics().handoffs == 0)
         })
     };
     let mut results = None;
