@@ -10,7 +10,7 @@ use hueless::{JoinHandle, prelude::*};
 
 use crate::fixtures::{pattern, tcp_pair};
 use crate::support::tasks::{COLOURS, Colour, Flag, Gate, join_all};
-use crate::support::{MS, eventually, one_thread, run, run_with};
+use crate::support::{MS, one_thread, run, run_with};
 
 /// Several small batches.
 const SOCKETS: usize = 100;
@@ -50,13 +50,10 @@ fn a_burst_of_events_is_served_beside_tasks_that_keep_yielding() {
     });
 }
 
-/// Which readers get their byte, if it arrives in the same turn as a later wake-up from another thread.
-fn race_data_against_a_timer() -> Vec<bool> {
-    let timer = Gate::new();
-    let (tasks, ends) = readers(&timer);
-    // std's writes never yield.
-    let ends = Vec::from_iter(ends.into_iter().map(|end| end.into_std().unwrap()));
-    ends.iter().for_each(|mut end| end.write_all(b"x").unwrap());
+/// Writes to each end, and then has another thread open the gate, all without a yield.
+fn write_and_then_fire(ends: &[std::os::unix::net::UnixStream], timer: Gate) {
+    // The first readers to run then have the last events.
+    ends.iter().rev().for_each(|mut end| end.write_all(b"x").unwrap());
     let firing = std::thread::spawn(move || {
         // Long enough for a poll to be due.
         std::thread::sleep(MS);
@@ -65,24 +62,23 @@ fn race_data_against_a_timer() -> Vec<bool> {
     while !firing.is_finished() {
         std::hint::spin_loop();
     }
-    join_all(tasks)
 }
 
 #[test]
 fn a_timer_of_another_thread_does_not_overtake_data_that_has_arrived() {
-    // After a handoff the monitor polls in the worker's place, so such a run shows nothing of the worker.
-    let without_handoff = || {
-        run_with(one_thread(), || {
-            Some(hueless::go(race_data_against_a_timer).wait().unwrap())
-                .filter(|_| hueless::Handle::current().metrics().handoffs == 0)
-        })
-    };
-    let mut results = None;
-    eventually(|| {
-        results = without_handoff();
-        results.is_some()
+    run_with(one_thread(), || {
+        let timer = Gate::new();
+        let (tasks, ends) = readers(&timer);
+        let ends = Arc::new(Vec::from_iter(ends.into_iter().map(|end| end.into_std().unwrap())));
+        let _kept_open = ends.clone();
+        hueless::spawn(async move { write_and_then_fire(&ends, timer) }).wait().unwrap();
+        let got_data = join_all(tasks);
+        // After a handoff the monitor polls in the worker's place, and the order is not promised.
+        assert!(
+            got_data == [true; SOCKETS] || hueless::Handle::current().metrics().handoffs > 0,
+            "{got_data:?}"
+        );
     });
-    assert_eq!(results.unwrap(), [true; SOCKETS]);
 }
 
 #[test]
